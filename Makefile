@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate --universal --python-version 3.11
+
+.PHONY: demo test lint format bench lock
+
+demo: $(VENV)/.runtime
+	$(BIN)/corehours demo
+	@echo "To have corehours on your PATH first: . $(abspath $(BIN))/activate"
+
+test: lint
+	$(BIN)/pytest
+
+lint: $(VENV)/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+format: $(VENV)/.development
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format .
+
+bench: $(VENV)/.development
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# requirements.lock pins everything, with hashes; requirements.txt is its runtime part.
+lock:
+	$(COMPILE) --all-extras --group dev --generate-hashes --output-file requirements.lock
+	$(COMPILE) --constraints requirements.lock > requirements.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.runtime: requirements.txt pyproject.toml | $(BIN)/python
+	$(PIP) --requirement requirements.txt
+	$(PIP) --no-deps --editable .
+	@touch $@
+
+$(VENV)/.development: requirements.lock pyproject.toml | $(BIN)/python
+	$(PIP) --no-deps --require-hashes --requirement requirements.lock
+	$(PIP) --no-deps --editable .
+	@touch $@ $(VENV)/.runtime

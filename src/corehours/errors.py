@@ -1,0 +1,22 @@
+"""The two families of errors. Every message names the cause and the next step."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CorehoursError(Exception):
+    """The job could not be done, and trying again unchanged will not help."""
+
+
+class RetryableError(CorehoursError):
+    """The job could not be done now; the same call may work later."""
+
+
+def unknown_name(what: str, name: str, valid: Iterable[str]) -> CorehoursError:
+    """The error for a misspelt name, with the nearest valid one."""
+    choices = sorted(valid)
+    if nearest := get_close_matches(name.lower(), choices, n=1):
+        return CorehoursError(f"Unknown {what} {name!r}. Did you mean {nearest[0]!r}?")
+    return CorehoursError(
+        f"Unknown {what} {name!r}. Choose from: {', '.join(choices) or '(none)'}."
+    )
