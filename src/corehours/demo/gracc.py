@@ -1,0 +1,82 @@
+"""What OSG's probes and collector would make of the made-up jobs."""
+
+import hashlib
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from corehours.demo import htcondor
+from corehours.demo.jobs import Job
+
+Document = dict[str, Any]
+
+HTCONDOR_PROBE = f"condor-ap:{htcondor.SCHEDD}"
+GRIDENGINE_PROBE = "sge:master.example.edu"
+SITE = "EXAMPLE"
+
+
+def iso(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def is_sent(job: Job) -> bool:
+    return job.fate in ("completed", "removed")
+
+
+def _document(job: Job, global_id: str, probe: str, end: int) -> Document:
+    return {
+        "GlobalJobId": global_id,
+        "ProbeName": probe,
+        "SiteName": SITE,
+        "VOName": "osg",
+        "LocalUserId": job.owner,
+        "ProjectName": job.project,
+        "ResourceType": "Batch",
+        "StartTime": iso(job.start),
+        "EndTime": iso(end),
+        "WallDuration": job.wall,
+        "CpuDuration": job.cpu,
+        "Processors": job.cores,
+        "CoreHours": job.wall * job.cores / 3600,
+        "Njobs": 1,
+    }
+
+
+def from_htcondor(job: Job, probe: str = HTCONDOR_PROBE, schedd: str = htcondor.SCHEDD) -> Document:
+    removed = htcondor.is_removed(job)
+    end = job.start + job.wall if removed else job.end
+    return _document(job, f"condor.{htcondor.global_id(job, schedd)}", probe, end) | {
+        "ResourceType": "Payload" if job.is_payload else "Batch",
+        "Resource_condor-JobStatus": "3" if removed else "4",
+        **({"GPUs": str(job.gpus)} if job.gpus else {}),
+    }
+
+
+def from_gridengine(job: Job, probe: str = GRIDENGINE_PROBE) -> Document:
+    return _document(job, f"SGE:{job.host}.example.edu:{job.number}.{job.index}", probe, job.end)
+
+
+def changed(document: Document, **fields: Any) -> Document:
+    """A copy with other values, and the core-hours that follow from them."""
+    copy = document | fields
+    return copy | {"CoreHours": copy["WallDuration"] * copy["Processors"] / 3600}
+
+
+def hit(document: Document) -> Document:
+    """As in GRACC, a document's id is a digest of it, so only an altered resend is a duplicate."""
+    month = document.get("EndTime", "")[:7].replace("-", ".")
+    return {
+        "_index": f"gracc.osg.raw3-{'quarantine' if 'Quarantine' in document else month}",
+        "_id": hashlib.md5(orjson.dumps(document), usedforsecurity=False).hexdigest(),
+        "_source": document,
+    }
+
+
+def write_export(file: Path, documents: Iterable[Document]) -> None:
+    with file.open("wb") as out:
+        out.writelines(
+            orjson.dumps(hit(each), option=orjson.OPT_APPEND_NEWLINE) for each in documents
+        )

@@ -1,0 +1,1 @@
+"""Bytes of one format to Arrow. Readers know nothing of files or of the lake."""

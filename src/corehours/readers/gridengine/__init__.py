@@ -1,0 +1,1 @@
+"""Grid Engine accounting records, in every dialect."""

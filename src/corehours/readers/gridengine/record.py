@@ -1,0 +1,102 @@
+"""From accounting fields to the job record, with what OSG's probe made of each line."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.readers.base import Problems, attribute_map
+from corehours.readers.gridengine.category import requests
+from corehours.readers.gridengine.fields import Fields
+from corehours.tables import DAY_MS, Floats, labels, mask
+
+FIELDS_USED = (
+    "qname hostname group owner job_name job_number submission_time start_time end_time failed "
+    "exit_status ru_wallclock project slots task_number cpu category pe_taskid maxvmem"
+).split()
+
+_KILLED = (37, 100)
+_REQUEUED = (24, 25)
+_HIGHEST_FAILED_CODE = 999
+
+
+def job_columns(fields: Fields, problems: Problems, attributes: Sequence[str]) -> dict[str, Any]:
+    def required(name: str) -> Floats:
+        values = fields.number(name)
+        problems.add(np.isnan(values), f"{name} is not a number")
+        return values
+
+    def count(name: str, highest: float = 2**32) -> Floats:
+        values = required(name)
+        problems.add((values < 0) | (values > highest), f"{name} is out of range")
+        problems.add(values != np.floor(values), f"{name} is not a whole number")
+        return values
+
+    def moment(name: str) -> Floats:
+        return problems.check_time(name, milliseconds(required(name)))
+
+    count("job_number")
+    submit, start, end = moment("submission_time"), moment("start_time"), moment("end_time")
+    failed, slots = count("failed", _HIGHEST_FAILED_CODE), count("slots")
+    wall, rows = required("ru_wallclock"), len(slots)
+    job, host = fields.text("job_number"), fields.text("hostname")
+    job_and_task = pc.binary_join_element_wise(job, fields.text("task_number"), ".")
+    pe_task = _unless_none(fields.text("pe_taskid"))
+    is_task = mask(pe_task.is_valid())
+    # Each task line carries the whole job's slots, which its master line already counts.
+    core_hours = np.where(is_task, 0, wall * slots / 3600)
+    asked = requests(fields.text("category"))
+    return {
+        "scheduler": labels([], "gridengine", rows),
+        "job_id": pc.if_else(count("task_number") > 0, job_and_task, job),
+        "role": labels([(is_task, "task")], "job", rows),
+        "owner": fields.text("owner"),
+        "owner_group": fields.text("group"),
+        "project": _unless_none(fields.text("project")),
+        "queue": fields.text("qname"),
+        "host": host,
+        "command": fields.text("job_name"),
+        "status": labels(
+            [
+                (failed == 0, "completed"),
+                (np.isin(failed, _KILLED), "removed"),
+                (np.isin(failed, _REQUEUED), "requeued"),
+            ],
+            "failed",
+            rows,
+        ),
+        "exit_code": np.where(np.isnan(start), np.nan, required("exit_status")),
+        "failed_code": failed,
+        "submit_time": submit,
+        "start_time": start,
+        "end_time": end,
+        "left_queue_time": end,
+        "cores": slots,
+        "gpus": asked.gpus,
+        "wall_seconds": wall,
+        "cpu_seconds": required("cpu"),
+        "core_hours": core_hours,
+        "allocated_core_hours": core_hours,
+        "requested_seconds": asked.seconds,
+        "requested_memory_mb": asked.memory_mb_per_slot * slots,
+        "used_memory_mb": fields.number("maxvmem") / 2**20,
+        "pe_task": pe_task,
+        "gracc_id": pc.binary_join_element_wise("SGE", host, job_and_task, ":"),
+        "gracc_end_time": end,
+        "gracc_resource_type": labels([], "Batch", rows),
+        "gracc_skip": labels([(~(start > DAY_MS), "never started")], None, rows),
+        "attributes": attribute_map({n: fields.text(n.lower()) for n in attributes}, rows),
+    }
+
+
+def milliseconds(times: Floats) -> Floats:
+    """Dialects write seconds, milliseconds or microseconds, and an upgrade mixes them in a file."""
+    if not (times > 1e11).any():
+        return times * 1000
+    return np.select([times > 1e14, times > 1e11], [np.floor(times / 1000), times], times * 1000)
+
+
+def _unless_none(values: pa.Array) -> pa.Array:
+    return pc.if_else(pc.equal(values, "NONE"), None, values)

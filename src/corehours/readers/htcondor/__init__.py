@@ -1,0 +1,1 @@
+"""HTCondor job ads, in every form that HTCondor writes them."""

@@ -1,0 +1,82 @@
+"""`condor_history -json` and `-jsonl`."""
+
+import re
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from corehours.readers.base import Problems
+from corehours.readers.chunk import Chunk, decode
+from corehours.readers.htcondor.ad_reader import AdReader, Ads
+from corehours.readers.htcondor.expressions import literal
+from corehours.tables import Ints
+
+
+class JsonAds(Ads):
+    def __init__(self, chunk: Chunk, starts: Ints, ends: Ints) -> None:
+        self.chunk, self.starts, self.ends = chunk, starts, ends
+        self._ads = [_load(text) for text in decode(chunk.cut(starts, ends)).to_pylist()]
+        self.problems = Problems(len(starts))
+        self.problems.add(np.array([not ad for ad in self._ads], bool), "not a whole JSON ad")
+        self._spellings: dict[str, list[str]] = {}
+        for spelling in sorted(set[str]().union(*self._ads)):
+            self._spellings.setdefault(spelling.lower(), []).append(spelling)
+
+    def written(self, name: str) -> pa.Array:
+        column = pa.nulls(len(self._ads), pa.string())
+        for spelling in self._spellings.get(name, ()):
+            values = [_written(ad[spelling]) if spelling in ad else None for ad in self._ads]
+            column = pa.array(values, pa.string()).fill_null(column)
+        return column
+
+
+def _load(text: str) -> dict[str, Any]:
+    try:
+        ad = orjson.loads(text.strip().removesuffix(","))
+    except orjson.JSONDecodeError:
+        return {}
+    return ad if isinstance(ad, dict) else {}
+
+
+def _written(value: Any, depth: int = 0) -> str:
+    if type(value) is int:
+        return str(value)
+    if isinstance(value, str) and value.startswith("/Expr(") and value.endswith(")/"):
+        return value[len("/Expr(") : -len(")/")]
+    if isinstance(value, list) and depth < 32:
+        return "{ " + ",".join(_written(item, depth + 1) for item in value) + " }"
+    if isinstance(value, dict) and depth < 32:
+        return "[ " + "; ".join(f"{k} = {_written(v, depth + 1)}" for k, v in value.items()) + " ]"
+    return literal(value) or "undefined"
+
+
+class JsonLinesReader(AdReader):
+    is_extract = True
+
+    def split(self, chunk: Chunk) -> Ads:
+        starts, ends = chunk.strip(*chunk.lines)
+        # `condor_history -jsonl` and a hand-made array with one ad a line differ only in these.
+        is_ad = (ends - starts > 1) | ~np.isin(chunk.bytes[starts], list(b"[],")) & (ends > starts)
+        return JsonAds(chunk, starts[is_ad], ends[is_ad])
+
+
+class JsonArrayReader(AdReader):
+    """An array in which each ad's braces stand on lines of their own, at one indentation."""
+
+    is_extract = True
+    record_end = re.compile(rb"\n\},?\r?\n")
+
+    def split(self, chunk: Chunk) -> Ads:
+        line_starts, line_ends = chunk.lines
+        closers = line_starts[chunk.bytes[line_starts] == ord("}")] + 1
+        opens = chunk.bytes[line_starts] == ord("{")
+        # A record starts at a brace, or at stray lines before any, which become a reject.
+        is_member = (chunk.bytes[line_starts] <= ord(" ")) & (line_ends - line_starts > 2)
+        after_closer = np.searchsorted(closers, line_starts, side="right")
+        content = np.flatnonzero(opens | is_member)
+        first = np.append(True, np.diff(after_closer[content]) > 0)[: len(content)]
+        starts = line_starts[content[first | opens[content]]]
+        ends = np.append(closers, chunk.size)[np.searchsorted(closers, starts, side="right")]
+        return JsonAds(chunk, starts, np.minimum(ends, np.append(starts[1:], chunk.size)))

@@ -1,0 +1,18 @@
+"""A job's environment can hold secrets, so no stored text includes it."""
+
+import re
+
+_ATTRIBUTE_LINE = re.compile(r'\w+ = |\*\*\*|\s*(?:\{?"\w+": ?|<a n="\w+">|</?c>|[{}\],]+\s*$)')
+_JSON_MEMBER = re.compile(
+    r'"\w{0,64}env(?:ironment\w{0,64})?"\s*:\s*"(?:[^"\\]|\\.?)*+(?:"\s*,?|$)', re.IGNORECASE
+)
+# Anywhere in a line: a torn write joins two lines into one.
+_ANY_MENTION = re.compile(r'env(?:ironment\w{0,64})?(?:\s{0,64}=|"\s{0,64}[>:])', re.IGNORECASE)
+
+
+def without_environment(damaged: str) -> str:
+    """A rejected ad in any format, less its environment and any fragment that could be part of it."""
+    lines = (_JSON_MEMBER.sub("", line) for line in damaged.split("\n"))
+    return "\n".join(
+        line for line in lines if _ATTRIBUTE_LINE.match(line) and not _ANY_MENTION.search(line)
+    )

@@ -1,0 +1,126 @@
+"""`condor_history -af`: a table with a header, or the trace analysis's 12 columns without one."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.readers.base import Problems
+from corehours.readers.chunk import NUMBER, Chunk, decode
+from corehours.readers.htcondor.ad_reader import AdReader, Ads
+from corehours.schema import ENVIRONMENT_NAME
+from corehours.tables import mask
+
+TRACE_COLUMNS = (
+    "clusterid procid qdate jobcurrentstartdate enteredcurrentstatus remotewallclocktime "
+    "owner user cmd args jobstatus imagesize"
+).split()
+_KNOWN_COLUMNS = {*TRACE_COLUMNS, "globaljobid", "completiondate", "jobstartdate", "requestcpus"}
+_FREE_TEXT = ("args", "arguments", "cmd")
+_SEPARATORS = ("\t", ";", ",", "|", " ")
+_TRACE_LINE = re.compile(r'"?\d+"?([\t;,| ]) *"?\d+"?\1 *"?\d{9,10}"?\1')
+
+
+@dataclass(frozen=True)
+class Layout:
+    columns: Sequence[str]
+    separator: str
+    preamble: frozenset[str]
+    """The header and any title above it, which a concatenation repeats."""
+
+    @classmethod
+    def find(cls, lines: Sequence[str]) -> "Layout | None":
+        for number, line in enumerate(lines):
+            title = frozenset(above.strip() for above in lines[:number])
+            if found := _TRACE_LINE.match(line.strip()):
+                return cls(TRACE_COLUMNS, found[1], title)
+            for separator in _SEPARATORS:
+                parts = line.split(None if separator == " " else separator)
+                names = [part.strip().strip('"').strip().lower() for part in parts]
+                if len(_KNOWN_COLUMNS.intersection(names)) > 1 and all(
+                    re.fullmatch(r"\w*", name) for name in names
+                ):
+                    return cls(names, separator, title | {line.strip()})
+        return None
+
+
+class TableAds(Ads):
+    def __init__(self, chunk: Chunk, layout: Layout) -> None:
+        self.chunk, self._layout = chunk, layout
+        starts, ends = chunk.lines
+        lines = pc.ascii_trim(decode(chunk.cut(starts, ends)), " \r")
+        preamble = pa.array(layout.preamble, pa.string())
+        is_row = ~mask(pc.is_in(pc.ascii_trim_whitespace(lines), preamble))
+        is_row &= mask(pc.not_equal(pc.ascii_trim(lines, f' \t"{layout.separator}'), ""))
+        self.starts, self.ends, lines = starts[is_row], ends[is_row], lines.filter(is_row)
+        if layout.separator == " ":
+            cells = pc.ascii_split_whitespace(lines)
+        else:
+            cells = pc.split_pattern(lines, layout.separator)
+        width = len(layout.columns)
+        awkward = mask(pc.not_equal(pc.list_value_length(cells), width))
+        awkward |= mask(pc.match_substring(lines, '"'))
+        mended = [self._split(line) for line in lines.filter(awkward).to_pylist()]
+        mended_cells = pa.array([c for row in mended for c in row or [""] * width], pa.string())
+        self._cells = pa.concat_arrays([cells.filter(~awkward).flatten(), mended_cells])
+        self._rows = np.argsort(np.argsort(awkward, kind="stable")) * width
+        self.problems = Problems(len(lines))
+        wrong_width = np.zeros(len(lines), bool)
+        wrong_width[awkward] = [row is None for row in mended]
+        self.problems.add(wrong_width, f"not {width} columns")
+
+    def _split(self, line: str) -> list[str] | None:
+        """A row that has quotes, or a separator inside a value: `-af` quotes nothing."""
+        columns, separator = self._layout.columns, self._layout.separator
+        if re.search(rf'(?:^|{re.escape(separator)} *)"', line):
+            # A spreadsheet doubles a quote; `-af:V` puts a backslash before it.
+            for doubled in (line, line.replace('\\"', '""')):
+                rows = csv.reader(
+                    [doubled], delimiter=separator, skipinitialspace=True, strict=True
+                )
+                try:
+                    if len(cells := next(rows)) == len(columns):
+                        return cells
+                except csv.Error:
+                    continue
+        cells = line.split(None if separator == " " else separator)
+        surplus = len(cells) - len(columns)
+        free = next((columns.index(name) for name in _FREE_TEXT if name in columns), None)
+        if surplus == 0:
+            return cells
+        if free is None or surplus < (-1 if separator == " " else 0):
+            return None
+        return [
+            *cells[:free],
+            separator.join(cells[free : free + surplus + 1]),
+            *cells[free + surplus + 1 :],
+        ]
+
+    def written(self, name: str) -> pa.Array:
+        if name not in self._layout.columns:
+            return pa.nulls(len(self.starts), pa.string())
+        cells = self._cells.take(self._rows + self._layout.columns.index(name))
+        cells = pc.ascii_trim_whitespace(cells)
+        absent = pc.is_in(pc.ascii_lower(cells), pa.array(["undefined", "none", "null", ""]))
+        bare = pc.match_substring_regex(cells, f"^(?:{NUMBER}|true|false)$", ignore_case=True)
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '\\"'), '"', "")
+        return pc.if_else(absent, None, pc.if_else(bare, cells, quoted))
+
+    def redact(self, rejected: str) -> str:
+        secret = any(re.fullmatch(ENVIRONMENT_NAME, name) for name in self._layout.columns)
+        return "" if secret else rejected
+
+
+class TableReader(AdReader):
+    is_extract = True
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.kind = "htcondor" if "globaljobid" in layout.columns else "htcondor-table"
+
+    def split(self, chunk: Chunk) -> Ads:
+        return TableAds(chunk, self.layout)
