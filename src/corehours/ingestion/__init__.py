@@ -1,0 +1,1 @@
+"""From files and schedds to the lake, each record exactly once."""

@@ -1,0 +1,103 @@
+"""Knows each file by its content, whatever its name, and how far it has been read."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+
+from corehours.ingestion.content import Content
+from corehours.lake.layout import Lake
+from corehours.readers.base import Reader
+from corehours.schema import PART_BITS
+
+_PROBE_BYTES = 4096
+_PREAMBLE = re.compile(rb"(?:[ \t\r]*(?:#[^\n]*)?\n)*+")
+
+
+@dataclass
+class KnownFile:
+    head: str
+    """A digest of its first whole record."""
+    id: int
+    length: int = 0
+    probe: str = ""
+    """A digest of the bytes before `length`. A file with both digests is this one, or its sequel."""
+    source: str = ""
+    checkpoint: int = 0
+    """Every record before this offset has landed."""
+    times: list[int] = field(default_factory=list)
+    """When the first and the last of those records left the queue."""
+    file_starts: list[int] = field(default_factory=list)
+
+    def is_start_of(self, content: Content) -> bool:
+        return probe(content, self.length) == self.probe
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def file_id(data: bytes) -> int:
+    return int(digest(data), 16) % 2**62 >> PART_BITS << PART_BITS
+
+
+def stream_file() -> KnownFile:
+    """A stream cannot be recognised before it is read, and needs no checkpoint."""
+    return KnownFile("", -file_id(secrets.token_bytes()))
+
+
+def probe(content: Content, length: int) -> str:
+    return digest(content.read(max(length - _PROBE_BYTES, 0), min(length, _PROBE_BYTES)))
+
+
+def _head_digest(content: Content, reader: Reader) -> str:
+    preamble = _PREAMBLE.match(content.head, content.start)
+    first = reader.record_end.search(content.head, preamble.end() if preamble else 0)
+    return digest(content.head[: first.end()] if first else content.head)
+
+
+def find(lake: Lake, content: Content, reader: Reader) -> KnownFile | None:
+    """The longest known file that this one starts with."""
+    entries = lake.read_json(lake.state_file("files", _head_digest(content, reader))) or {}
+    seen = sorted(
+        (KnownFile(**entry) for entry in entries.values()), key=lambda known: known.length
+    )
+    matches = [known for known in seen if known.is_start_of(content)]
+    return matches[-1] if matches else None
+
+
+def identify(lake: Lake, content: Content, reader: Reader) -> KnownFile:
+    """The file's entry, made before any of its rows land, so that an id always means the same bytes."""
+    known, head = find(lake, content, reader), _head_digest(content, reader)
+    # A compressed file's length is known only once it has been read.
+    length = len(content.head) if content.size is None else content.size
+    if known and known.length >= length:
+        return known
+    end = probe(content, length)
+    known = known or KnownFile(head, file_id(f"{head}{length}{end}".encode()))
+    with editing(lake, known) as stored:
+        if stored.length < length:
+            stored.length, stored.probe = length, end
+    return stored
+
+
+@contextmanager
+def editing(lake: Lake, known: KnownFile) -> Iterator[KnownFile]:
+    """The entry as it stands now, which another process may have moved on."""
+    with lake.editing(lake.state_file("files", known.head)) as entries:
+        stored = KnownFile(**entries.get(str(known.id), asdict(known)))
+        yield stored
+        entries[str(known.id)] = asdict(stored)
+
+
+def confirm(lake: Lake, content: Content, known: KnownFile, reached: int) -> None:
+    """Checks that what was read up to `reached` is the file that was identified."""
+    if content.size is not None and not known.is_start_of(content):
+        raise EOFError("it was replaced while it was being read")
+    if reached > known.length:
+        known.length, known.probe = reached, probe(content, reached)
+        with editing(lake, known) as stored:
+            if stored.length < reached:
+                stored.length, stored.probe = known.length, known.probe

@@ -1,0 +1,88 @@
+"""Cuts content into chunks of whole records."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from corehours.ingestion.content import Content
+from corehours.readers.base import LARGEST_RECORD, TOO_LARGE, Parsed, Reader, Reject
+from corehours.readers.chunk import PADDING, Chunk, new_buffer
+
+CHUNK_BYTES = 16 * 2**20
+_LONGEST_RECORD_END = 4096
+
+
+@dataclass
+class Piece:
+    start: int
+    end: int
+    state: Literal["whole", "unclosed", "too large"]
+    chunk: Chunk | None = None
+    waits: bool = False
+    """Whether parsing found the start of a record that is not whole yet."""
+
+    def parse(self, reader: Reader, attributes: tuple[str, ...] = ()) -> Parsed:
+        """The records, once: the bytes are let go."""
+        chunk, self.chunk = self.chunk, None
+        parsed = Parsed.join([])
+        if self.state == "too large":
+            parsed.rejects = [Reject(self.start, TOO_LARGE, "")]
+        elif chunk:
+            parsed = reader.parse(chunk, attributes)
+        if self.state == "unclosed":  # Its writer may not have finished.
+            self.waits = bool(parsed.rejects or (reader.waits_for_end and parsed.jobs.num_rows))
+            parsed = Parsed.join([] if reader.waits_for_end else [Parsed(parsed.jobs)])
+        return parsed
+
+
+def pieces(content: Content, reader: Reader, start: int, end: int | None = None) -> Iterator[Piece]:
+    """The records from `start`, which is a record's, to `end`, which is another's, or to the last."""
+    start, carried = max(start, content.start), b""
+    limit = content.size if end is None else end
+    while True:
+        room = CHUNK_BYTES if limit is None else min(CHUNK_BYTES, limit - start - len(carried))
+        buffer = new_buffer(len(carried) + max(room, 0))
+        view = buffer.data[:-PADDING]
+        view[: len(carried)] = carried
+        got = content.read_into(start + len(carried), view[len(carried) :])
+        size = len(carried) + got
+        if got < room and content.size is not None:
+            raise EOFError("it was truncated while it was being read")
+        at_end = got < room or (limit is not None and start + size >= limit)
+        whole = size if at_end and end is not None else _last_end(view, size, reader.record_end)
+        carried = bytes(view[whole:size])
+        if whole:
+            yield Piece(start, start + whole, "whole", Chunk(buffer, whole, start))
+            start += whole
+        if len(carried) > LARGEST_RECORD:
+            resume = _next_end(content, start + len(carried), carried, reader.record_end)
+            yield Piece(start, resume[0], "too large")
+            start, carried = resume
+        elif at_end:
+            if carried:
+                yield Piece(start, start + len(carried), "unclosed", Chunk.of(carried, start))
+            return
+
+
+def _last_end(buffer: memoryview, size: int, record_end: re.Pattern[bytes]) -> int:
+    window = 1 << 12
+    while True:
+        if ends := [
+            found.end() for found in record_end.finditer(buffer, max(size - window, 0), size)
+        ]:
+            return ends[-1]
+        if window >= size:
+            return 0
+        window *= 16
+
+
+def _next_end(
+    content: Content, offset: int, before: bytes, record_end: re.Pattern[bytes]
+) -> tuple[int, bytes]:
+    """Where the record that is open at `offset` ends, and what was read beyond that."""
+    while more := content.read(offset, 1 << 20):
+        before, offset = before[-_LONGEST_RECORD_END:] + more, offset + len(more)
+        if found := record_end.search(before):
+            return offset - len(before) + found.end(), before[found.end() :]
+    return offset, b""

@@ -1,0 +1,33 @@
+"""The same ingest, in a loop."""
+
+import itertools
+import threading
+from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
+
+from corehours.config import Settings, StrPath
+from corehours.errors import CorehoursError
+from corehours.ingestion.progress import Progress
+from corehours.ingestion.report import IngestResult
+from corehours.ingestion.run import ingest
+
+
+def follow(
+    settings: Settings,
+    paths: Sequence[StrPath],
+    source: str | None,
+    every: float,
+    stop: threading.Event,
+) -> Iterator[IngestResult]:
+    """Each round's result. Once started it outlasts errors: a full disk may be emptied."""
+    for round_ in itertools.count():
+        try:
+            yield ingest(settings, paths, source, progress=Progress(should_stop=stop.is_set))
+        except CorehoursError as error:
+            if not round_:
+                raise
+            yield IngestResult(errors=[error])
+        pa.default_memory_pool().release_unused()
+        if stop.wait(every):
+            return

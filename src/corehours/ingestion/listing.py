@@ -1,0 +1,65 @@
+"""Which files a PATH stands for."""
+
+import glob
+import os
+import re
+
+from corehours.errors import CorehoursError
+
+STDIN = "-"
+
+_COMPRESSED = r"\.(?:gz|bz2|xz|zst)"
+_PER_JOB = re.compile(r"history\.(?:\d+\.\d+|.+#\d+\.\d+(?:#\d+)?)")
+_ROTATED = rf"(?:[._-]\d[\w.-]*|\.old|{_COMPRESSED})?"
+_HISTORY = re.compile(rf"history{_ROTATED}|accounting(?:\.jsonl)?{_ROTATED}")
+_REPORTING = re.compile(rf"reporting{_ROTATED}")
+
+
+def is_per_job(path: str) -> bool:
+    return bool(_PER_JOB.fullmatch(os.path.basename(path)))
+
+
+def is_schedulers_own(path: str) -> bool:
+    """Whether a scheduler gave the file its name, and so may still be writing its first record."""
+    return bool(_HISTORY.fullmatch(os.path.basename(path)))
+
+
+def files_of(root: str) -> tuple[list[str], bool]:
+    """The files, and whether all must be job history, as opposed to some among other things."""
+    if os.path.isdir(root):
+        return _in_folder(root)
+    if root == STDIN or os.path.lexists(root):
+        return [root], True
+    if matches := sorted(glob.glob(root, recursive=True)):
+        files = [f for m in matches for f in (_in_folder(m)[0] if os.path.isdir(m) else [m])]
+        return list(dict.fromkeys(files)), False
+    if rotations_of(root):
+        return [], True  # Rotated, and not yet written anew.
+    raise CorehoursError(
+        f"{root} does not exist. Give a history or accounting file, or the folder that holds it."
+    )
+
+
+def rotations_of(file: str) -> list[str]:
+    """The files beside this one that rotation would have made of it."""
+    name = re.compile(re.escape(os.path.basename(file)) + _ROTATED)
+    found = glob.glob(f"{glob.escape(file)}?*")
+    return _one_copy_each(
+        [f for f in found if name.fullmatch(os.path.basename(f)) and not is_per_job(f)]
+    )
+
+
+def _in_folder(folder: str) -> tuple[list[str], bool]:
+    with os.scandir(folder) as entries:
+        names = [entry.name for entry in entries if entry.is_file() and entry.name[0] != "."]
+    own = [name for name in names if _HISTORY.fullmatch(name) or _PER_JOB.fullmatch(name)]
+    # `reporting` repeats `accounting`, so it counts only where that is absent.
+    own = own or [name for name in names if _REPORTING.fullmatch(name)]
+    return _one_copy_each([f"{folder}/{name}" for name in own or names]), bool(own)
+
+
+def _one_copy_each(files: list[str]) -> list[str]:
+    """While a file is being compressed, the original is still there and the copy is not whole."""
+    present = set(files)
+    suffix = re.compile(f"{_COMPRESSED}$")
+    return sorted(f for f in files if (plain := suffix.sub("", f)) == f or plain not in present)

@@ -1,0 +1,101 @@
+"""Which source a file's records belong to. A file belongs to one."""
+
+from corehours import schema
+from corehours.config import Settings, Source, check_source_name
+from corehours.errors import CorehoursError, unknown_name
+from corehours.ingestion.catalog import KnownFile
+from corehours.lake import moves
+from corehours.lake.layout import Lake
+from corehours.lake.sources import editing_state, read_state
+from corehours.readers.base import Reader
+from corehours.readers.gridengine.fields import NAMES
+
+_DESCRIPTIONS = {
+    "htcondor": "HTCondor jobs",
+    "gridengine": "Grid Engine jobs",
+    "htcondor-table": "a table without GlobalJobId",
+}
+
+
+def configured_sources(settings: Settings, only: str | None) -> list[Source]:
+    """What to read when no PATH is given."""
+    readable = {name: s for name, s in settings.sources.items() if s.path or s.schedd}
+    if not readable:
+        raise CorehoursError(
+            "Nothing to read. Give a PATH, such as /var/lib/condor/spool, or list your sources in "
+            "a config (`corehours init` writes one)."
+        )
+    if only and only not in readable:
+        raise unknown_name("source", only, readable)
+    return [readable[only]] if only else list(readable.values())
+
+
+class Naming:
+    def __init__(self, settings: Settings, lake: Lake) -> None:
+        self._settings, self._lake = settings, lake
+        self._claimed: set[tuple[str, str, bool, str]] = set()
+        self._to_move: dict[tuple[str, str], set[int]] = {}
+
+    def wanted_for(self, path: str, asked: str | None) -> str | None:
+        """The source that the user chose for a path, in the config or on the command line."""
+        holders = [name for name, source in self._settings.sources.items() if source.holds(path)]
+        if asked and holders and asked not in holders:
+            raise CorehoursError(
+                f"{path} belongs to source {holders[0]!r} in {self._settings.file}. "
+                "Leave out --source."
+            )
+        return check_source_name(asked) if asked else next(iter(holders), None)
+
+    def claim(
+        self, path: str, root: str, wanted: str | None, reader: Reader, known: KnownFile
+    ) -> Source:
+        """The source for a file, made ready to take its rows."""
+        # A source that has been emptied by a move no longer has a say.
+        earlier = read_state(self._lake, known.source) if known.source else None
+        before = known.source if earlier and earlier.kind else None
+        source = self._settings.source(wanted or before or reader.kind)
+        if earlier and before and before != source.name:
+            renamed = source.name in self._settings.sources and before not in self._settings.sources
+            if earlier.named and not renamed:
+                raise CorehoursError(
+                    f"{path} is already in source {before!r}, and under {source.name!r} too its hours "
+                    f"would count twice. Use --source {before}, or another --lake."
+                )
+            self._to_move.setdefault((before, source.name), set()).add(known.id)
+        claim = (source.name, reader.kind, reader.is_extract, root)
+        if claim not in self._claimed:
+            self._prepare(source, reader, root, named=wanted is not None)
+            self._claimed.add(claim)
+        return source
+
+    def _prepare(self, source: Source, reader: Reader, root: str, *, named: bool) -> None:
+        if reader.kind == "gridengine":
+            for name in source.attributes:
+                if name.lower() not in (*NAMES, "submit_cmd_line", "deleted_by"):
+                    raise unknown_name(f"accounting field in [sources.{source.name}]:", name, NAMES)
+        with editing_state(self._lake, source.name) as state:
+            if state.kind not in ("", reader.kind):
+                raise CorehoursError(
+                    f"{root} holds {_DESCRIPTIONS[reader.kind]}, but source {source.name!r} holds "
+                    f"{_DESCRIPTIONS[state.kind]}. Give it a --source of its own."
+                )
+            state.kind = reader.kind
+            state.named |= named and source.name not in schema.KEYS
+            state.whole_history |= not reader.is_extract
+            state.roots = sorted({*state.roots, root})
+
+    def move_newly_configured(self) -> None:
+        """Rows that landed before their path was configured, or under an earlier name, follow it."""
+        moves.finish_interrupted(self._lake)
+        for origin in set(self._lake.source_names()) - self._settings.sources.keys():
+            was = read_state(self._lake, origin)
+            for target in self._settings.sources.values():
+                fits = read_state(self._lake, target.name).kind in ("", was.kind)
+                if fits and any(map(target.holds, was.roots)):
+                    moves.move(self._lake, origin, target)
+
+    def move_claimed(self) -> None:
+        """Rows of files that were first read under another name follow them."""
+        for (origin, target), file_ids in self._to_move.items():
+            moves.move(self._lake, origin, self._settings.source(target), file_ids)
+        self._to_move.clear()

@@ -1,0 +1,61 @@
+"""Opens a file as job history, and words what goes wrong with one."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from corehours.errors import CorehoursError
+from corehours.ingestion import catalog, listing
+from corehours.ingestion.content import READ_ERRORS, Content
+from corehours.lake.layout import Lake
+from corehours.readers.base import Reader
+from corehours.readers.htcondor.history import LongReader
+from corehours.readers.recognise import NotHistoryError, recognise
+
+_FIRST_RECORD_BEGUN = re.compile(rb"(?:\w+ = .*\n)*+[^\n]*")
+
+
+def open_history(lake: Lake, content: Content) -> tuple[Reader, catalog.KnownFile] | None:
+    """Its reader and its entry in the catalog; None while it has no record."""
+    head = content.head[content.start :]
+    begun = listing.is_schedulers_own(content.path) and _FIRST_RECORD_BEGUN.fullmatch(head)
+    try:
+        reader = recognise(head)
+    except NotHistoryError:
+        if begun:
+            return None
+        raise
+    # Until its first banner is written, raw history looks like a per-job file.
+    if reader is None or (
+        begun and isinstance(reader, LongReader) and content.size == len(content.head)
+    ):
+        return None
+    if content.is_stream:
+        return reader, catalog.stream_file()
+    return reader, catalog.identify(lake, content, reader)
+
+
+def shown(path: str) -> str:
+    return "Standard input" if path == listing.STDIN else path
+
+
+def unreadable(path: str, error: Exception) -> CorehoursError:
+    if isinstance(error, PermissionError):
+        return CorehoursError(
+            f"Cannot read {path}: permission denied. Run as a user who may read it."
+        )
+    cause = error.strerror if isinstance(error, OSError) and error.strerror else error
+    return CorehoursError(f"Cannot read {shown(path)}: {cause}. Check the file, then ingest again.")
+
+
+@contextmanager
+def naming_errors(lake: Lake, path: str) -> Iterator[None]:
+    """Any failure to read a file becomes one line that names it."""
+    try:
+        yield
+    except NotHistoryError as error:
+        raise NotHistoryError(f"{shown(path)} {error}.") from None
+    except READ_ERRORS as error:
+        if lake.is_at_fault(error):
+            raise
+        raise unreadable(path, error) from None

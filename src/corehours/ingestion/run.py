@@ -1,0 +1,71 @@
+"""One ingest: read what is new, land it, and only then write down how far it got."""
+
+import os
+from collections.abc import Sequence
+
+from corehours.config import Settings, StrPath
+from corehours.errors import CorehoursError
+from corehours.ingestion import listing
+from corehours.ingestion.files import PathIngest, Run
+from corehours.ingestion.landing import Landing
+from corehours.ingestion.live import ScheddIngest
+from corehours.ingestion.naming import Naming, configured_sources
+from corehours.ingestion.progress import Progress
+from corehours.ingestion.report import IngestResult
+from corehours.lake.layout import Lake, writing_to
+from corehours.lake.sources import read_state
+from corehours.periods import Period
+from corehours.workers import thread_pool
+
+
+def ingest(
+    settings: Settings,
+    paths: Sequence[StrPath] = (),
+    source: str | None = None,
+    period: Period | None = None,
+    *,
+    again: bool = False,
+    progress: Progress | None = None,
+) -> IngestResult:
+    """Without `paths`, reads the configured sources. `again` ignores the checkpoints."""
+    configured = [] if paths else configured_sources(settings, source)
+    roots = [(root, source) for root in dict.fromkeys(map(absolute, paths))]
+    for root, _ in roots:
+        listing.files_of(root)  # A mistyped PATH must not leave an empty lake behind.
+    roots += [(path, each.name) for each in configured for path in each.path]
+    result = IngestResult()
+    with writing_to(settings.lake), thread_pool() as pool:
+        lake = Lake.create(settings.lake)
+        naming, landing = Naming(settings, lake), Landing(lake, pool, result)
+        naming.move_newly_configured()
+        run = Run(lake, pool, naming, landing, progress or Progress(), result, period, again)
+        inputs: list[PathIngest | ScheddIngest] = []
+        for root, asked in roots:
+            try:
+                inputs.append(PathIngest(run, root, naming.wanted_for(root, asked)))
+            except CorehoursError as error:
+                result.errors.append(error)
+        inputs += [ScheddIngest(run, each) for each in configured if each.schedd]
+        landing.take((work for each in inputs for work in each.work()), period)
+        naming.move_claimed()
+        landing.finish()
+        _tidy(run, settings)
+        for each in inputs:
+            each.record()
+    return result
+
+
+def absolute(path: StrPath) -> str:
+    return listing.STDIN if path == listing.STDIN else os.path.abspath(os.path.expanduser(path))
+
+
+def _tidy(run: Run, settings: Settings) -> None:
+    for name, report in list(run.result.sources.items()):
+        if run.again or read_state(run.lake, name).table_files:
+            from corehours.ingestion import tidying
+
+            if run.again:
+                tidying.retry_rejects(run.lake, settings.source(name), run.landing)
+                run.landing.finish()
+                tidying.drop_landed_rejects(run.lake, name)
+            report.new_jobs -= tidying.drop_thinner_rows(run.lake, name)

@@ -1,0 +1,164 @@
+"""The week index: which bytes of a file hold each ISO week."""
+
+from collections import Counter
+from concurrent.futures import Executor
+from dataclasses import asdict, dataclass, field
+from datetime import date
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours import periods, spans, tables
+from corehours.ingestion import catalog
+from corehours.ingestion.chunks import Piece, pieces
+from corehours.ingestion.content import Content
+from corehours.ingestion.progress import Progress
+from corehours.lake.layout import Lake
+from corehours.periods import Period
+from corehours.readers.base import Reader
+from corehours.spans import Span
+from corehours.tables import Floats, Ints, Mask
+from corehours.workers import ordered_map
+
+MARGIN_MS = 3_600_000
+UNDATED = ""
+"""The key for records with no time, and for the bytes of those that no dated record precedes."""
+
+_RANGE_SLACK = 1 << 16
+"""Ranges this close are one: reading through costs less than another request."""
+_SAVE_EVERY = 1 << 30
+
+
+@dataclass
+class WeekIndex:
+    length: int = 0
+    """It covers the whole records before this offset."""
+    jobs: dict[str, int] = field(default_factory=dict)
+    ranges: dict[str, list[Span]] = field(default_factory=dict)
+    times: list[int] = field(default_factory=list)
+    """The earliest and the latest time at which a record left the queue."""
+    last_week: str = UNDATED
+    file_starts: list[int] = field(default_factory=list)
+
+    def extend(self, more: "WeekIndex") -> None:
+        self.length = more.length
+        self.jobs = dict(Counter(self.jobs) + Counter(more.jobs))
+        for week, ranges in more.ranges.items():
+            known = self.ranges.setdefault(week or self.last_week, [])
+            known[-1:] = spans.union([*known[-1:], *ranges], _RANGE_SLACK)
+        times = self.times + more.times
+        self.times = times and [min(times), max(times)]
+        self.last_week = more.last_week or self.last_week
+        self.file_starts += more.file_starts
+
+    def ranges_of(self, period: Period) -> list[Span]:
+        weeks = {UNDATED, *map(periods.week_name, period.days)}
+        return spans.union(span for week in weeks for span in self.ranges.get(week, ()))
+
+
+def in_period(jobs: pa.Table, period: Period) -> Mask:
+    """The records that a period's verdicts can rest on, and the undated ones that come with them."""
+    start, end = periods.to_ms(period.start) - MARGIN_MS, periods.to_ms(period.end) + MARGIN_MS
+    own, in_gracc = tables.record_times(jobs), tables.floats(jobs["gracc_end_time"])
+    wanted: Mask = (own >= start) & (own < end) | (in_gracc >= start) & (in_gracc < end)
+    return wanted | np.isnan(own)
+
+
+def time_span(times: pa.ChunkedArray) -> list[int]:
+    """The earliest and the latest; empty if there are none."""
+    ends = pc.min_max(times.cast(pa.int64())).as_py()
+    return [] if ends["min"] is None else [ends["min"], ends["max"]]
+
+
+def update(
+    lake: Lake,
+    pool: Executor,
+    content: Content,
+    reader: Reader,
+    known: catalog.KnownFile,
+    progress: Progress,
+) -> tuple[WeekIndex, WeekIndex | None]:
+    """The file's index, brought up to date, and that of any last record that is not closed yet."""
+    file = lake.state_file("weeks", str(known.id))
+    unclosed = None
+
+    def save() -> None:
+        if not content.is_stream:
+            catalog.confirm(lake, content, known, index.length)
+            with lake.editing(file) as stored:
+                stored.update(asdict(index))
+
+    # Of the processes that backfill a file's weeks, one scans it while the others wait.
+    with lake.lock(f"index-{known.id % 31}"):
+        index = WeekIndex(**(lake.read_json(file) or {}))
+        saved = index.length
+        work = progress.reading(content, pieces(content, reader, index.length))
+        for piece, part in ordered_map(pool, partial(of_piece, reader), work):
+            if piece.state == "unclosed":
+                unclosed = part
+            else:
+                index.extend(part)
+            if content.size is not None and index.length - saved > _SAVE_EVERY:
+                save()
+                saved = index.length
+        if index.length > saved:
+            save()
+    return index, unclosed
+
+
+def of_piece(reader: Reader, piece: Piece) -> tuple[Piece, WeekIndex]:
+    parsed = piece.parse(reader)
+    jobs, rejects = parsed.jobs, np.full(len(parsed.rejects), np.nan)
+    own = tables.record_times(jobs)
+    numbers, counts = np.unique(_week_numbers(own), return_counts=True)
+    index = WeekIndex(
+        piece.end, times=time_span(jobs["left_queue_time"]), file_starts=parsed.file_starts
+    )
+    index.jobs = dict(zip(map(_name, numbers.tolist()), counts.tolist(), strict=True))
+
+    offsets = np.array([reject.offset for reject in parsed.rejects], np.int64)
+    starts = np.append(jobs["file_offset"].to_numpy(), offsets)
+    if not len(starts):
+        return piece, index
+    order = np.argsort(starts, kind="stable")
+    starts, own = starts[order], np.append(own, rejects)[order]
+    in_gracc = np.append(tables.floats(jobs["gracc_end_time"]), rejects)[order]
+    # An undated record, or a reject, is read with the one before it.
+    own = own[np.maximum.accumulate(np.where(np.isnan(own), 0, np.arange(len(own))))]
+    index.last_week = _name(int(_week_numbers(own[-1:])[0]))
+    index.ranges = _ranges(starts, np.append(starts[1:], piece.end), own, in_gracc)
+    return piece, index
+
+
+def _ranges(starts: Ints, ends: Ints, own: Floats, in_gracc: Floats) -> dict[str, list[Span]]:
+    own_weeks = _week_numbers(own)
+    weeks, records = [own_weeks], [np.arange(len(own))]
+    for times in (own, tables.first_known(in_gracc, own)):
+        for margin in (-MARGIN_MS, MARGIN_MS):
+            nearby = _week_numbers(times + margin)
+            records.append(np.flatnonzero(nearby != own_weeks))
+            weeks.append(nearby[records[-1]])
+    week, record = np.divmod(
+        np.sort(np.concatenate(weeks) * len(own) + np.concatenate(records)), len(own)
+    )
+    breaks = (np.diff(week) != 0) | (starts[record[1:]] - ends[record[:-1]] > _RANGE_SLACK)
+    first, last = np.append(True, breaks), np.append(breaks, True)
+    ranges: dict[str, list[Span]] = {}
+    for number, *span in np.column_stack(
+        [week[first], starts[record[first]], ends[record[last]]]
+    ).tolist():
+        ranges.setdefault(_name(number), []).append(span)
+    return ranges
+
+
+def _week_numbers(times: Floats) -> Ints:
+    """Weeks since the Monday before 1970 began, or -1."""
+    return np.where(np.isnan(times), -1, (tables.day_numbers(times) + 3) // 7)
+
+
+def _name(number: int) -> str:
+    return (
+        UNDATED if number < 0 else periods.week_name(date(1969, 12, 29) + 7 * number * periods.DAY)
+    )

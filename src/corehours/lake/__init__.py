@@ -1,0 +1,1 @@
+"""The Parquet lake: its layout, commits to it, and queries on it."""

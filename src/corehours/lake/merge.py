@@ -1,0 +1,130 @@
+"""Which rows survive when new records meet those that have landed."""
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.schema import RecordKey
+from corehours.tables import TIME, Ints, Mask, mask, select
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def merge(old: pa.Table, new: pa.Table, key: RecordKey) -> tuple[pa.Table, bool]:
+    """One row for each record, and whether that differs from `old`."""
+    rows = pa.concat_tables([old, new])
+    rivals = _rivals(rows, key, old.num_rows)
+    if not rivals.any():
+        return rows, new.num_rows > 0
+    keep = ~rivals
+    keep[rivals] = _winners(select(rows, rivals), np.flatnonzero(rivals) >= old.num_rows, key)
+    if keep.all():
+        return rows, new.num_rows > 0
+    replaced = ~keep[: old.num_rows]
+    added = keep[old.num_rows :]
+    if replaced.sum() == added.sum() and _same(old.filter(replaced), new.filter(added)):
+        return old, False
+    return select(rows, keep), True
+
+
+def _codes(column: pa.ChunkedArray) -> Ints:
+    """Equal numbers for equal values."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(pa.string())
+    encoded = pc.dictionary_encode(column, null_encoding="encode")
+    return np.concatenate([np.zeros(0, np.int32), *(c.indices.to_numpy() for c in encoded.chunks)])
+
+
+def fingerprints(rows: pa.Table, key: RecordKey) -> Ints:
+    """Equal for equal keys, and nearly always different otherwise. Never negative."""
+    mixed = np.concatenate([np.zeros(0, np.uint64), *map(_endings, rows[key.columns[0]].chunks)])
+    for name in key.columns:
+        if rows[name].type == TIME:
+            mixed = mixed * _ODD + rows[name].cast(pa.int64()).fill_null(0).to_numpy().view(
+                np.uint64
+            )
+    return np.asarray(mixed * _ODD >> np.uint64(1)).view(np.int64)
+
+
+def _endings(texts: pa.Array) -> npt.NDArray[np.uint64]:
+    """A digest of each text's last 24 bytes, where ids differ."""
+    if not len(texts):
+        return np.zeros(0, np.uint64)
+    texts = texts.fill_null("") if texts.null_count else texts
+    offsets = np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, texts.offset * 4)
+    data = np.frombuffer(texts.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+    padded = np.concatenate([np.zeros(24, np.uint8), data])
+    windows = np.ndarray(len(data) + 1, "V24", padded, strides=(1,))[offsets[1:] - offsets[0]]
+    words, lengths = windows.view("<u8").reshape(-1, 3), np.diff(offsets)
+    if lengths.min() < 24:  # The window of a short text starts in the one before it.
+        words = words >> (8 * np.clip([24, 16, 8] - lengths[:, None], 0, 8)).astype(np.uint64)
+    digest: npt.NDArray[np.uint64] = (words[:, 0] * _ODD + words[:, 1]) * _ODD + words[:, 2]
+    return digest ^ digest >> np.uint64(29)
+
+
+def _shared(values: Ints) -> Mask:
+    """Whether each value occurs more than once."""
+    ordered = np.sort(values)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    return (
+        mask(pc.is_in(values, pa.array(repeated))) if len(repeated) else np.zeros(len(values), bool)
+    )
+
+
+def _rivals(rows: pa.Table, key: RecordKey, old_rows: int) -> Mask:
+    """The rows that might be another row's record, or its place in a file. Usually there are few."""
+    shared = _shared(fingerprints(rows, key))
+    if old_rows:
+        shared |= _shared(rows["file_offset"].to_numpy() ^ rows["file_id"].to_numpy())
+    return shared
+
+
+def _group(*codes: Ints) -> Ints:
+    """Equal numbers for rows that are equal in all of `codes`."""
+    order = np.lexsort(codes)
+    differs = np.logical_or.reduce([column[order][1:] != column[order][:-1] for column in codes])
+    groups = np.zeros(len(order), np.int64)
+    groups[order[1:]] = np.cumsum(differs)
+    return groups
+
+
+def _best(groups: Ints, *merits: Ints | Mask) -> Ints:
+    """For each row, the row of its group with the greatest merits, the first merit first."""
+    order = np.lexsort((*reversed(merits), groups))
+    best = np.zeros(groups.max() + 1, np.int64)
+    last = np.append(np.diff(groups[order]) != 0, True)
+    best[groups[order[last]]] = order[last]
+    return best[groups]
+
+
+def _winners(rows: pa.Table, is_new: Mask, key: RecordKey) -> Mask:
+    files, offsets = rows["file_id"].to_numpy(), rows["file_offset"].to_numpy()
+    position = np.arange(rows.num_rows)
+    # A record that is read again, perhaps whole this time, replaces what was read there before.
+    current = _best(_group(files, offsets), position) == position
+    records = _group(*(_codes(rows[name]) for name in key.columns))
+    fullness = np.sum([mask(column.is_valid()) for column in rows.columns], axis=0)
+    # On a tie the newer reading wins, as that file may grow; a stream (id below 0) never will.
+    recency = np.where(files < 0, -2, 2) * is_new
+    if not key.repeats_count:
+        return np.asarray(_best(records, current, fullness, recency, files, offsets) == position)
+    # The file that holds a record most often says how many there are, so its rows stay together.
+    sightings = _group(records, files)
+    count = np.bincount(sightings, current).astype(np.int64)[sightings]
+    best = _best(records, current, count, fullness, recency, files)
+    winners: Mask = current & (sightings[best] == sightings)
+    return winners
+
+
+def _same(old: pa.Table, new: pa.Table) -> bool:
+    """Whether the same bytes were read to the same values, under whatever file name."""
+    order = [("file_id", "ascending"), ("file_offset", "ascending")]
+    old, new = old.sort_by(order), new.sort_by(order)
+    return all(
+        old[f.name].cast(pa.string()).equals(new[f.name].cast(pa.string()))
+        if pa.types.is_dictionary(f.type)
+        else old[f.name].equals(new[f.name])
+        for f in old.schema
+        if f.name not in ("file", "near_time")
+    )

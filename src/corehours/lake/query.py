@@ -1,0 +1,177 @@
+"""DuckDB over the lake, and running the files of transforms/."""
+
+import glob
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from corehours import resources, schema
+from corehours.lake.layout import Lake
+from corehours.periods import Period
+
+Connection = duckdb.DuckDBPyConnection
+Row = dict[str, Any]
+
+_PARTITIONS = {"source": "VARCHAR", "day": "DATE"}
+_SIDE = """STRUCT(
+    jobs BIGINT, wall_seconds DOUBLE, core_hours DOUBLE, first_end TIMESTAMPTZ, last_end TIMESTAMPTZ
+)"""
+_VERDICT_TYPES = _PARTITIONS | {
+    "status": "VARCHAR",
+    "local": _SIDE,
+    "gracc": _SIDE,
+    "unexplained_core_hours": "DOUBLE",
+    "unexplained_percent": "DOUBLE",
+    "causes": "MAP(VARCHAR, STRUCT(jobs BIGINT, core_hours DOUBLE))",
+    "compared": "VARCHAR",
+    "checked_against": "VARCHAR",
+    "checked_at": "TIMESTAMPTZ",
+}
+
+
+def open_database(spill_to: str = "") -> Connection:
+    database = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            # The lake's files are replaced in place, faster than the cache can tell.
+            "enable_external_file_cache": False,
+            "temp_directory": spill_to,
+            **({"memory_limit": "1500MB"} if spill_to else {}),
+        }
+    )
+    database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    return database
+
+
+@contextmanager
+def scratch_database() -> Iterator[Connection]:
+    """A database of bounded memory, which spills to a private folder."""
+    with tempfile.TemporaryDirectory(prefix="corehours-") as folder, open_database(folder) as db:
+        yield db
+
+
+def quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def define_view(
+    database: Connection,
+    name: str,
+    columns: Sequence[schema.Column],
+    files: Sequence[str],
+    *,
+    by_day: bool = True,
+) -> None:
+    """A view of Parquet files or globs, which may be none. A view cannot take bound parameters."""
+    partitions = _PARTITIONS if by_day else {"source": "VARCHAR"}
+    types = partitions | {column.name: schema.SQL_TYPES[column.type] for column in columns}
+    if files:
+        names = ", ".join(f'"{column}"' for column in types)
+        query = (
+            f"SELECT {names} FROM read_parquet([{', '.join(map(quoted, files))}], "
+            f"hive_partitioning = true, hive_types = {partitions})"
+        )
+    else:
+        query = f"SELECT {', '.join(f'NULL::{kind} AS {column}' for column, kind in types.items())} LIMIT 0"
+    database.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")
+
+
+def patterns(lake: Lake, pattern: str) -> list[str]:
+    """A glob under the lake, in a list that is empty if it matches nothing: DuckDB would raise."""
+    whole = os.path.join(glob.escape(str(lake.root)), pattern)
+    return [whole] if next(glob.iglob(whole), None) else []
+
+
+def literal_paths(files: Sequence[Path]) -> list[str]:
+    return [glob.escape(str(file)) for file in files if file.exists()]
+
+
+def define_jobs(
+    database: Connection,
+    lake: Lake,
+    source: str = "*",
+    period: Period | None = None,
+    name: str = "jobs",
+) -> None:
+    """A view of the jobs, which opens only the files of `period`."""
+    files = patterns(lake, f"jobs/source={source}/*/jobs.parquet")
+    if period:
+        sources = lake.source_names() if source == "*" else [source]
+        files = literal_paths(
+            [
+                lake.day_file("jobs", each, day)
+                for each in sources
+                for day in lake.days("jobs", each)
+                if day and period.first <= day <= period.last
+            ]
+        )
+    define_view(database, name, schema.JOBS, files)
+
+
+def define_rejects(database: Connection, lake: Lake, source: str = "*") -> None:
+    files = patterns(lake, f"rejects/source={source}/rejects.parquet")
+    define_view(database, "rejects", schema.REJECTS, files, by_day=False)
+
+
+def define_all(
+    database: Connection, lake: Lake, source: str = "*", mentioned_in: str | None = None
+) -> None:
+    """The views that users query; for speed, only those that a statement can mean."""
+    views = {
+        "jobs": define_jobs,
+        "rejects": define_rejects,
+        "findings": _define_findings,
+        "verdicts": _define_verdicts,
+    }
+    named = [name for name in views if name in (mentioned_in or "").lower()]
+    for name in named or views:
+        views[name](database, lake, source)
+
+
+def _define_findings(database: Connection, lake: Lake, source: str) -> None:
+    findings = patterns(lake, f"findings/source={source}/*/findings.parquet")
+    define_view(database, "findings", schema.FINDINGS, findings)
+
+
+def _define_verdicts(database: Connection, lake: Lake, source: str) -> None:
+    verdicts = patterns(lake, f"verdicts/source={source}/*/verdicts.json")
+    columns = (
+        "{" + ", ".join(f'"{name}": {quoted(kind)}' for name, kind in _VERDICT_TYPES.items()) + "}"
+    )
+    files = quoted(verdicts[0] if verdicts else os.devnull)
+    database.execute(
+        f"CREATE VIEW verdicts AS FROM read_json({files}, format = 'newline_delimited', "
+        f"hive_partitioning = false, columns = {columns})"
+    )
+
+
+@cache
+def _statements(name: str) -> list[tuple[str, set[str]]]:
+    text = (resources.folder("transforms") / f"{name}.sql").read_text(encoding="utf-8")
+    statements = [part for part in re.split(r";\s*$", text, flags=re.MULTILINE) if part.strip()]
+    return [(sql, set(re.findall(r"\$([a-z_]+)", re.sub(r"--.*", "", sql)))) for sql in statements]
+
+
+def run(database: Connection, transform: str, **parameters: object) -> Connection:
+    """Runs a file of transforms/; each statement gets the parameters that it names."""
+    for statement, names in _statements(transform):
+        database.execute(statement, {name: parameters[name] for name in names})
+    return database
+
+
+def relation(database: Connection, transform: str, **parameters: object) -> duckdb.DuckDBPyRelation:
+    """The answer of a one-statement transform, for a caller that wants it in Arrow."""
+    [(statement, names)] = _statements(transform)
+    return database.sql(statement, params={name: parameters[name] for name in names})
+
+
+def rows(result: Connection) -> list[Row]:
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, values, strict=True)) for values in result.fetchall()]

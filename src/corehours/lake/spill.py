@@ -1,0 +1,74 @@
+"""Rows set aside on disk, outside the lake's tables, to be fetched again by group."""
+
+import io
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from corehours.tables import Ints, select
+
+
+def split(rows: pa.Table, groups: Ints) -> dict[int, pa.Table]:
+    """The rows of each group, in their order."""
+    if not rows.num_rows:
+        return {}
+    if groups.min() == groups.max():
+        return {int(groups[0]): rows}
+    order = np.argsort(groups, kind="stable")
+    starts = np.flatnonzero(np.append(True, np.diff(groups[order]) != 0))
+    names = groups[order[starts]].tolist()
+    if len(names) <= 4:
+        return {name: select(rows, groups == name) for name in names}
+    rows = rows.take(order)
+    sizes = np.diff(np.append(starts, len(order))).tolist()
+    return {n: rows.slice(at, size) for n, at, size in zip(names, starts, sizes, strict=True)}
+
+
+class Spill:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._batches: dict[int, list[tuple[pa.RecordBatchFileReader, int]]] = {}
+        self._lock = threading.Lock()
+        self.rows: dict[int, int] = {}
+
+    @cached_property
+    def _ends(self) -> tuple[pa.NativeFile, io.FileIO]:
+        """Both ends of a file without a name, so that even kill -9 leaves nothing behind."""
+        self._folder.mkdir(exist_ok=True)
+        with tempfile.TemporaryFile(dir=self._folder) as file:
+            path = f"/proc/self/fd/{file.fileno()}"
+            sink, source = pa.output_stream(path, buffer_size=1 << 20), io.FileIO(path)
+        weakref.finalize(self, source.close)
+        return sink, source
+
+    def add(self, groups: Mapping[int, pa.Table]) -> None:
+        if not groups:
+            return
+        sink, source = self._ends
+        rows = pa.concat_tables(groups.values()).combine_chunks()
+        owners, start = [], 0
+        with pa.ipc.new_file(sink, rows.schema) as writer:
+            for group, part in groups.items():
+                for batch in rows.slice(start, part.num_rows).to_batches():
+                    writer.write_batch(batch)
+                    owners.append(group)
+                start += part.num_rows
+                self.rows[group] = self.rows.get(group, 0) + part.num_rows
+        sink.flush()
+        with self._lock:
+            options = pa.ipc.IpcReadOptions(use_threads=False)
+            reader = pa.ipc.open_file(source, footer_offset=sink.tell(), options=options)
+        for number, group in enumerate(owners):
+            self._batches.setdefault(group, []).append((reader, number))
+
+    def fetch(self, group: int) -> Iterator[pa.Table]:
+        for reader, number in self._batches.get(group, ()):
+            with self._lock:
+                batch = reader.get_batch(number)
+            yield pa.Table.from_batches([batch])

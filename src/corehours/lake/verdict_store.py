@@ -1,0 +1,49 @@
+"""Each day's verdict and findings in the lake."""
+
+from datetime import date
+from typing import TYPE_CHECKING
+
+import orjson
+
+from corehours.lake.layout import Lake
+from corehours.verdicts import Verdict
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def read_verdict(lake: Lake, source: str, day: date) -> Verdict | None:
+    stored = lake.read_json(lake.day_file("verdicts", source, day, "json"))
+    return Verdict.from_json(stored) if stored else None
+
+
+def read_verdicts(lake: Lake, source: str, since: date = date.min) -> list[Verdict]:
+    days = [day for day in lake.days("verdicts", source, "json") if day and day >= since]
+    return [verdict for day in days if (verdict := read_verdict(lake, source, day))]
+
+
+def store(lake: Lake, verdict: Verdict, findings: "pa.Table", configured_gracc: str) -> bool:
+    """Keeps a verdict, unless the one that is there has more standing. Returns whether it did."""
+    import pyarrow.parquet as pq
+
+    file = lake.day_file("verdicts", verdict.source, verdict.day, "json")
+    findings_file = lake.day_file("findings", verdict.source, verdict.day)
+    with lake.rewriting(file) as draft:
+        earlier = read_verdict(lake, verdict.source, verdict.day)
+        if earlier and not _replaces(verdict, earlier, configured_gracc):
+            return False
+        if findings.num_rows:
+            pq.write_table(findings.drop_columns(["source", "day"]), draft, compression="zstd")
+            lake.publish(draft, findings_file)
+        elif findings_file.exists():
+            lake.remove(findings_file)
+        draft.write_bytes(orjson.dumps(verdict))
+        lake.publish(draft, file)
+    return True
+
+
+def _replaces(new: Verdict, earlier: Verdict, configured_gracc: str) -> bool:
+    if new.checked_against != earlier.checked_against:
+        return new.checked_against == configured_gracc
+    is_weaker = new.compared == "totals" and earlier.compared == "jobs"
+    return not is_weaker and new.checked_at >= earlier.checked_at

@@ -1,0 +1,165 @@
+"""A day's verdict, as it is shown, stored and returned. Light enough for any process to import."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from datetime import date, datetime
+from typing import Any, Literal, NamedTuple, Self
+
+Status = Literal["ok", "drift", "incomplete"]
+EXIT_STATUS: dict[Status, int] = {"ok": 0, "drift": 1, "incomplete": 2}
+
+
+class Cause(NamedTuple):
+    counts_as: Literal["fine", "explained", "drift", "incomplete"]
+    meaning: str
+
+
+CAUSES = {
+    "matched": Cause("fine", "same job, same usage"),
+    "other_day": Cause("explained", "GRACC dates it otherwise"),
+    "removed": Cause("explained", "not in your extract"),
+    "not_reported": Cause("explained", "not for GRACC, by rule"),
+    "clock_differs": Cause("explained", "the entrypoint's clock"),
+    "missing_in_gracc": Cause("drift", "ran here; GRACC lacks it"),
+    "missing_locally": Cause("drift", "your history lacks it"),
+    "duplicate_in_gracc": Cause("drift", "in GRACC more than once"),
+    "cores_differ": Cause("drift", "other cores in GRACC"),
+    "wall_differs": Cause("drift", "another wall time in GRACC"),
+    "time_differs": Cause("drift", "another end time in GRACC"),
+    "other_probe": Cause("drift", "under another probe"),
+    "double_counted": Cause("drift", "repeats another's time"),
+    "unexpected_in_gracc": Cause("drift", "owner not in `users`"),
+    "pending": Cause("incomplete", "may still arrive"),
+    "outside_history": Cause("incomplete", "beyond your history"),
+}
+
+
+def causes_that_count_as(kind: str) -> list[str]:
+    return [name for name, cause in CAUSES.items() if cause.counts_as == kind]
+
+
+@dataclass
+class Totals:
+    jobs: int = 0
+    wall_seconds: float = 0
+    core_hours: float = 0
+    first_end: datetime | None = None
+    last_end: datetime | None = None
+
+
+@dataclass
+class Share:
+    jobs: int
+    core_hours: float
+    """GRACC minus local."""
+
+
+@dataclass
+class FailedCheck:
+    suite: str
+    message: str
+
+    @property
+    def sentence(self) -> str:
+        return (
+            self.message if self.suite in ("drift", "completeness") else f"Warning: {self.message}"
+        )
+
+
+@dataclass
+class Verdict:
+    source: str
+    day: date
+    status: Status
+    local: Totals
+    gracc: Totals
+    unexplained_core_hours: float
+    unexplained_percent: float
+    causes: dict[str, Share]
+    failed_checks: list[FailedCheck]
+    probes: list[str]
+    checked_against: str
+    checked_at: datetime
+    compared: Literal["jobs", "totals"] = "jobs"
+    diagnosis: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        def totals(side: dict[str, Any]) -> Totals:
+            ends: dict[str, Any] = {
+                k: side[k] and datetime.fromisoformat(side[k]) for k in ("first_end", "last_end")
+            }
+            return Totals(**side | ends)
+
+        parsed: dict[str, Any] = {
+            "day": date.fromisoformat(stored["day"]),
+            "local": totals(stored["local"]),
+            "gracc": totals(stored["gracc"]),
+            "causes": {name: Share(**share) for name, share in stored["causes"].items()},
+            "failed_checks": [FailedCheck(**check) for check in stored["failed_checks"]],
+            "checked_at": datetime.fromisoformat(stored["checked_at"]),
+        }
+        return cls(**stored | parsed)
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader should know beside the failed checks."""
+        return self.diagnosis
+
+    @property
+    def leading_cause(self) -> str | None:
+        """The cause that weighs most among those that made the status."""
+        weights = {
+            name: (abs(share.core_hours), share.jobs)
+            for name, share in self.causes.items()
+            if CAUSES[name].counts_as == self.status
+        }
+        return max(weights, key=weights.__getitem__, default=None)
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    """Drift outranks incomplete."""
+    seen = set(statuses)
+    return "drift" if "drift" in seen else "incomplete" if "incomplete" in seen else "ok"
+
+
+def percent(part: float, whole: float) -> float:
+    return 100 * part / whole if whole > 0 else 100.0 * bool(part)
+
+
+def combined(days: Sequence[Verdict]) -> Verdict:
+    """One source's days added up."""
+    if len(days) == 1:
+        return days[0]
+
+    def add(sides: Sequence[Totals]) -> Totals:
+        ends = [end for side in sides for end in (side.first_end, side.last_end) if end]
+        return Totals(
+            sum(side.jobs for side in sides),
+            sum(side.wall_seconds for side in sides),
+            sum(side.core_hours for side in sides),
+            min(ends, default=None),
+            max(ends, default=None),
+        )
+
+    shares = {name: [day.causes[name] for day in days if name in day.causes] for name in CAUSES}
+    causes = {
+        name: Share(sum(s.jobs for s in each), round(sum(s.core_hours for s in each), 9))
+        for name, each in shares.items()
+        if each
+    }
+    local, gracc = add([day.local for day in days]), add([day.gracc for day in days])
+    reported = local.core_hours + causes.get("not_reported", Share(0, 0)).core_hours
+    unexplained = sum(day.unexplained_core_hours for day in days)
+    return replace(
+        days[-1],
+        status=worst(day.status for day in days),
+        local=local,
+        gracc=gracc,
+        causes=causes,
+        unexplained_core_hours=unexplained,
+        unexplained_percent=percent(unexplained, max(reported, gracc.core_hours)),
+    )
