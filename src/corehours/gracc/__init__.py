@@ -1,0 +1,1 @@
+"""GRACC, from a server or an export file, as Arrow tables of one shape."""

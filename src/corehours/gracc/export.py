@@ -1,0 +1,121 @@
+"""GRACC as a file: JSON lines of search hits or of bare documents."""
+
+import io
+import itertools
+import os
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.errors import CorehoursError
+from corehours.gracc.documents import LAYOUT, Hit, Search, to_table
+
+_BATCH = 20_000
+_LARGEST_SINGLE_VALUE = 512 * 2**20
+
+
+class Export:
+    def __init__(self, path: str) -> None:
+        self._path = path
+        # Only the needed fields are kept, on disk, so the file is parsed once whatever its size.
+        self._kept = tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            with pa.ipc.new_file(self._kept, LAYOUT) as writer:
+                hits = self._hits()
+                while batch := list(itertools.islice(hits, _BATCH)):
+                    writer.write_table(to_table(batch))
+        except OSError as error:
+            self.close()
+            cause = os.strerror(error.errno) if error.errno else error
+            raise CorehoursError(
+                f"Cannot read the GRACC export {path}: {cause}. --gracc takes a file of JSON "
+                "lines, or a URL that starts with https://."
+            ) from None
+        except CorehoursError:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._kept.close()
+
+    def find(self, search: Search) -> Iterator[pa.Table]:
+        ids = pa.array(search.ids or [], pa.string())
+        for rows in self._tables():
+            is_set_aside = pc.or_(
+                pc.ends_with(rows["index_name"], "quarantine").fill_null(False),
+                pc.or_(rows["quarantine"].is_valid(), rows["end_ms"].is_null()),
+            )
+            rows = rows.filter(pc.equal(is_set_aside, search.quarantined))
+            if search.probes is not None:
+                rows = rows.filter(pc.is_in(rows["probe"], pa.array(search.probes, pa.string())))
+            others = pc.is_in(rows["probe"], pa.array(search.other_than, pa.string()))
+            rows = rows.filter(pc.invert(others))
+            if search.ended:
+                rows = rows.filter(pc.greater_equal(rows["end_ms"], search.ended[0]))
+                rows = rows.filter(pc.less(rows["end_ms"], search.ended[1]))
+            if search.ids is not None and rows.num_rows:
+                rows = rows.filter(pc.is_in(rows["gracc_id"], ids))
+            yield rows
+
+    def _tables(self) -> Iterator[pa.Table]:
+        reader = pa.ipc.open_file(self._kept)
+        for first in range(0, reader.num_record_batches, 25):
+            numbers = range(first, min(first + 25, reader.num_record_batches))
+            yield pa.Table.from_batches([reader.get_batch(number) for number in numbers])
+
+    def _hits(self) -> Iterator[Hit]:
+        promised = count = 0
+        for line, value in self._values():
+            items = value if isinstance(value, list) else [value]
+            if isinstance(value, dict) and isinstance(reply := value.get("hits"), dict):
+                items, total = reply.get("hits", []), reply.get("total", 0)
+                promised = max(
+                    promised, total.get("value", 0) if isinstance(total, dict) else total
+                )
+            for item in items:
+                count += 1
+                yield self._hit(item, line, count)
+        if count < promised:
+            raise CorehoursError(
+                f"{self._path} holds {count:,} of the {promised:,} documents that its search "
+                "found. Export them all, with a scroll."
+            )
+
+    def _hit(self, item: Any, line: int, count: int) -> Hit:
+        document = item.get("_source", item) if isinstance(item, dict) else None
+        if not isinstance(document, dict) or not (
+            "ProbeName" in document and ("WallDuration" in document or "GlobalJobId" in document)
+        ):
+            raise CorehoursError(
+                f"{self._path}, line {line}: not one of GRACC's raw documents, which have "
+                "ProbeName, GlobalJobId, EndTime and WallDuration. Export from gracc.osg.raw3-2*."
+            )
+        return {
+            "_index": item.get("_index"),
+            "_id": item.get("_id") or f"#{count}",
+            "_source": document,
+        }
+
+    def _values(self) -> Iterator[tuple[int, Any]]:
+        # Arrow decompresses by the file's ending, but cannot read a pipe.
+        raw = pa.input_stream(self._path) if os.path.isfile(self._path) else io.FileIO(self._path)
+        with io.TextIOWrapper(io.BufferedReader(raw, 1 << 20), "utf-8-sig", "replace") as text:
+            for number, line in enumerate(
+                iter(lambda: text.readline(_LARGEST_SINGLE_VALUE), ""), 1
+            ):
+                if line.strip() in ("[", "{") or (
+                    line.lstrip().startswith("[{") and not line.rstrip().endswith("]")
+                ):
+                    line += text.read(_LARGEST_SINGLE_VALUE)  # One value, laid out over many lines.
+                try:
+                    if not line.isspace():
+                        yield number, orjson.loads(line)
+                except orjson.JSONDecodeError as error:
+                    raise CorehoursError(
+                        f"{self._path}, line {number + error.lineno - 1}: not JSON in UTF-8 "
+                        f"({error.msg}). Export it again, one document a line."
+                    ) from None

@@ -1,0 +1,116 @@
+"""GRACC as a server. Anything short of the whole answer is an error, never a smaller total."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+from opensearchpy.exceptions import OpenSearchException
+
+from corehours import config
+from corehours.errors import CorehoursError
+from corehours.gracc.client import Client, PartialAnswerError, no_index
+from corehours.gracc.documents import FIELDS, Search, to_table
+
+PAGE = 10_000
+"""OpenSearch's default limit (index.max_result_window)."""
+_IDS_PER_SEARCH = 20_000
+"""Well below index.max_terms_count and, gzipped, below a proxy's usual 1 MB for a request."""
+_KEEP_SCROLL = "2m"
+_REPLY = "_scroll_id,timed_out,_shards,hits.total,hits.hits._index,hits.hits._id,hits.hits._source"
+
+
+class Server:
+    def __init__(self, url: str, settings: config.Gracc) -> None:
+        self._client, self._settings = Client(url, settings), settings
+
+    def close(self) -> None:
+        self._client.api.close()
+
+    def find(self, search: Search) -> Iterator[pa.Table]:
+        index = self._settings.quarantine_index if search.quarantined else self._settings.index
+        conditions: list[dict[str, Any]] = []
+        if search.probes is not None:
+            conditions.append({"terms": {"ProbeName": list(search.probes)}})
+        if search.ended:
+            limits = {"gte": search.ended[0], "lt": search.ended[1], "format": "epoch_millis"}
+            conditions.append({"range": {"EndTime": limits}})
+        unwanted: list[dict[str, Any]] = [{"terms": {"ProbeName": list(search.other_than)}}]
+        if not search.quarantined:  # In case `index` is a pattern that takes them in.
+            unwanted.append({"exists": {"field": "Quarantine"}})
+        batches: list[list[dict[str, Any]]] = [[]]
+        if (ids := search.ids) is not None:
+            starts = range(0, len(ids), _IDS_PER_SEARCH)
+            batches = [
+                [{"terms": {"GlobalJobId": ids[at : at + _IDS_PER_SEARCH]}}] for at in starts
+            ]
+        for batch in batches:
+            query = {"bool": {"filter": conditions + batch, "must_not": unwanted}}
+            for attempt in self._client.attempts():
+                try:
+                    yield from self._scroll(index, query, must_exist=not search.quarantined)
+                    break
+                except PartialAnswerError as error:
+                    self._client.wait_or_raise(attempt, error)
+
+    def _scroll(self, index: str, query: dict[str, Any], *, must_exist: bool) -> Iterator[pa.Table]:
+        api = self._client.api
+        body = {
+            "query": query,
+            "size": PAGE,
+            "sort": "_doc",
+            "_source": FIELDS,
+            "track_total_hits": True,
+        }
+        reply = self._client.request(
+            partial(
+                api.search,
+                index=index,
+                body=body,
+                scroll=_KEEP_SCROLL,
+                ignore_unavailable=not must_exist,
+                filter_path=_REPLY,
+            )
+        )
+        scroll_id, received = None, 0
+        try:
+            scroll_id = reply.get("_scroll_id") if isinstance(reply, dict) else None
+            self._check(reply, must_exist=must_exist)
+            total = reply["hits"]["total"]["value"]
+            # A page whose reply was lost is skipped by the retry, which only the count reveals.
+            while hits := reply["hits"].get("hits"):
+                yield to_table(hits)
+                received += len(hits)
+                if received >= total:
+                    break
+                more = {"scroll": _KEEP_SCROLL, "scroll_id": scroll_id}
+                reply = self._client.request(partial(api.scroll, body=more, filter_path=_REPLY))
+                self._check(reply)
+                scroll_id = reply.get("_scroll_id", scroll_id)
+            if received != total:
+                raise PartialAnswerError(
+                    f"GRACC at {self._client.url} sent {received:,} of {total:,} documents. Try again."
+                )
+        finally:
+            # Anonymous users may lack the right; the scroll then expires by itself.
+            with suppress(OpenSearchException, ValueError):
+                if scroll_id:
+                    api.clear_scroll(body={"scroll_id": scroll_id}, request_timeout=5)
+
+    def _check(self, reply: Any, *, must_exist: bool = True) -> None:
+        where = f"GRACC at {self._client.url}"
+        if not isinstance(reply, dict) or not {"_shards", "hits"} <= reply.keys():
+            raise CorehoursError(
+                f"{where} did not answer as OpenSearch does. Check the address, and its /q."
+            )
+        shards = reply["_shards"]
+        if shards["total"] == 0 and must_exist:
+            raise no_index(self._client.url)
+        # Shards that were skipped, as they cannot match, are among the successful ones.
+        if shards["failed"] or shards["successful"] < shards["total"]:
+            raise PartialAnswerError(
+                f"{where} searched only {shards['successful']} of {shards['total']} shards. Try later."
+            )
+        if reply.get("timed_out"):
+            raise PartialAnswerError(f"{where} timed out part-way through the search. Try later.")

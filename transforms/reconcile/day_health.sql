@@ -1,0 +1,24 @@
+-- Signs that a day's own records cannot be trusted: one row per day and sign.
+SELECT day, sign, records
+FROM (
+    SELECT
+        day,
+        count(*) FILTER (end_ms < start_ms) AS ends_before_start,
+        count(*) FILTER (wall < 0 OR cpu < 0) AS negative_durations,
+        -- A year of wall time, or a thousand times the CPU that its cores could give.
+        count(*) FILTER (wall > 366 * 86400 OR cpu > 1000 * (wall + 60) * greatest(cores, 1)) AS absurd_durations,
+        count(*) FILTER (
+            gracc_skip IS NULL AND (wall IS NULL OR wall > 0 AND cores IS NULL)
+        ) AS unknown_core_hours,
+        count(gracc_id) FILTER (gracc_id LIKE 'condor.%')
+            - count(DISTINCT gracc_id) FILTER (gracc_id LIKE 'condor.%') AS reused_ids
+    FROM local_rows
+    GROUP BY day
+)
+UNPIVOT (records FOR sign IN (COLUMNS(* EXCLUDE day)))
+UNION ALL
+SELECT day, 'other_resource_types', count(*) FILTER (on_gracc AND local_resource_type <> gracc_resource_type)
+FROM books
+GROUP BY day
+UNION ALL
+SELECT day_of(epoch_ms(near_time)), 'rejected_records', count(*) FROM rejects GROUP BY ALL;

@@ -1,0 +1,16 @@
+-- The source's jobs, each with what its probe should have sent: here, the job's own values.
+CREATE VIEW records AS
+SELECT
+    day, job_id, role, owner, host, status, routed, gracc_id, gracc_skip, gpus,
+    gracc_resource_type AS resource_type,
+    epoch_ms(start_time) AS start_ms,
+    epoch_ms(end_time) AS end_ms,
+    epoch_ms(left_queue_time) AS left_ms,
+    wall_seconds AS wall,
+    cpu_seconds AS cpu,
+    cores,
+    start_ms AS sent_start_ms,
+    epoch_ms(gracc_end_time) AS sent_end_ms,
+    wall_seconds AS sent_wall,
+    cores AS sent_cores
+FROM jobs;

@@ -1,0 +1,34 @@
+-- The working tables of one source's reconciliation. Times are epoch milliseconds.
+
+CREATE MACRO day_of(ms) AS DATE '1970-01-01' + floor(ms / 86400000)::INTEGER;
+
+-- Exact, so that the books balance however many jobs are added up.
+CREATE MACRO exact_seconds(seconds) AS least(greatest(coalesce(seconds, 0), -1e14), 1e14)::DECIMAL(18, 3);
+
+CREATE MACRO core_seconds(wall, cores) AS
+    exact_seconds(wall)::DECIMAL(28, 3) * least(greatest(coalesce(cores, 0), -1e9), 1e9)::INTEGER;
+
+-- Grid Engine's ids wrap around, and other sites can have the same ones.
+CREATE MACRO is_unique(id) AS id LIKE 'condor.%#%#%';
+
+CREATE MACRO job_id_in(id) AS
+    regexp_replace(id, '^condor\..*#(\d+\.\d+)(?:#.*)?$|^SGE:.*:(\d+)(?:\.0|(\.\d+))$', '\1\2\3');
+
+-- Whether two records with one id can be the same job.
+CREATE MACRO can_be_same(id, start_a, end_a, start_b, end_b) AS
+    is_unique(id) OR start_a = start_b OR abs(end_a - end_b) <= 7 * 86400000;
+
+CREATE TABLE users AS SELECT unnest($users::VARCHAR[]) AS pattern;
+
+CREATE TABLE probes (probe VARCHAR);
+
+CREATE TABLE pairs (local_row BIGINT, document_row BIGINT);
+
+CREATE TABLE pulled (
+    index_name VARCHAR, document_id VARCHAR, gracc_id VARCHAR, probe VARCHAR, owner VARCHAR,
+    resource_type VARCHAR, site VARCHAR, vo VARCHAR, quarantine VARCHAR,
+    wall DOUBLE, cores DOUBLE, gpus DOUBLE, job_status DOUBLE, start_ms BIGINT, end_ms BIGINT
+);
+
+CREATE MACRO is_outside_users(name) AS
+    EXISTS (FROM users) AND NOT EXISTS (FROM users WHERE name GLOB pattern);

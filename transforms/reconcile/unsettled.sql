@@ -1,0 +1,13 @@
+-- Ids whose jobs and documents in the period are not exactly alike. They are looked up on every
+-- other day, on both sides, so that a day's verdict does not depend on the period.
+CREATE TABLE unsettled AS
+SELECT DISTINCT gracc_id
+FROM (
+    SELECT gracc_id, sent_end_ms, sent_cores, sent_wall, 1 AS side, is_foreign FROM local
+    UNION ALL
+    SELECT gracc_id, end_ms, cores, wall, -1, false
+    FROM (SELECT DISTINCT ON (index_name, document_id) * FROM pulled WHERE probe IN (FROM probes))
+)
+WHERE gracc_id IS NOT NULL
+GROUP BY gracc_id, sent_end_ms, sent_cores, sent_wall
+HAVING sum(side) <> 0 AND NOT bool_and(is_foreign);
