@@ -1,0 +1,3 @@
+from corehours.cli.main import main
+
+main()

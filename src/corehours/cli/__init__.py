@@ -1,0 +1,1 @@
+"""Parses arguments, calls the library, renders. Imports are lazy, to keep start-up short."""

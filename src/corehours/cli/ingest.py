@@ -1,0 +1,159 @@
+"""`ingest` and `index`."""
+
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from corehours.cli.options import Shared, complain, period_options, say, shared_options, warn
+from corehours.config import Settings, StrPath
+from corehours.errors import CorehoursError
+from corehours.periods import Period, now
+from corehours.render import text
+
+if TYPE_CHECKING:
+    from corehours.ingestion.progress import Progress
+    from corehours.ingestion.report import IngestResult
+
+_COLUMNS = ("source", "files", "bytes_read", "records", "new_jobs", "rejects")
+
+
+@contextmanager
+def progress_bar() -> Iterator["Progress"]:
+    from corehours.ingestion.progress import Progress
+
+    if not sys.stderr.isatty():
+        yield Progress()
+        return
+    from tqdm import tqdm
+
+    with tqdm(desc="Reading", unit="B", unit_scale=True, leave=False, delay=0.5) as bar:
+
+        def show(done: int, expected: int) -> None:
+            bar.total = expected
+            bar.update(done - bar.n)
+
+        yield Progress(show)
+
+
+def report_rejects(result: "IngestResult") -> None:
+    for report in result.sources.values():
+        if report.rejects:
+            [(reason, _)] = report.reject_reasons.most_common(1)
+            warn(
+                f"{text.count(report.rejects, 'record')} of {report.source} could not be read "
+                f"(most often: {reason}). See them with: corehours sql 'FROM rejects'"
+            )
+
+
+def ingest_first(
+    settings: Settings, paths: Sequence[StrPath], source: str | None
+) -> "IngestResult":
+    """For commands that ingest on the way to their own result."""
+    from corehours.ingestion import run
+
+    with progress_bar() as progress:
+        result = run.ingest(settings, paths, source, progress=progress)
+    for report in result.sources.values():
+        if report.new_jobs:
+            say(f"Ingested {text.count(report.new_jobs, 'new job')} into {report.source}.")
+    report_rejects(result)
+    return result
+
+
+def report_problems(warnings: Sequence[str], errors: Sequence[Exception]) -> None:
+    for warning in warnings:
+        warn(warning)
+    for error in errors:
+        complain(error)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@click.option("--follow", is_flag=True, help="Keep reading as the history grows.")
+@click.option(
+    "--every", type=click.FloatRange(0.05, 86400), default=30, metavar="SECONDS",
+    help="The pause between rounds of --follow [30].",
+)  # fmt: skip
+@click.option("--again", is_flag=True, help="Read everything anew, stored rejects too.")
+@period_options()
+@shared_options
+def ingest(
+    shared: Shared,
+    paths: Sequence[str],
+    period: Period | None,
+    follow: bool,
+    every: float,
+    again: bool,
+) -> int:
+    """Land what is new in the lake.
+
+    PATH is a history or accounting file, the folder that holds it, a glob, or - for standard
+    input. The format is recognised from the content. Without PATH, reads the configured sources.
+    """
+    from corehours.ingestion import run
+
+    if follow:
+        if period or again or "-" in paths:
+            raise CorehoursError(
+                "--follow reads files as they grow. Leave out the period, --again and -."
+            )
+        return _follow(shared, paths, every)
+    with progress_bar() as progress:
+        result = run.ingest(
+            shared.settings, paths, shared.source, period, again=again, progress=progress
+        )
+    rows = [
+        {name: getattr(report, name) for name in _COLUMNS} for report in result.sources.values()
+    ]
+    if rows or shared.format != "table":
+        shared.emit(_COLUMNS, rows)
+    elif not result.errors:
+        say("No jobs there yet.")
+    report_rejects(result)
+    report_problems(result.warnings, result.errors)
+    return 2 if result.errors else 0
+
+
+def _follow(shared: Shared, paths: Sequence[str], every: float) -> int:
+    from corehours.ingestion.follow import follow
+
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    say(f"Following, every {every:g} s. Stop with Ctrl-C.")
+    said: set[str] = set()
+    for result in follow(shared.settings, paths, shared.source, every, stop):
+        for report in result.sources.values():
+            if report.new_jobs:
+                say(
+                    f"{now():%Y-%m-%d %H:%M:%S} {report.source}: {text.count(report.new_jobs, 'new job')}"
+                )
+        report_rejects(result)
+        report_problems(
+            [warning for warning in result.warnings if warning not in said],
+            [error for error in result.errors if str(error) not in said],
+        )
+        said = {*result.warnings, *map(str, result.errors)}
+    return 0
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@shared_options
+def index(shared: Shared, paths: Sequence[str]) -> None:
+    """Show each ISO week's jobs and the byte ranges that hold them."""
+    from corehours.ingestion import index as week_index
+
+    with progress_bar() as progress:
+        weeks = week_index.index(shared.settings, paths, progress)
+    if shared.format == "table":
+        for week in weeks:
+            spans = [f"{span['start']}-{span['end']}" for span in week["ranges"]]
+            more = f" and {len(spans) - 2} more" if len(spans) > 2 else ""
+            week["ranges"] = ", ".join(spans[:2]) + more
+    shared.emit(("week", "jobs", "bytes", "ranges"), weeks)

@@ -1,0 +1,94 @@
+"""The `corehours` program: its commands, and what an error does to the exit status."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from corehours.cli import ingest, query, reconcile, setup
+from corehours.cli.options import complain
+from corehours.errors import CorehoursError
+
+COULD_NOT = 2
+
+
+class _InOrderOfUse(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_InOrderOfUse, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="corehours", prog_name="corehours")
+def program() -> None:
+    """Check a site's HTCondor and Grid Engine history against GRACC, job by job.
+
+    \b
+    Start with:
+      corehours demo
+      corehours reconcile /var/lib/condor/spool
+
+    Exit status: 0 fine, 1 drift, 2 could not do or finish the job.
+    """
+
+
+for _command in (
+    setup.demo,
+    setup.init,
+    reconcile.reconcile,
+    ingest.ingest,
+    ingest.index,
+    query.status,
+    query.sql,
+):
+    program.add_command(_command)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Status 1 means drift, so no failure may end with it, as Python's and click's own would."""
+    try:
+        with program.make_context("corehours", list(arguments)) as context:
+            status = program.invoke(context)
+        sys.stdout.flush()
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.ClickException as error:
+        error.show()
+    except CorehoursError as error:
+        complain(error)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        return 141
+    except OSError as error:
+        complain(
+            f"Cannot use {error.filename or 'the output'}: {error.strerror}. Mend that, and run again."
+        )
+    except Exception as error:
+        if os.getenv("COREHOURS_DEBUG"):
+            raise
+        complain(
+            f"corehours has a bug: {type(error).__name__}: {error}. Run again with "
+            "COREHOURS_DEBUG=1, and report what it prints."
+        )
+    else:
+        return int(status or 0)
+    return COULD_NOT
+
+
+class _WithoutPandas:
+    """Arrow loads pandas whenever it is installed, which takes longer than most commands."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
+def main() -> None:
+    sys.meta_path.insert(0, _WithoutPandas())
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    status = run(sys.argv[1:])
+    if status == 141:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

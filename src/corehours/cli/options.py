@@ -1,0 +1,92 @@
+"""The options that commands share, and the two output streams."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import click
+
+from corehours import config, periods
+from corehours.lake.layout import Lake
+from corehours.render import formats
+
+Command = Callable[..., Any]
+
+
+@dataclass
+class Shared:
+    lake_option: str | None
+    config_option: str | None
+    source: str | None
+    format: formats.Format
+
+    @cached_property
+    def settings(self) -> config.Settings:
+        return config.load(self.config_option, self.lake_option)
+
+    @property
+    def lake(self) -> Lake:
+        return Lake(self.settings.lake)
+
+    def emit(self, columns: Sequence[str], rows: Iterable[formats.Row]) -> None:
+        formats.write(sys.stdout, self.format, columns, rows)
+
+
+def shared_options(command: Command) -> Command:
+    """Gives a command the options that all have, as its first argument."""
+
+    @click.option("--source", metavar="NAME", help="Only this source; when ingesting, its name.")
+    @click.option(
+        "--format",
+        "style",
+        type=click.Choice(["table", "csv", "json"], case_sensitive=False),
+        default="table",
+        help="How to print the result.",
+    )
+    @click.option("--lake", metavar="DIR", help="The lake [COREHOURS_LAKE; ./lake].")
+    @click.option(
+        "--config", "file", metavar="FILE", help="The config [COREHOURS_CONFIG; ./corehours.toml]."
+    )
+    @functools.wraps(command)
+    def wrapper(
+        source: str | None, style: formats.Format, lake: str | None, file: str | None, **rest: Any
+    ) -> Any:
+        return command(Shared(lake, file, source, style), **rest)
+
+    return wrapper
+
+
+def period_options(*, until_yesterday: bool = False) -> Callable[[Command], Command]:
+    """Gives a command `period`, which is None if none was asked for."""
+
+    def decorate(command: Command) -> Command:
+        @click.option("--day", metavar="DAY", help="One day, like 2019-04-28.")
+        @click.option("--week", metavar="WEEK", help="One ISO week, like 2021W07.")
+        @click.option("--from", "first", metavar="DAY", help="The first day.")
+        @click.option("--to", "last", metavar="DAY", help="The last day, included.")
+        @functools.wraps(command)
+        def wrapper(
+            *arguments: Any, day: str, week: str, first: str, last: str, **rest: Any
+        ) -> Any:
+            open_end = periods.yesterday() if until_yesterday else None
+            period = periods.parse_period(day, week, first, last, open_end=open_end)
+            return command(*arguments, period=period, **rest)
+
+        return wrapper
+
+    return decorate
+
+
+def say(message: str) -> None:
+    click.echo(message, err=True)
+
+
+def warn(message: str) -> None:
+    say(f"{click.style('Warning:', fg='yellow')} {message}")
+
+
+def complain(error: object) -> None:
+    say(f"{click.style('Error:', fg='red')} {error}")

@@ -1,0 +1,73 @@
+"""`sql` and `status`."""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from corehours.cli.options import Shared, say, shared_options
+from corehours.errors import CorehoursError
+
+_TABLE_ROWS = 1000
+
+
+@click.command()
+@click.argument("statement", metavar="QUERY")
+@shared_options
+def sql(shared: Shared, statement: str) -> None:
+    """Query the views jobs, rejects, findings and verdicts.
+
+    QUERY is DuckDB's SQL, a file that holds it, or - for standard input.
+
+    \b
+      corehours sql "SELECT owner, sum(core_hours) FROM jobs GROUP BY owner"
+    """
+    import duckdb
+
+    from corehours.lake import query
+    from corehours.lake.sources import checked_name
+    from corehours.render import relations
+
+    if statement == "-":
+        statement = sys.stdin.read()
+    elif os.path.isfile(statement) or (statement.endswith(".sql") and len(statement.split()) == 1):
+        statement = Path(statement).read_text(encoding="utf-8-sig")
+    lake = shared.lake
+    # The answer waits in a file, so that a slow pager never holds up an ingest.
+    with tempfile.NamedTemporaryFile("w+", encoding="utf-8", newline="") as answer:
+        try:
+            with query.scratch_database() as database, lake.reading():
+                query.define_all(
+                    database, lake, checked_name(lake, shared.source), mentioned_in=statement
+                )
+                if (result := database.sql(statement)) is None:
+                    return
+                is_cut = relations.write(answer, shared.format, result, _TABLE_ROWS)
+        except duckdb.Error as error:
+            raise CorehoursError(
+                f"{error}\nTo see the columns: corehours sql 'DESCRIBE jobs'"
+            ) from None
+        answer.seek(0)
+        shutil.copyfileobj(answer, sys.stdout)
+    if is_cut:
+        say(f"These are the first {_TABLE_ROWS:,} rows. --format csv or json gives them all.")
+
+
+@click.command()
+@shared_options
+def status(shared: Shared) -> None:
+    """Show each source's coverage, gaps, backlog and recent verdicts."""
+    from dataclasses import asdict
+
+    from corehours.render import status as rendering
+    from corehours.status import source_statuses
+
+    statuses = source_statuses(shared.settings, shared.source)
+    if shared.format == "table":
+        click.echo(rendering.render(statuses))
+    else:
+        rows = [asdict(each) for each in statuses]
+        shared.emit(list(rows[0]) if rows else ["source"], rows)

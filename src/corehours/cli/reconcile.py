@@ -1,0 +1,94 @@
+"""`reconcile`."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import click
+
+from corehours.cli.ingest import ingest_first, report_problems
+from corehours.cli.options import Shared, period_options, shared_options
+from corehours.periods import Period
+from corehours.render import formats
+
+if TYPE_CHECKING:
+    from corehours.reconciliation.run import Reconciliation
+
+gracc_option = click.option(
+    "--gracc",
+    metavar="URL|FILE",
+    help="A server, or an export [COREHOURS_GRACC; the public GRACC].",
+)
+probe_option = click.option(
+    "--probe",
+    "probes",
+    multiple=True,
+    metavar="NAME",
+    help="The source's ProbeName; found if left out.",
+)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@probe_option
+@gracc_option
+@click.option("--jobs", "list_jobs", is_flag=True, help="List every differing job instead.")
+@period_options(until_yesterday=True)
+@shared_options
+def reconcile(
+    shared: Shared,
+    paths: Sequence[str],
+    period: Period | None,
+    probes: Sequence[str],
+    gracc: str | None,
+    list_jobs: bool,
+) -> int:
+    """Check each source and day against GRACC, job by job.
+
+    Ingests any PATH first; without one, the configured sources. The default period is yesterday,
+    in UTC. Exits with 0 if all is well, 1 on drift, and 2 if a day could not be checked in full.
+    """
+    from corehours.verdicts import EXIT_STATUS
+    from corehours.workflow import ingest_and_reconcile
+
+    result = ingest_and_reconcile(
+        shared.settings,
+        paths,
+        shared.source,
+        period,
+        gracc=gracc,
+        probes=probes,
+        ingest=ingest_first,
+    )
+    if result.days:
+        (_show_jobs if list_jobs else show)(shared, result)
+    report_problems(result.warnings, result.errors)
+    return EXIT_STATUS[result.status]
+
+
+def show(shared: Shared, result: "Reconciliation") -> None:
+    from corehours.render import reconciliation
+    from corehours.verdicts import CAUSES
+
+    rows = [day.as_dict() for day in result.days]
+    if shared.format == "json":
+        shared.emit((), rows)
+    elif shared.format == "csv":
+        for row in rows:  # The same columns every time.
+            row["causes"] = {name: {"jobs": 0, "core_hours": 0} for name in CAUSES} | row["causes"]
+        flat = [dict(formats.flattened(row)) for row in rows]
+        shared.emit(list(flat[0]), flat)
+    else:
+        sources = [
+            reconciliation.render(list(days), result.largest(source, reconciliation.LISTED_JOBS))
+            for source, days in groupby(result.days, lambda day: day.source)
+        ]
+        click.echo("\n\n\n".join(sources))
+
+
+def _show_jobs(shared: Shared, result: "Reconciliation") -> None:
+    columns = result.findings.column_names
+    if shared.format == "table":
+        columns = ["source", "day", "job_id", "owner", "cause", "core_hours"]
+    batches = result.findings.select(columns).to_batches(10_000)
+    shared.emit(columns, (row for batch in batches for row in batch.to_pylist()))

@@ -1,0 +1,71 @@
+"""`init` and `demo`."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from corehours import config, periods
+from corehours.cli.ingest import ingest_first, report_problems
+from corehours.cli.options import Shared, say, shared_options
+from corehours.cli.reconcile import show
+
+DEMO_FOLDER = "corehours-demo"
+
+
+@click.command()
+@shared_options
+def init(shared: Shared) -> None:
+    """Write a commented config, with any history found here."""
+    from corehours.starter_config import write_config
+
+    file = config.config_file(shared.config_option)
+    found = write_config(file, shared.lake_option)
+    say(f"Wrote {file}" + (f", with {', '.join(found)}." if found else ". Add your sources to it."))
+    say("Then run: corehours reconcile")
+
+
+@click.command()
+@click.argument("folder", default=DEMO_FOLDER, type=click.Path(path_type=Path))
+@shared_options
+def demo(shared: Shared, folder: Path) -> int:
+    """Run everything on a made-up site. Needs no server or network.
+
+    Writes three weeks of both schedulers' history and a GRACC export with a few planted faults
+    into FOLDER (./corehours-demo), then ingests and reconciles them.
+    """
+    from corehours.demo.site import write_site
+    from corehours.reconciliation import judge
+    from corehours.render import reconciliation
+    from corehours.workflow import ingest_and_reconcile
+
+    judge.start()
+    say(f"Writing a made-up site to {folder}/")
+    period = write_site(folder, periods.yesterday())
+    # Its own config and lake, whatever the environment says: made-up jobs must not join real ones.
+    file = folder / "corehours.toml"
+    settings = config.load(file, shared.lake_option or folder / "lake")
+    result = ingest_and_reconcile(
+        settings, [], None, period, gracc=settings.gracc.url, ingest=ingest_first
+    )
+    report_problems(result.warnings, result.errors)
+    if result.errors:
+        return 2
+    drifted = [day for day in result.days if day.status == "drift"]
+    day = next(each.day for each in reversed(drifted) if each.source == "pool")
+    if shared.format == "table":
+        latest = [each for each in drifted if (each.source, each.day) == ("pool", day)]
+        others = "".join(f"\n  {d.source}, {d.day}: {d.leading_cause}" for d in drifted)
+        click.echo(f"\nChecked 2 sources over {period}. These days drifted:\n{others}\n")
+        click.echo(reconciliation.render(latest, result.largest("pool", 5, day)))
+    else:
+        show(shared, result)
+    say(
+        "\nThe faults were planted. To try next:\n\n"
+        f"  cd {shlex.quote(str(folder))}\n"
+        f"  corehours reconcile --from {day - 6 * periods.DAY}\n"
+        "  corehours status\n"
+        '  corehours sql "SELECT owner, sum(core_hours) FROM jobs GROUP BY owner"\n\n'
+        "On your own site: corehours reconcile /var/lib/condor/spool"
+    )
+    return 0

@@ -1,0 +1,68 @@
+"""Values and tables for a terminal."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from decimal import Decimal
+
+# A job's name could otherwise move the cursor, or retitle the window.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def number(value: float, *, signed: bool = False) -> str:
+    """Two decimals, or as many as a small amount needs to be seen."""
+    if not value:
+        return "0.00"
+    decimals = 2 if abs(value) >= 0.1 else 4
+    return f"{value:{'+' * signed},.{decimals}f}"
+
+
+def count(how_many: float, noun: str) -> str:
+    return f"{how_many:,.0f} {noun}{'' if how_many == 1 else 's'}"
+
+
+def size(bytes_: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if bytes_ < 999.5:
+            return f"{bytes_:.3g} {unit}"
+        bytes_ /= 1000
+    return f"{bytes_:,.1f} TB"
+
+
+def cell(value: object) -> str:
+    match value:
+        case None:
+            return "-"
+        case bool():
+            return "yes" if value else "no"
+        case int():
+            return f"{value:,}"
+        case float() | Decimal():
+            return number(float(value))
+        case datetime():
+            return f"{value:%Y-%m-%d %H:%M:%S}"
+        case list() | tuple():
+            return ", ".join(map(cell, value))
+        case _:
+            return printable(str(value))
+
+
+def table(headers: Sequence[str], rows: Sequence[Sequence[object]], align: str = "") -> str:
+    """`align` has an l or an r for each column; by default, numbers go right."""
+    import tabulate
+
+    tabulate.MIN_PADDING = 0  # Reports have to fit 80 columns.
+    numeric = [
+        any(isinstance(row[n], int | float | Decimal) for row in rows) for n in range(len(headers))
+    ]
+    sides = [side == "r" for side in align] or numeric
+    return tabulate.tabulate(
+        [[cell(value) for value in row] for row in rows],
+        [printable(header) for header in headers],
+        disable_numparse=True,
+        colalign=["right" if right else "left" for right in sides] if rows else None,
+    )

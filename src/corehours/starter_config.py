@@ -1,0 +1,63 @@
+"""The config that `corehours init` writes."""
+
+import json
+import os
+from pathlib import Path
+
+from corehours.config import PUBLIC_GRACC, Checks, Gracc
+from corehours.errors import CorehoursError
+
+_TEMPLATE = """\
+# Relative paths start from this file. Each commented value is the default, or an example.
+
+lake = {lake}
+
+[gracc]
+# url = "{url}"    # or an export file
+# ca_file = "/etc/pki/tls/certs/site-ca.pem"
+# timeout_seconds = {gracc.timeout_seconds}
+# retries = {gracc.retries}
+# lag_hours = {gracc.lag_hours}    # a job that left the queue later than this may still arrive
+# Credentials go in COREHOURS_GRACC_USER and COREHOURS_GRACC_PASSWORD, or COREHOURS_GRACC_TOKEN.
+
+[checks]
+# tolerance_percent = {checks.tolerance_percent}    # of core-hours, or of jobs
+
+# An access point, or the batch schedd behind an entrypoint.
+{pool}[sources.pool]
+{pool}path = "{spool}"
+# schedd = "ap1.example.edu"    # in place of `path`
+# probes = ["htcondor-ce:ce1.example.edu"]    # found from the job ids if left out
+# attributes = ["RequestDisk"]    # further attributes to keep
+
+# A Grid Engine cluster.
+{cluster}[sources.cluster]
+{cluster}path = {accounting}
+# users = ["osg*"]    # whose jobs GRACC should have
+"""
+_SPOOL = "/var/lib/condor/spool"
+
+
+def write_config(file: Path, lake: str | None) -> list[str]:
+    """Returns the history that it found in the usual places."""
+    cell = Path(os.getenv("SGE_ROOT", "/opt/sge"), os.getenv("SGE_CELL", "default"))
+    accounting = str(cell / "common" / "accounting")
+    found = [path for path in (_SPOOL, accounting) if os.path.exists(path)]
+    text = _TEMPLATE.format(
+        lake=json.dumps(os.path.abspath(lake) if lake else "lake", ensure_ascii=False),
+        url=PUBLIC_GRACC,
+        gracc=Gracc(),
+        checks=Checks(),
+        spool=_SPOOL,
+        accounting=json.dumps(accounting, ensure_ascii=False),
+        pool="" if _SPOOL in found else "# ",
+        cluster="" if accounting in found else "# ",
+    )
+    try:
+        with file.open("x", encoding="utf-8") as out:
+            out.write(text)
+    except FileExistsError:
+        raise CorehoursError(
+            f"{file} exists already. Edit it, or name another with --config."
+        ) from None
+    return found

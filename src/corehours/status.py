@@ -1,0 +1,99 @@
+"""Each source's health: what is covered, what is unread, and the recent verdicts."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from corehours import periods
+from corehours.config import Settings
+from corehours.errors import CorehoursError, unknown_name
+from corehours.ingestion.backlog import unread_bytes
+from corehours.lake import query, verdict_store
+from corehours.lake.layout import Lake
+from corehours.lake.sources import read_state
+from corehours.spans import Span
+from corehours.verdicts import Status
+
+RECENT_DAYS = 7
+
+
+@dataclass
+class DayStatus:
+    day: date
+    status: Status
+    unexplained_core_hours: float
+    unexplained_percent: float
+    leading_cause: str | None
+
+
+@dataclass
+class Interval:
+    start: datetime
+    end: datetime
+
+
+@dataclass
+class SourceStatus:
+    source: str
+    scheduler: str | None
+    jobs: int
+    first_record: datetime | None
+    newest_record: datetime | None
+    gaps: list[Interval]
+    not_ingested: list[Interval]
+    """Time that a file holds, of which only some weeks were ingested."""
+    unread_bytes: int | None
+    """None if one of its paths cannot be looked at from here."""
+    rejects: int
+    verdicts: list[DayStatus]
+    """The last few, and every earlier one that is not ok."""
+
+
+def source_statuses(settings: Settings, only: str | None = None) -> list[SourceStatus]:
+    lake = Lake(settings.lake)
+    names = sorted({*lake.source_names(), *settings.sources})
+    if only and only not in names:
+        raise unknown_name("source", only, names)
+    with query.scratch_database() as database:
+        return [_status(database, lake, settings, name) for name in ([only] if only else names)]
+
+
+def _status(database: query.Connection, lake: Lake, settings: Settings, name: str) -> SourceStatus:
+    state = read_state(lake, name)
+    with lake.reading():
+        query.define_jobs(database, lake, name)
+        query.define_rejects(database, lake, name)
+        [totals] = query.rows(query.run(database, "lake/source_totals"))
+    verdicts = verdict_store.read_verdicts(lake, name)
+    return SourceStatus(
+        source=name,
+        scheduler=state.kind.removesuffix("-table") or None,
+        gaps=list(map(_interval, state.gaps)),
+        not_ingested=list(map(_interval, state.unread)),
+        unread_bytes=_unread_bytes(lake, settings.source(name).path or state.roots),
+        verdicts=[
+            DayStatus(
+                v.day, v.status, v.unexplained_core_hours, v.unexplained_percent, v.leading_cause
+            )
+            for age, v in enumerate(reversed(verdicts))
+            if age < RECENT_DAYS or v.status != "ok"
+        ][::-1],
+        **totals,
+    )
+
+
+def _interval(span: Span) -> Interval:
+    return Interval(*map(periods.from_ms, span))
+
+
+def _unread_bytes(lake: Lake, roots: Sequence[str]) -> int | None:
+    try:
+        files = [
+            root
+            for root in roots
+            if os.path.isabs(root) and not root.startswith(("/dev/", "/proc/"))
+        ]
+        return sum(unread_bytes(lake, root) for root in files)
+    except (CorehoursError, OSError):
+        return None

@@ -1,0 +1,75 @@
+"""What `reconcile` does from the command line and from Python: ingest, choose sources, check."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from corehours import periods
+from corehours.config import Settings, StrPath, gracc_location
+from corehours.errors import CorehoursError, unknown_name
+from corehours.lake.layout import Lake
+from corehours.lake.sources import read_state
+from corehours.periods import Period
+from corehours.reconciliation import judge
+
+if TYPE_CHECKING:
+    from corehours.ingestion.report import IngestResult
+    from corehours.reconciliation.run import Reconciliation
+
+Ingest = Callable[[Settings, Sequence[StrPath], str | None], "IngestResult"]
+
+
+def ingest_and_reconcile(
+    settings: Settings,
+    paths: Sequence[StrPath],
+    source: str | None,
+    period: Period | None,
+    *,
+    gracc: StrPath | None = None,
+    probes: Sequence[str] = (),
+    ingest: Ingest | None = None,
+) -> "Reconciliation":
+    """Without `paths`, the configured sources are brought up to date, lest new jobs seem lost."""
+    judge.start()
+    from corehours.ingestion import run as ingestion
+    from corehours.reconciliation import run as reconciliation
+
+    location = gracc_location(gracc or os.getenv("COREHOURS_GRACC") or settings.configured_gracc)
+    ingest = ingest or ingestion.ingest
+    result = reconciliation.Reconciliation()
+    if paths:
+        landed = ingest(settings, paths, source)
+        result.errors, result.warnings = landed.errors, landed.warnings
+        names = [] if landed.errors else sorted(landed.sources)
+        if not names and not landed.errors:
+            raise CorehoursError(
+                "There are no jobs in that PATH yet, so there is nothing to check."
+            )
+    else:
+        # Half-read history would show as drift, so a source that fails here is not checked.
+        failed = set()
+        for name, each in settings.sources.items():
+            if (each.path or each.schedd) and source in (None, name):
+                landed = ingest(settings, [], name)
+                result.errors += landed.errors
+                result.warnings += landed.warnings
+                failed |= {name} if landed.errors else set()
+        names = [name for name in chosen_sources(settings, source) if name not in failed]
+    if len(names) > 1 and probes:
+        raise CorehoursError(f"--probe applies to one source. Add --source: {', '.join(names)}.")
+    if names:
+        period = period or Period(periods.yesterday(), periods.yesterday())
+        reconciliation.reconcile(settings, names, period, location, probes, into=result)
+    return result
+
+
+def chosen_sources(settings: Settings, source: str | None) -> list[str]:
+    """That source, or all in the lake that can be checked."""
+    lake = Lake(settings.lake)
+    names = sorted({*lake.source_names(), *settings.sources})
+    if source and source not in names:
+        raise unknown_name("source", source, names)
+    if not names:
+        raise CorehoursError(f"The lake at {lake.root} is empty. Give a PATH to ingest.")
+    checkable = [name for name in names if read_state(lake, name).kind != "htcondor-table"]
+    return [source] if source else checkable or names

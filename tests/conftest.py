@@ -1,0 +1,56 @@
+import os
+
+import pytest
+import time_machine
+from hypothesis import HealthCheck, settings
+
+from tests.services import opensearch
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+pytest.register_assert_rewrite("tests.helpers")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test has a folder of its own, and no way to the public GRACC."""
+    for name in [name for name in os.environ if name.startswith("COREHOURS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("COREHOURS_GRACC", str(tmp_path / "gracc.jsonl"))
+    monkeypatch.setenv("COREHOURS_DEBUG", "1")
+    monkeypatch.setenv("CONDOR_CONFIG", os.devnull)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def after_the_samples():
+    with time_machine.travel("2027-01-05T12:00:00+00:00"):
+        yield
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    """Makes small inputs take the paths of large ones."""
+    monkeypatch.setattr("corehours.ingestion.chunks.CHUNK_BYTES", 20_000)
+    monkeypatch.setattr("corehours.lake.stage.BYTES_IN_MEMORY", 100_000)
+    monkeypatch.setattr("corehours.lake.stage._FEW_DAYS", 5)
+    monkeypatch.setattr("corehours.lake.commit.ROWS_IN_MEMORY", 150)
+
+
+@pytest.fixture(scope="session")
+def opensearch_server():
+    with opensearch.running() as server:
+        yield server
+
+
+@pytest.fixture
+def server(opensearch_server):
+    opensearch_server.clear()
+    return opensearch_server

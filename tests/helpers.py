@@ -1,0 +1,150 @@
+"""Ways to make history, run corehours, and look at a lake from outside."""
+
+import io
+import json
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from corehours.cli.main import run
+from corehours.demo import gracc, gridengine, htcondor
+from corehours.demo.jobs import Job, make_jobs
+from corehours.periods import Period
+from corehours.readers.chunk import Chunk
+from corehours.readers.recognise import recognise
+
+ROOT = Path(__file__).parents[1]
+SAMPLES = ROOT / "tests/samples"
+PROGRAM = str(Path(sys.executable).with_name("corehours"))
+
+MONDAY = date(2026, 3, 2)
+MIDNIGHT = Period(MONDAY, MONDAY).milliseconds[0] // 1000
+HOUR, DAY = 3600, 86400
+
+
+def public_sample(name):
+    """Other people's data, which stays outside the repository."""
+    path = ROOT.parent / "shared/samples/public" / name
+    if not path.exists():
+        pytest.skip(f"the public sample {name} is not beside this checkout")
+    return path
+
+
+def job(number, end=12 * HOUR, wall=HOUR, cores=1, **changes):
+    """A job that ends `end` seconds into MONDAY."""
+    end += MIDNIGHT
+    plain = Job(
+        number, 0, "osg01", "glow", "run.sh", "all.q", "node001", end - wall - 60, end - wall, end,
+        wall, cores, cpu=wall * cores / 2, requested_seconds=8 * HOUR, requested_mb=2048 * cores,
+        used_kb=1024 * 1024,
+    )  # fmt: skip
+    return replace(plain, **changes)
+
+
+@dataclass(frozen=True)
+class Scheduler:
+    name: str
+    file: str
+    header: str
+    record: object
+    document: object
+    peculiar: object
+
+    def jobs(self, days=3, per_day=100, seed=1, first_day=MONDAY):
+        return list(self.peculiar(make_jobs(seed, first_day, days, per_day)))
+
+    def text(self, jobs):
+        return "".join(map(self.record, jobs))
+
+    def write(self, jobs, path=None):
+        path = Path(path or self.file)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(self.header + self.text(jobs))
+        return path
+
+    def documents(self, jobs):
+        return [self.document(each) for each in jobs if gracc.is_sent(each)]
+
+
+HTCONDOR = Scheduler(
+    "htcondor", "history", "", htcondor.record, gracc.from_htcondor, htcondor.at_a_schedd
+)
+GRIDENGINE = Scheduler(
+    "gridengine",
+    "accounting",
+    gridengine.HEADER,
+    gridengine.record,
+    gracc.from_gridengine,
+    gridengine.at_a_master,
+)
+both_schedulers = pytest.mark.parametrize("scheduler", [HTCONDOR, GRIDENGINE], ids=lambda s: s.name)
+
+
+def export(documents, path="gracc.jsonl"):
+    """Writes the GRACC that tests use unless they name another."""
+    gracc.write_export(Path(path), documents)
+    return path
+
+
+def append(path, text):
+    with open(path, "ab") as file:
+        file.write(text.encode() if isinstance(text, str) else text)
+
+
+def parse(data, attributes=()):
+    data = data.encode() if isinstance(data, str) else data
+    return recognise(data).parse(Chunk.of(data), attributes)
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def cli(*arguments):
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+        status = run([str(argument) for argument in arguments])
+    return Ran(status, out.getvalue(), err.getvalue())
+
+
+def cli_json(*arguments):
+    ran = cli(*arguments, "--format", "json")
+    assert ran.out, ran.err
+    return ran.json
+
+
+def select(columns="count(*)", lake="lake", table="jobs", where="true"):
+    """By a bare glob, as any other program would read the lake."""
+    if not list(Path(lake, table).rglob("*.parquet")):
+        return []
+    with duckdb.connect(config={"threads": 1}) as database:
+        query = f"SELECT {columns} FROM '{lake}/{table}/**/*.parquet' WHERE {where} ORDER BY ALL"
+        return database.execute(query).fetchall()
+
+
+def count(lake="lake", table="jobs", where="true"):
+    return sum(row[0] for row in select("count(*)", lake, table, where))
+
+
+def contents(lake="lake"):
+    """Every job and reject, file and offset aside."""
+    jobs = select("* EXCLUDE (file, file_id, file_offset)", lake)
+    return jobs, select("source, reason, text", lake, "rejects")
+
+
+def snapshot(folder="lake"):
+    files = (
+        path for path in Path(folder).rglob("*") if path.is_file() and "locks" not in path.parts
+    )
+    return {path: (path.stat().st_ino, path.read_bytes()) for path in files}
