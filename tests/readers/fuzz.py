@@ -20,9 +20,8 @@ NAMES = [
 ]
 _INSERTS = [
     *(bytes([byte]) for byte in b'\n\r:"\\ \t=,#{}[]<>-.\0\xff'),
-    *b"\n\n|\n*** \n|:NONE:|1e999|nan|-1|99999999999999999999999|undefined| + RequestCpus|\n}\n|\n</c>\n".split(
-        b"|"
-    ),
+    *b"\n\n|\n*** \n|\n}\n|\n</c>\n|:NONE:| + RequestCpus".split(b"|"),
+    *b"1e999 nan -1 99999999999999999999999 undefined".split(),
     b'\n{"job_number":1,"usage":{"a":{"cpu":[1]}},"slots":"x"}\n',
     b'\nGlobalJobId = "other"\n',
 ]

@@ -1,5 +1,6 @@
 """The `corehours` program: its commands, and what an error does to the exit status."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -88,7 +89,11 @@ class _WithoutPandas:
 def main() -> None:
     sys.meta_path.insert(0, _WithoutPandas())
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(
+        50_000
+    )  # The libraries' imports leave little garbage, yet trigger many passes.
     status = run(sys.argv[1:])
     if status == 141:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # The last pass, at exit, would only delay it.
     sys.exit(status)

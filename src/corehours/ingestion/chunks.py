@@ -39,9 +39,9 @@ class Piece:
 def pieces(content: Content, reader: Reader, start: int, end: int | None = None) -> Iterator[Piece]:
     """The records from `start`, which is a record's, to `end`, which is another's, or to the last."""
     start, carried = max(start, content.start), b""
-    limit = content.size if end is None else end
+    limit, most = content.size if end is None else end, CHUNK_BYTES * reader.chunk_scale
     while True:
-        room = CHUNK_BYTES if limit is None else min(CHUNK_BYTES, limit - start - len(carried))
+        room = most if limit is None else min(most, limit - start - len(carried))
         buffer = new_buffer(len(carried) + max(room, 0))
         view = buffer.data[:-PADDING]
         view[: len(carried)] = carried

@@ -58,6 +58,8 @@ class Reader(ABC):
     """What closes a record."""
     is_extract: ClassVar[bool] = False
     """Whether the file is a query's output, which may leave jobs out."""
+    chunk_scale: ClassVar[int] = 1
+    """Long records want larger chunks, to spread the fixed cost of each column."""
     waits_for_end: ClassVar[bool] = False
     """Whether a record that is not closed yet must stay unread."""
 

@@ -1,7 +1,7 @@
 """A run of whole records, and the vectorised ways to cut values out of it."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
 
 import numpy as np
 import numpy.typing as npt
@@ -14,7 +14,7 @@ PADDING = 64
 """Spare bytes after the data, so that a word can be read at any position."""
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_CACHE_BLOCK = 1 << 21
+_CACHE_BLOCK = 1 << 20
 
 Bytes = npt.NDArray[np.uint8]
 
@@ -39,28 +39,35 @@ class Chunk:
     def raw(self, start: int, end: int) -> bytes:
         return self.bytes[start:end].tobytes()
 
-    def positions(self, characters: bytes) -> tuple[Ints, int]:
-        """Where any of these bytes occurs, and how often the first of them does."""
-        data, found, count = self.bytes[: self.size], [np.zeros(0, np.int32)], 0
-        # Block by block, the work stays in the CPU's cache.
+    def scan(self, characters: bytes) -> Iterator[tuple[Ints, int]]:
+        """Where any of these bytes occurs, and how often the first does, a cache-full at a time."""
+        data = self.bytes[: self.size]
         for start in range(0, self.size, _CACHE_BLOCK):
             block = data[start : start + _CACHE_BLOCK]
             matches = block == characters[0]
-            count += int(np.count_nonzero(matches))
+            count = int(np.count_nonzero(matches)) if characters[1:] else 0
             for other in characters[1:]:
                 matches |= block == other
-            found.append(np.add(np.flatnonzero(matches), start, dtype=np.int32, casting="unsafe"))
-        return np.concatenate(found), count
+            found = np.add(np.flatnonzero(matches), start, dtype=np.int32, casting="unsafe")
+            yield found, count if characters[1:] else len(found)
 
-    @cached_property
+    def line_starts(self) -> Iterator[Ints]:
+        """Block by block, so that the caller finds the lines still in the cache."""
+        yield np.zeros(min(self.size, 1), np.int32)
+        for breaks, _ in self.scan(b"\n"):
+            yield (breaks[:-1] if self.size - 1 in breaks[-1:] else breaks) + 1
+
+    def line_ends(self, starts: Ints) -> Ints:
+        """Where each of all the lines ends, before its line break."""
+        last = self.size - int(self.bytes[self.size - 1] == ord("\n"))
+        ends = np.full_like(starts, last)
+        np.subtract(starts[1:], 1, out=ends[:-1])
+        return ends
+
+    @property
     def lines(self) -> tuple[Ints, Ints]:
-        """Where each line starts, and where it ends, before its line break."""
-        breaks, _ = self.positions(b"\n")
-        if self.size and self.bytes[self.size - 1] != ord("\n"):
-            breaks = np.append(breaks, np.int32(self.size))
-        starts = np.zeros_like(breaks)
-        np.add(breaks[:-1], 1, out=starts[1:])
-        return starts, breaks
+        starts = np.concatenate(list(self.line_starts()))
+        return starts, self.line_ends(starts)
 
     def words(self, positions: Ints) -> npt.NDArray[np.uint64]:
         """The 8 bytes at each position, as one integer."""

@@ -65,7 +65,7 @@ def recognise(head: bytes) -> Reader | None:
 def _for_ad_lines(head: bytes) -> Reader:
     if _ONE_RUN.search(head):
         raise NotHistoryError("is epoch history, with one ad per run: read the schedd's `history`")
-    if b"\nStarterIpAddr = " in head and b"\nJobPid = " in head:
+    if b"\nStarterIpAddr = " in head and b"\nJobState = " in head:
         raise NotHistoryError(
             "is a startd's history, with one ad per run: read the schedd's `history`"
         )

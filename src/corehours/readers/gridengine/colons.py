@@ -36,7 +36,8 @@ class Lines:
 
     @classmethod
     def of(cls, chunk: Chunk) -> "Lines":
-        marks, breaks = chunk.positions(b"\n:")
+        found, counts = zip((np.zeros(0, np.int32), 0), *chunk.scan(b"\n:"), strict=True)
+        marks, breaks = np.concatenate(found), sum(counts)
         if chunk.size and chunk.bytes[chunk.size - 1] != ord("\n"):
             marks, breaks = np.append(marks, np.int32(chunk.size)), breaks + 1
         last = _line_ends(chunk, marks, breaks)

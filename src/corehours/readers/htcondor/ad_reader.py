@@ -43,7 +43,7 @@ class AdReader(Reader):
         if self.kind == "htcondor":
             ads.problems.add(mask(values.text("GlobalJobId").is_null()), "no GlobalJobId")
         ads.problems.add(
-            values.present("StarterIpAddr") & values.present("JobPid"),
+            values.present("StarterIpAddr") & values.present("JobState"),
             "one run from a startd's history, not a job",
         )
         columns = job_columns(values, ads.problems, attributes)

@@ -53,6 +53,18 @@ class Attributes:
             inner = pc.replace_substring(inner, '\\"', '"')
         return inner if quoted.false_count == 0 else pc.if_else(quoted, inner, values)
 
+    def first_number(self, name: str, *fallbacks: str) -> Floats:
+        values = self.number(name)
+        if fallbacks and np.isnan(values).any():
+            return first_known(values, self.first_number(*fallbacks))
+        return values
+
+    def first_text(self, name: str, *fallbacks: str) -> pa.Array:
+        values = self.text(name)
+        if fallbacks and values.null_count:
+            return pc.coalesce(values, self.first_text(*fallbacks))
+        return values
+
     def flag(self, name: str) -> Mask:
         return mask(pc.equal(pc.ascii_lower(self._value(name)), "true"))
 

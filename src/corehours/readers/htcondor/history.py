@@ -9,25 +9,30 @@ import pyarrow.compute as pc
 from corehours.readers.base import CUT_SHORT, Problems
 from corehours.readers.chunk import Chunk, decode
 from corehours.readers.htcondor.ad_reader import AdReader, Ads
-from corehours.readers.htcondor.named_lines import NamedLines, last_in_each, spread
+from corehours.readers.htcondor.named_lines import NamedLines, digests, last_in_each, spread
 from corehours.tables import Ints, mask
 
 
 class LineAds(Ads):
     def __init__(self, chunk: Chunk, *, blank_ends_ad: bool) -> None:
         self.chunk = chunk
-        self._line_starts, self._line_ends = chunk.lines
-        words = chunk.words(self._line_starts)
-        # Banners, blank lines and indented ones all start with a byte below the letters.
-        odd = np.flatnonzero(words.astype(np.uint8) <= ord("*"))
+        blocks = []
+        for starts in chunk.line_starts():
+            words = chunk.words(starts)
+            # Banners, blank lines and indented ones all start with a byte below the letters.
+            blocks.append((starts, digests(words), words.astype(np.uint8) <= ord("*")))
+        self._line_starts, name_digests, is_odd = (
+            np.concatenate(parts, axis=-1) for parts in zip(*blocks, strict=True)
+        )
+        self._line_ends, odd = chunk.line_ends(self._line_starts), np.flatnonzero(is_odd)
         starts, ends = chunk.strip(self._line_starts[odd], self._line_ends[odd])
-        self._line_starts[odd], words[odd] = starts, chunk.words(starts)
-        self._named = NamedLines(chunk, self._line_starts, words)
+        self._line_starts[odd], name_digests[:, odd] = starts, digests(chunk.words(starts))
+        self._named = NamedLines(chunk, self._line_starts, name_digests)
         self._blanks = odd[starts == ends]
         banners = odd[chunk.has(starts, b"***") & (starts < ends)]
         separators = np.union1d(banners, self._blanks)
         closers = separators if blank_ends_ad else banners
-        self._set_ads(np.append(closers, len(words)), separators)
+        self._set_ads(np.append(closers, len(is_odd)), separators)
         self._separate_joined_ads(separators)
 
     def _set_ads(self, closers: Ints, separators: Ints) -> None:
@@ -89,11 +94,15 @@ class LineAds(Ads):
 
     def _values(self, lines: Ints, name_length: int) -> pa.Array:
         after_name, ends = self._line_starts[lines] + name_length, self._line_ends[lines]
-        starts = after_name + len(" = ")
-        if not (usual := self.chunk.has(after_name, b" = ")).all():
+        starts, data = after_name + len(" = "), self.chunk.bytes
+        usual = self.chunk.has(after_name, b" = ")
+        if not (
+            usual.all() and np.minimum(data.take(starts), data.take(ends - 1)).min() > ord(" ")
+        ):
             equals, _ = self.chunk.strip(after_name, ends)
             starts = np.where(usual, starts, np.minimum(equals + 1, ends))
-        return decode(self.chunk.cut(*self.chunk.strip(starts, ends)))
+            starts, ends = self.chunk.strip(starts, ends)
+        return decode(self.chunk.cut(starts, ends))
 
     def written(self, name: str) -> pa.Array:
         lines = self._named.find(name)
@@ -108,6 +117,7 @@ class HistoryReader(AdReader):
 
     record_end = re.compile(rb"\n\*\*\*[^\n]*\n")
     waits_for_end = True
+    chunk_scale = 2
 
     def split(self, chunk: Chunk) -> Ads:
         return LineAds(chunk, blank_ends_ad=False)
@@ -118,6 +128,7 @@ class LongReader(AdReader):
 
     record_end = re.compile(rb"\n(?:[ \t\r]*|\*\*\*[^\n]*)\n")
     is_extract = True
+    chunk_scale = 2
 
     def split(self, chunk: Chunk) -> Ads:
         return LineAds(chunk, blank_ends_ad=True)

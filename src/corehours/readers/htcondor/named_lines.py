@@ -14,16 +14,21 @@ _WIDE = 5
 """Words to fetch from a likely line: enough for all but the longest names."""
 
 Words = npt.NDArray[np.uint64]
+Digests = npt.NDArray[np.uint16]
+
+
+def digests(words: Words) -> Digests:
+    """From the 8 bytes at each name's start: one digest of all of them, and one of the first 3."""
+    folded = words | np.uint64(_FOLD)
+    # The factor's low byte is 0, which shifts the fourth byte away.
+    short = np.multiply(folded, 0x3779B100, dtype=np.uint32, casting="unsafe")
+    folded *= np.uint64(0x9E3779B97F4A7C15)
+    return np.stack([folded.view(np.uint16)[3::4], short.view(np.uint16)[1::2]])
 
 
 class NamedLines:
-    def __init__(self, chunk: Chunk, name_starts: Ints, first_words: Words) -> None:
-        """`first_words` holds the 8 bytes at each of `name_starts`, and is taken over."""
-        self._chunk, self._starts = chunk, name_starts
-        first_words |= np.uint64(_FOLD)
-        self._words = first_words
-        # Each name costs a pass over all lines, so that pass runs on one byte a line.
-        self._digests = _digest(first_words)
+    def __init__(self, chunk: Chunk, name_starts: Ints, name_digests: Digests) -> None:
+        self._chunk, self._starts, self._digests = chunk, name_starts, name_digests
         self._alike: dict[bytes, tuple[Ints, Words]] = {}
 
     def find(self, name: str) -> Ints:
@@ -35,7 +40,7 @@ class NamedLines:
         if len(wanted) >= 8 * _WIDE:
             return lines[[self._is_named(start, wanted) for start in self._starts[lines].tolist()]]
         same: Mask = ~_IN_NAME[openings.view(np.uint8)[:, len(wanted)]]
-        for word in range(1, -(-len(wanted) // 8)):
+        for word in range(-(-len(wanted) // 8)):
             value, kept = _folded(wanted[8 * word : 8 * word + 8])
             same &= (openings[:, word] | np.uint64(_FOLD)) & kept == value
         return lines[same]
@@ -46,13 +51,12 @@ class NamedLines:
 
     def _opening_with(self, head: bytes) -> tuple[Ints, Words]:
         if head not in self._alike:
-            value, kept = _folded(head)
+            kind = int(len(head) < 8)
+            wanted = digests(np.array([_folded(head)[0]]))[kind, 0]
+            lines = np.flatnonzero(self._digests[kind] == wanted)
             if len(head) < 3:
-                lines = np.flatnonzero(self._words & kept == value)
-            else:
-                lines = np.flatnonzero(self._digests == _digest(np.array([value]))[0])
-                lines = lines[self._words[lines] & kept == value]
-            self._alike[head] = lines, self._chunk.wide_words(self._starts[lines], _WIDE)
+                lines = np.flatnonzero(self._chunk.bytes[self._starts] | 0x20 == head[0] | 0x20)
+            self._alike[head] = lines, self._chunk.wide_words(self._starts.take(lines), _WIDE)
         return self._alike[head]
 
 
@@ -60,12 +64,6 @@ def _folded(part: bytes) -> tuple[np.uint64, np.uint64]:
     """Up to 8 bytes as a word in lower case, and the mask of the bytes that count."""
     kept = 2 ** (8 * len(part)) - 1
     return np.uint64((int.from_bytes(part, "little") | _FOLD) & kept), np.uint64(kept)
-
-
-def _digest(words: Words) -> npt.NDArray[np.uint8]:
-    """Of the first three bytes: the factor's low byte is 0, which shifts the fourth away."""
-    mixed = np.multiply(words, 0x3779B100, dtype=np.uint32, casting="unsafe")
-    return mixed.view(np.uint8)[3::4].copy()
 
 
 def last_in_each(lines: Ints, ad_ends: Ints) -> tuple[Ints, Ints]:

@@ -55,7 +55,7 @@ def job_columns(ads: Attributes, problems: Problems, attributes: Sequence[str]) 
     is_local = (universe == _SCHEDULER) | (universe == _LOCAL)
     core_seconds = np.where(is_source | (wall == 0), 0, wall * cores)
     held = np.where(is_local | is_source, 0, _held(ads, core_seconds, cores, universe))
-    site = pc.coalesce(*(ads.text(name) for name in _PILOT_SITES))
+    site = ads.first_text(*_PILOT_SITES)
     by_signal, global_id = ads.flag("ExitBySignal"), ads.text("GlobalJobId")
     # Without a CompletionDate the probe sends no end, and GRACC makes one up.
     gracc_end = first_known(completion, np.clip(start + np.floor(wall) * 1000, 0, LATEST_MS))
@@ -73,15 +73,15 @@ def job_columns(ads: Attributes, problems: Problems, attributes: Sequence[str]) 
         "job_id": _job_id(ads, global_id),
         "role": labels([(is_source, "routed_source")], "job", ads.count),
         "owner": ads.text("Owner"),
-        "owner_group": pc.coalesce(ads.text("AcctGroup"), ads.text("AccountingGroup")),
+        "owner_group": ads.first_text("AcctGroup", "AccountingGroup"),
         "project": ads.text("ProjectName"),
-        "vo": pc.coalesce(ads.text("x509UserProxyVOName"), ads.text("orig_AuthTokenIssuer")),
+        "vo": ads.first_text("x509UserProxyVOName", "orig_AuthTokenIssuer"),
         "queue": pa.array(_UNIVERSES.values()).take(
             pc.index_in(universe, pa.array(_UNIVERSES, pa.float64()))
         ),
         "host": _after_last_at(ads.text("LastRemoteHost")),
         "command": command,
-        "arguments": pc.coalesce(ads.text("Arguments"), ads.text("Args")),
+        "arguments": ads.first_text("Arguments", "Args"),
         "status": labels(
             [(status == _REMOVED, "removed"), (status == _COMPLETED, "completed")], None, ads.count
         ),
@@ -144,11 +144,8 @@ def _after_last_at(slots: pa.Array) -> pa.Array:
 
 def _cores(ads: Attributes, wall: Floats) -> Floats:
     """The probe's choice; where that would be 0, the best that the ad still offers."""
-    cores = np.full(ads.count, np.nan)
-    for name in _PROBE_CORES:
-        if np.isnan(cores).any():
-            cores = first_known(cores, np.trunc(ads.number(name)))
-    if not (cores > 0).all():
+    cores = np.trunc(ads.first_number(*_PROBE_CORES))
+    if (~(cores > 0)).any():
         slot_weight = np.round(ads.number("CumulativeSlotTime") / np.where(wall > 0, wall, np.nan))
         for offer in (ads.number("RequestCpus"), slot_weight, ads.number("OriginalCpus")):
             cores = np.where(~(cores > 0) & (offer >= 1), np.trunc(offer), cores)
@@ -168,7 +165,7 @@ def _held(ads: Attributes, core_seconds: Floats, cores: Floats, universe: Floats
 def _cpu_seconds(ads: Attributes) -> Floats:
     """Over all runs, like the wall time, where the ad is new enough to say."""
     user, system = (
-        np.fmax(ads.number(f"CumulativeRemote{kind}Cpu"), ads.number(f"Remote{kind}Cpu"))
+        ads.first_number(f"CumulativeRemote{kind}Cpu", f"Remote{kind}Cpu")
         for kind in ("User", "Sys")
     )
     return first_known(user + system, user, system)

@@ -12,7 +12,7 @@ from corehours.readers.base import CUT_SHORT, Problems
 from corehours.readers.chunk import Chunk, decode
 from corehours.readers.htcondor.ad_reader import AdReader, Ads
 from corehours.readers.htcondor.expressions import literal
-from corehours.readers.htcondor.named_lines import NamedLines, last_in_each, spread
+from corehours.readers.htcondor.named_lines import NamedLines, digests, last_in_each, spread
 from corehours.tables import mask
 
 _OPENING = b'    <a n="'
@@ -37,7 +37,7 @@ class XmlAds(Ads):
         # Members of a nested ad are indented further, so they are not taken for the job's own.
         members = np.flatnonzero(words == np.uint64(int.from_bytes(_OPENING[:8], "little")))
         self._name_starts, self._line_ends = starts[members] + len(_OPENING), ends[members]
-        self._named = NamedLines(chunk, self._name_starts, chunk.words(self._name_starts))
+        self._named = NamedLines(chunk, self._name_starts, digests(chunk.words(self._name_starts)))
         tags = np.flatnonzero(words.astype(np.uint8) == ord("<"))
         opening = tags[chunk.has(starts[tags], b"<c>")]
         closing = tags[chunk.has(starts[tags], b"</c>")]
