@@ -4,11 +4,14 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate --universal --python-version 3.11
 
-.PHONY: demo test lint format bench lock
+.PHONY: demo airflow test lint format bench lock
 
 demo: $(VENV)/.runtime
 	$(BIN)/corehours demo
 	@echo "To have corehours on your PATH first: . $(abspath $(BIN))/activate"
+
+airflow: $(VENV)/.development
+	$(BIN)/corehours airflow
 
 test: lint
 	$(BIN)/pytest
@@ -26,10 +29,11 @@ format: $(VENV)/.development
 bench: $(VENV)/.development
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# requirements.lock pins everything, with hashes; requirements.txt is its runtime part.
+# requirements.lock pins everything, with hashes; the two requirements.txt are parts of it.
 lock:
 	$(COMPILE) --all-extras --group dev --generate-hashes --output-file requirements.lock
 	$(COMPILE) --constraints requirements.lock > requirements.txt
+	$(COMPILE) --constraints requirements.lock --all-extras > docker/requirements.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -32,8 +32,15 @@ class Source:
     def holds(self, file: StrPath) -> bool:
         """Whether a file is at or under one of the source's paths, or is a rotation of one."""
         name = os.path.realpath(file)
+        is_file = not os.path.isdir(name)
         return any(
-            re.match(rf"{re.escape(root)}(?:$|/|[.-]\d)", name) or fnmatchcase(name, root)
+            f"{name}/".startswith(f"{root}/")
+            or fnmatchcase(name, root)
+            or (
+                is_file
+                and not os.path.isdir(root)
+                and re.fullmatch(rf"{re.escape(root)}[.-]\d[^/]*", name)
+            )
             for root in map(os.path.realpath, self.path)
         )
 
@@ -53,6 +60,15 @@ class Gracc:
 @dataclass(frozen=True)
 class Checks:
     tolerance_percent: float = 0.1
+    recheck_days: int = 7
+
+
+@dataclass(frozen=True)
+class Alerts:
+    stale_after_hours: float = 24
+    email: Names = ()
+    email_connection: str = "smtp_default"
+    webhook_connection: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,6 +76,7 @@ class Settings:
     lake: str = "lake"
     gracc: Gracc = Gracc()
     checks: Checks = Checks()
+    alerts: Alerts = Alerts()
     sources: Mapping[str, Source] = field(default_factory=dict)
     file: Path | None = None
 
@@ -67,6 +84,9 @@ class Settings:
     def configured_gracc(self) -> str:
         """The GRACC whose verdicts count."""
         return self.gracc.url or gracc_location(os.getenv("COREHOURS_GRACC") or PUBLIC_GRACC)
+
+    def gracc_to_use(self, given: StrPath | None = None) -> str:
+        return gracc_location(given or os.getenv("COREHOURS_GRACC") or self.configured_gracc)
 
     def source(self, name: str) -> Source:
         return self.sources.get(name) or Source(name)
@@ -129,6 +149,7 @@ def _read(file: Path) -> Settings:
                 ca_file=gracc.ca_file and _absolute(gracc.ca_file, file.parent),
             ),
             checks=_fill(Checks(), sections["checks"], "[checks]"),
+            alerts=_fill(Alerts(), sections["alerts"], "[alerts]"),
             sources=sources,
             file=file,
         )
@@ -157,8 +178,8 @@ def _source(name: str, values: object, folder: Path) -> Source:
     return replace(source, path=tuple(_absolute(path, folder) for path in source.path))
 
 
-_SECTIONS = ("gracc", "checks", "sources")
-_Section = TypeVar("_Section", Settings, Gracc, Checks, Source)
+_SECTIONS = ("gracc", "checks", "alerts", "sources")
+_Section = TypeVar("_Section", Settings, Gracc, Checks, Alerts, Source)
 
 
 def _table(name: str, value: object) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from corehours.config import PUBLIC_GRACC, Checks, Gracc
+from corehours.config import PUBLIC_GRACC, Alerts, Checks, Gracc
 from corehours.errors import CorehoursError
 
 _TEMPLATE = """\
@@ -22,6 +22,13 @@ lake = {lake}
 
 [checks]
 # tolerance_percent = {checks.tolerance_percent}    # of core-hours, or of jobs
+# recheck_days = {checks.recheck_days}    # how many days Airflow's daily run looks at again
+
+[alerts]
+# stale_after_hours = {alerts.stale_after_hours}    # with no newer record; 0 for never
+# email = ["grid-admin@example.edu"]
+# email_connection = "{alerts.email_connection}"    # Airflow's connections, by id
+# webhook_connection = "chat"
 
 # An access point, or the batch schedd behind an entrypoint.
 {pool}[sources.pool]
@@ -48,6 +55,7 @@ def write_config(file: Path, lake: str | None) -> list[str]:
         url=PUBLIC_GRACC,
         gracc=Gracc(),
         checks=Checks(),
+        alerts=Alerts(),
         spool=_SPOOL,
         accounting=json.dumps(accounting, ensure_ascii=False),
         pool="" if _SPOOL in found else "# ",

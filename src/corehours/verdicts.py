@@ -67,6 +67,13 @@ class FailedCheck:
 
 
 @dataclass
+class Acceptance:
+    reason: str
+    by: str
+    at: datetime
+
+
+@dataclass
 class Verdict:
     source: str
     day: date
@@ -82,6 +89,7 @@ class Verdict:
     checked_at: datetime
     compared: Literal["jobs", "totals"] = "jobs"
     diagnosis: list[str] = field(default_factory=list)
+    accepted: Acceptance | None = None
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -99,6 +107,10 @@ class Verdict:
             "failed_checks": [FailedCheck(**check) for check in stored["failed_checks"]],
             "checked_at": datetime.fromisoformat(stored["checked_at"]),
         }
+        if accepted := stored["accepted"]:
+            parsed["accepted"] = Acceptance(
+                **accepted | {"at": datetime.fromisoformat(accepted["at"])}
+            )
         return cls(**stored | parsed)
 
     def as_dict(self) -> dict[str, Any]:
@@ -107,7 +119,17 @@ class Verdict:
     @property
     def notes(self) -> list[str]:
         """What a reader should know beside the failed checks."""
-        return self.diagnosis
+        if not (sign_off := self.accepted):
+            return self.diagnosis
+        return [
+            *self.diagnosis,
+            f"Accepted by {sign_off.by} on {sign_off.at.date()}: {sign_off.reason}",
+        ]
+
+    @property
+    def is_open(self) -> bool:
+        """Whether someone still has to look at it."""
+        return self.status != "ok" and not self.accepted
 
     @property
     def leading_cause(self) -> str | None:

@@ -1,11 +1,10 @@
 """What `reconcile` does from the command line and from Python: ingest, choose sources, check."""
 
-import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from corehours import periods
-from corehours.config import Settings, StrPath, gracc_location
+from corehours.config import Settings, StrPath
 from corehours.errors import CorehoursError, unknown_name
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
@@ -34,7 +33,7 @@ def ingest_and_reconcile(
     from corehours.ingestion import run as ingestion
     from corehours.reconciliation import run as reconciliation
 
-    location = gracc_location(gracc or os.getenv("COREHOURS_GRACC") or settings.configured_gracc)
+    location = settings.gracc_to_use(gracc)
     ingest = ingest or ingestion.ingest
     result = reconciliation.Reconciliation()
     if paths:

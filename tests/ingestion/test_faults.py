@@ -100,10 +100,12 @@ def test_a_full_disk_is_named_and_the_next_run_finishes():
         (random.Random(1).randbytes(5000), "expected HTCondor history"),
         (GRIDENGINE.text([job(1)]).encode("utf-16"), "UTF-16"),
         (GRIDENGINE.text([job(1), job(2)]).replace("\n", "\r").encode(), "CR alone"),
+        (b"ClusterId Args Environment QDate\n1 a A=1 B=2 1772400000\n", "-af:th"),
+        ((GRIDENGINE.text([job(1)]) + HTCONDOR.text([job(1)])).encode(), "give each a file"),
         (b'{"ProbeName": "condor:x"}\n', "--gracc"),
         (gzip.compress(GRIDENGINE.text([job(1)]).encode())[:-20], "Cannot read"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_file_that_is_no_history_gets_one_line_and_the_others_land(data, cause):
     Path("notes").write_bytes(data)

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 import corehours
+from corehours.demo.htcondor import ad
 from tests.helpers import (
     PROGRAM,
     SAMPLES,
@@ -19,6 +20,7 @@ from tests.helpers import (
     cli_json,
     contents,
     count,
+    job,
     public_sample,
     select,
     snapshot,
@@ -214,3 +216,40 @@ def test_a_thin_table_gives_way_to_the_whole_ad_even_on_another_day(order):
         corehours.ingest(path)
     corehours.ingest(HTCONDOR / "spool", lake="other")
     assert contents() == contents("other")
+
+
+@pytest.mark.parametrize("after", ["Owner = ", "QDate = 17724", "\nCompletionDate = 17724"])
+def test_an_ad_read_while_half_written_is_replaced_even_on_another_day(after):
+    text = ad(job(1, end=60)) + "\n"
+    for length in (max(text.index(after) + len(after), text.index("JobRunCount")), len(text)):
+        Path("extract").write_text(ad(job(2)) + "\n" + text[:length])
+        corehours.ingest("extract")
+    corehours.ingest("extract", lake="other")
+    assert contents() == contents("other")
+
+
+def test_an_extract_of_a_few_attributes_gives_way_to_the_history():
+    Path("extract").write_text(
+        'GlobalJobId = "ap01.example.org#3.0#1798901463"\nOwner = "alice"\n\n'
+    )
+    corehours.ingest(["extract", HTCONDOR / "spool"])
+    assert count() == 66
+
+
+@pytest.mark.parametrize(
+    "respell",
+    [
+        lambda cells: ",".join(cells) + ",",
+        lambda cells: ";".join(f'" {cell}"' for cell in cells).replace('" ', '"', 1),
+        lambda cells: (
+            ",".join(cell + ".0" * cell.isdigit() for cell in cells[:5]) + "," + ",".join(cells[5:])
+        ),
+    ],
+)
+def test_the_trace_as_a_spreadsheet_saves_it(respell):
+    rows = (OUTPUT / "trace.af-tab").read_text().splitlines()[:4]
+    Path("clean").write_text("".join(row + "\n" for row in rows))
+    Path("saved").write_text("".join(respell(row.split("\t")) + "\n" for row in rows))
+    corehours.ingest("clean")
+    corehours.ingest("saved", lake="other")
+    assert contents("other") == contents()

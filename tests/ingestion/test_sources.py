@@ -87,3 +87,26 @@ def test_a_sources_attributes_are_kept():
         ("a", {"Iwd": "/home/osg01/work/run1", "RequestDisk": "162084"}),
         ("b", {"department": "defaultdepartment"}),
     ]
+
+
+@both_schedulers
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_trimmed_copy_under_the_default_name_does_not_double_a_configured_source(
+    scheduler, order
+):
+    configure(site="logs")
+    scheduler.write([job(1), job(2)], f"logs/{scheduler.file}")
+    for path in [scheduler.write([job(2)], "trimmed"), "logs"][::order]:
+        corehours.ingest(path)
+    assert (by_source(), len(cli_json("status"))) == ({"site": 2}, 1)
+
+
+def test_a_folder_with_a_like_name_is_not_a_rotation():
+    configure(one="ge")
+    corehours.ingest(
+        [
+            GRIDENGINE.write([job(1)], "ge/accounting"),
+            GRIDENGINE.write([job(2)], "ge-2/accounting").parent,
+        ]
+    )
+    assert by_source() == {"one": 1, "gridengine": 1}

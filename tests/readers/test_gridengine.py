@@ -240,3 +240,10 @@ def test_apels_mix_of_dialects():
 def test_other_public_dialects(name, count, first):
     found = rows(public_sample(name).read_bytes(), "end_time", "failed_code", "wall_seconds")
     assert (len(found), (found[0][0].year, *found[0][1:])) == (count, first)
+
+
+def test_a_line_torn_anywhere_after_its_queue_never_merges_with_the_next():
+    first, second = ACCOUNTING.splitlines(keepends=True)[4:6]
+    text = b"".join(first[:cut] + second for cut in range(len("all.q:"), len(first)))
+    parsed = parse(second + text)
+    assert (parsed.jobs.num_rows, len(parsed.rejects)) == (1, text.count(b"\n"))

@@ -176,8 +176,9 @@ def test_a_bad_ad_is_rejected_and_its_neighbours_stay(damage, reason):
     assert len(first) <= reject.offset <= len(first) + 2
 
 
-def test_an_ad_torn_before_its_banner_does_not_take_the_next_one_with_it():
-    torn = htcondor.ad(job(1), more="RequestGpus = 4\n")
+@pytest.mark.parametrize("before", ["RemoteWallClockTime", "GlobalJobId"])
+def test_an_ad_torn_before_its_banner_does_not_take_the_next_one_with_it(before):
+    torn = htcondor.ad(job(1)).partition(before)[0] + "RequestGpus = 4\n"
     parsed = parse(torn + htcondor.record(job(2)))
     assert parsed.jobs.select(["job_id", "gpus"]).to_pylist() == [{"job_id": "2.0", "gpus": None}]
     assert [(r.offset, r.reason[:9]) for r in parsed.rejects] == [(0, "cut short")]
@@ -197,6 +198,8 @@ def test_ads_joined_without_a_separator_are_not_taken_for_one():
         '{"ClusterId": 1,"Environment": "a\\"hunter2","Owner": "x"}\n{"Environment": "hunter2\n',
         '[\n{\n  "ClusterId": 1,\n  "Env": "hunter2"\n}\n]\n',
         '<classads>\n<c>\n    <a n="ClusterId"><i>1</i></a>\n    <a n="Environment"><s>hunter2</s></a>\n</c>\n',
+        '1772400000:acct:x\n{"job_number": 1, "Environment": "hunter2"}\nEnv = "hunter2"\n',
+        "ClusterId,Args,Environment,QDate\n1,a,A=1,hunter2,1772400000\n",
         "ClusterId\tQDate\tEnvironment\n1\t-1\thunter2\n",
     ],
 )

@@ -176,7 +176,7 @@ def test_one_job_under_a_strangers_probe_does_not_bring_in_the_strangers_jobs():
     ]
     strayed = gracc.from_htcondor(job(2), "condor:x.example.org")
     [day] = check([job(1), job(2)], [HTCONDOR.document(job(1)), strayed, *strangers])
-    assert books(day) == {"matched": (1, 0), "other_probe": (1, 0)}
+    assert books(day) == {"matched": (2, 0)}
 
 
 def test_a_resend_under_another_probe_is_a_duplicate():

@@ -9,34 +9,11 @@ from pathlib import Path
 
 from opensearchpy import OpenSearch, helpers
 
-from corehours.demo.gracc import hit
+from corehours.demo.gracc import TEMPLATE, hit
 from tests.services import HOME, free_port, require, wait_for
 
 _INSTALLED = HOME / "opensearch"
 _NOBODY = 65534
-_TYPES = {
-    "date": "StartTime EndTime QueueTime CreateTime @timestamp @received",
-    "double": "CoreHours CpuDuration CpuDuration_user CpuDuration_system Memory Network",
-    "long": "WallDuration Njobs Count",
-    "integer": "Processors NodeCount Resource_condor-JobStatus",
-}
-_TEMPLATE = {
-    "index_patterns": ["gracc.osg.*"],
-    "template": {
-        "settings": {"number_of_shards": 3, "number_of_replicas": 0, "refresh_interval": "60s"},
-        "mappings": {
-            "dynamic_templates": [
-                {"text": {"match_mapping_type": "string", "mapping": {"type": "keyword"}}}
-            ],
-            "properties": {
-                "RawXML": {"type": "keyword", "index": False, "doc_values": False},
-                **{
-                    name: {"type": kind} for kind, names in _TYPES.items() for name in names.split()
-                },
-            },
-        },
-    },
-}
 
 
 class Gracc:
@@ -69,7 +46,7 @@ def running():
 
             wait_for(is_up, "OpenSearch", 180)
             gracc.api.cluster.health(wait_for_status="green")
-            gracc.api.indices.put_index_template(name="gracc", body=_TEMPLATE)
+            gracc.api.indices.put_index_template(name="gracc", body=TEMPLATE)
             yield gracc
         finally:
             server.kill()

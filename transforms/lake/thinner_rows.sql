@@ -1,17 +1,20 @@
--- Rows from `-af` tables whose job is also in the lake with more of its times.
+-- Rows of incomplete ads whose job is also in the lake in a fuller form, under another key or day.
 WITH rivals AS (
     SELECT
         day, gracc_id, submit_time, file_id, file_offset,
-        list_contains($table_files, file_id) AS from_table,
-        (NOT from_table, left_queue_time IS NOT NULL, end_time IS NOT NULL,
-            submit_time IS NOT NULL, file_id, file_offset) AS merit
+        (list_count([submit_time, start_time, end_time]) + list_count([owner, queue, command, status])
+            + list_count([wall_seconds, cpu_seconds, cores, runs]),
+            NOT list_contains($thin_files, file_id), submit_time, end_time, file_id, file_offset) AS merit
     FROM jobs
-    WHERE gracc_id IN (SELECT gracc_id FROM jobs WHERE list_contains($table_files, file_id))
+    WHERE gracc_id IN (SELECT gracc_id FROM jobs WHERE list_contains($thin_files, file_id))
 )
 SELECT thin.day, thin.file_id, thin.file_offset
 FROM rivals AS thin
 SEMI JOIN rivals AS fuller
     ON fuller.gracc_id = thin.gracc_id
     AND fuller.merit > thin.merit
-    AND coalesce(fuller.submit_time = thin.submit_time, true)
-WHERE thin.from_table;
+    AND (
+        coalesce(fuller.submit_time = thin.submit_time, true)
+        OR (fuller.file_id, fuller.file_offset) = (thin.file_id, thin.file_offset)
+    )
+WHERE list_contains($thin_files, thin.file_id);

@@ -65,7 +65,7 @@ SELECT
             AND row_number() OVER (PARTITION BY gracc_id ORDER BY end_ms, document_id) > 1
             THEN 'duplicate_in_gracc'
         WHEN owner IS NOT NULL AND is_outside_users(owner) THEN 'unexpected_in_gracc'
-        WHEN job_status = 3 AND $lacks_removed_jobs THEN 'removed'
+        WHEN job_status = 3 AND (SELECT lacks_removed_jobs FROM history) THEN 'removed'
         WHEN EXISTS (
             FROM unnest($uncovered::BIGINT[][]) AS spans (span)
             WHERE end_ms >= span[1] AND end_ms < span[2]
@@ -73,4 +73,13 @@ SELECT
         ELSE 'missing_locally'
     END AS cause
 FROM spare
-WHERE is_own AND document_row NOT IN (SELECT document_row FROM repeats);
+WHERE is_own AND document_row NOT IN (SELECT document_row FROM repeats)
+    -- One job that strayed to another site's probe must not make all that site's jobs ours.
+    AND (
+        probe IN (SELECT probe FROM probes WHERE is_main)
+        OR origin_of(gracc_id) IN (
+            SELECT origin_of(gracc_id) FROM local_rows
+            WHERE (SELECT NOT bool_and(is_main) FROM probes)
+            UNION SELECT origin_of(gracc_id) FROM sample
+        )
+    );

@@ -9,6 +9,6 @@ FROM pulled
 SEMI JOIN own
     ON own.gracc_id = pulled.gracc_id
     AND (is_unique(own.gracc_id) OR sent_end_ms = end_ms OR sent_start_ms = start_ms)
-WHERE probe IS NOT NULL AND probe NOT IN (FROM probes)
+WHERE probe IS NOT NULL AND probe NOT IN (SELECT probe FROM probes)
 GROUP BY probe
 ORDER BY count(*) DESC, probe;

@@ -14,13 +14,16 @@ CREATE MACRO is_unique(id) AS id LIKE 'condor.%#%#%';
 CREATE MACRO job_id_in(id) AS
     regexp_replace(id, '^condor\..*#(\d+\.\d+)(?:#.*)?$|^SGE:.*:(\d+)(?:\.0|(\.\d+))$', '\1\2\3');
 
+-- The schedd, or the Grid Engine host.
+CREATE MACRO origin_of(id) AS regexp_replace(id, '#.*|:[^:#]*$', '');
+
 -- Whether two records with one id can be the same job.
 CREATE MACRO can_be_same(id, start_a, end_a, start_b, end_b) AS
     is_unique(id) OR start_a = start_b OR abs(end_a - end_b) <= 7 * 86400000;
 
 CREATE TABLE users AS SELECT unnest($users::VARCHAR[]) AS pattern;
 
-CREATE TABLE probes (probe VARCHAR);
+CREATE TABLE probes (probe VARCHAR, is_main BOOLEAN);
 
 CREATE TABLE pairs (local_row BIGINT, document_row BIGINT);
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import click
 
-from corehours.cli import ingest, query, reconcile, setup
+from corehours.cli import airflow, ingest, query, reconcile, setup
 from corehours.cli.options import complain
 from corehours.errors import CorehoursError
 
@@ -41,6 +41,7 @@ for _command in (
     ingest.index,
     query.status,
     query.sql,
+    airflow.airflow,
 ):
     program.add_command(_command)
 

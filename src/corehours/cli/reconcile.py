@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -33,6 +34,13 @@ probe_option = click.option(
 @probe_option
 @gracc_option
 @click.option("--jobs", "list_jobs", is_flag=True, help="List every differing job instead.")
+@click.option(
+    "--html",
+    "page",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Also write a self-contained page.",
+)
 @period_options(until_yesterday=True)
 @shared_options
 def reconcile(
@@ -42,6 +50,7 @@ def reconcile(
     probes: Sequence[str],
     gracc: str | None,
     list_jobs: bool,
+    page: Path | None,
 ) -> int:
     """Check each source and day against GRACC, job by job.
 
@@ -62,6 +71,10 @@ def reconcile(
     )
     if result.days:
         (_show_jobs if list_jobs else show)(shared, result)
+    if result.days and page:
+        from corehours.render import html
+
+        page.write_text(html.reconciliation(result.days, result.findings), encoding="utf-8")
     report_problems(result.warnings, result.errors)
     return EXIT_STATUS[result.status]
 
@@ -80,7 +93,7 @@ def show(shared: Shared, result: "Reconciliation") -> None:
         shared.emit(list(flat[0]), flat)
     else:
         sources = [
-            reconciliation.render(list(days), result.largest(source, reconciliation.LISTED_JOBS))
+            reconciliation.render(list(days), result.findings)
             for source, days in groupby(result.days, lambda day: day.source)
         ]
         click.echo("\n\n\n".join(sources))

@@ -57,7 +57,7 @@ def demo(shared: Shared, folder: Path) -> int:
         latest = [each for each in drifted if (each.source, each.day) == ("pool", day)]
         others = "".join(f"\n  {d.source}, {d.day}: {d.leading_cause}" for d in drifted)
         click.echo(f"\nChecked 2 sources over {period}. These days drifted:\n{others}\n")
-        click.echo(reconciliation.render(latest, result.largest("pool", 5, day)))
+        click.echo(reconciliation.render(latest, result.findings, 5))
     else:
         show(shared, result)
     say(

@@ -17,6 +17,31 @@ HTCONDOR_PROBE = f"condor-ap:{htcondor.SCHEDD}"
 GRIDENGINE_PROBE = "sge:master.example.edu"
 SITE = "EXAMPLE"
 
+_TYPES = {
+    "date": "StartTime EndTime QueueTime CreateTime @timestamp @received",
+    "double": "CoreHours CpuDuration CpuDuration_user CpuDuration_system Memory Network",
+    "long": "WallDuration Njobs Count",
+    "integer": "Processors NodeCount Resource_condor-JobStatus",
+}
+TEMPLATE = {
+    "index_patterns": ["gracc.osg.*"],
+    "template": {
+        "settings": {"number_of_shards": 3, "number_of_replicas": 0, "refresh_interval": "60s"},
+        "mappings": {
+            "dynamic_templates": [
+                {"text": {"match_mapping_type": "string", "mapping": {"type": "keyword"}}}
+            ],
+            "properties": {
+                "RawXML": {"type": "keyword", "index": False, "doc_values": False},
+                **{
+                    name: {"type": kind} for kind, names in _TYPES.items() for name in names.split()
+                },
+            },
+        },
+    },
+}
+"""An index template with the field types of GRACC's own."""
+
 
 def iso(seconds: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))

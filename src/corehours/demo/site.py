@@ -34,7 +34,7 @@ def write_site(folder: Path, last_day: date, seed: int = 1, per_day: int = 600) 
     """Returns the days that its history covers in full."""
     config = folder / "corehours.toml"
     if config.is_file() and config.read_text().startswith(_MARK):
-        for name in ("lake", "spool"):
+        for name in ("lake", "spool", "airflow"):
             shutil.rmtree(folder / name, ignore_errors=True)
     elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise CorehoursError(

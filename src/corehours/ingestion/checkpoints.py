@@ -28,6 +28,8 @@ def advance(lake: Lake, reading: Reading) -> None:
 
 def close_gaps(lake: Lake, source: str, readings: Sequence[Reading]) -> None:
     """Files that were read in full fill what was lost, or left unread, in their time."""
+    if source not in lake.source_names():  # All its rows have gone to a configured source.
+        return
     with editing_state(lake, source) as state:
         for reading in readings:
             state.partly_read.pop(str(reading.known.id), None)
@@ -63,6 +65,7 @@ def note_period(lake: Lake, reading: Reading, holds: Sequence[int], period: Peri
     if stored.times:
         landed.append((first, stored.times[-1]))
     with editing_state(lake, reading.source.name) as state:
+        state.widen([first, last - 1])
         file = state.partly_read.setdefault(str(stored.id), {"holds": [], "landed": []})
         file["holds"] = spans.union([*file["holds"], (first, last)])
         file["landed"] = spans.union([*file["landed"], *landed])

@@ -19,10 +19,8 @@ from corehours.ingestion.reading import Reading
 from corehours.ingestion.report import IngestResult
 from corehours.ingestion.roots import Root
 from corehours.lake.layout import Lake
-from corehours.lake.sources import editing_state
 from corehours.periods import Period
 from corehours.readers.htcondor.history import HistoryReader
-from corehours.readers.htcondor.table import TableReader
 from corehours.readers.recognise import NotHistoryError
 
 
@@ -95,9 +93,6 @@ class PathIngest:
             reader, known = opened
             wanted = self._root.wanted or run.naming.wanted_for(path, None)
             source = run.naming.claim(shown(path), self._root.path, wanted, reader, known)
-            if isinstance(reader, TableReader) and reader.kind == "htcondor":
-                with editing_state(run.lake, source.name) as state:
-                    state.table_files = sorted({*state.table_files, known.id})
             reading = Reading(path, source, reader, known, content.stamp)
             reading.file_starts.update(known.file_starts)
             self._readings.append(reading)

@@ -10,7 +10,7 @@ from corehours.ingestion.reading import Reading
 from corehours.ingestion.report import IngestResult
 from corehours.ingestion.weeks import in_period
 from corehours.lake.layout import Lake
-from corehours.lake.sources import read_state
+from corehours.lake.sources import editing_state, read_state
 from corehours.lake.stage import Stage
 from corehours.periods import Period
 from corehours.readers.base import Parsed
@@ -24,6 +24,7 @@ class Landing:
         self._lake, self._pool, self._result = lake, pool, result
         self._jobs: dict[str, Stage] = {}
         self._rejects: dict[str, Stage] = {}
+        self._times: dict[str, list[int]] = {}
 
     def take(self, work: Iterable[Work], period: Period | None) -> None:
         for reading, piece, parsed in ordered_map(self._pool, _parse, work):
@@ -31,9 +32,14 @@ class Landing:
             source, jobs = reading.source.name, reading.jobs(parsed)
             if period:
                 jobs = jobs.filter(in_period(jobs, period))
+            self._times[source] = sorted({*self._times.get(source, ()), *reading.times})
+            del self._times[source][1:-1]
             report = self._result.of(source)
             report.bytes_read += piece.end - piece.start
             report.records += jobs.num_rows + len(parsed.rejects)
+            if reading.is_thin(piece, jobs):
+                with editing_state(self._lake, source) as state:
+                    state.thin_files = sorted({*state.thin_files, reading.known.id})
             self.add_jobs(source, jobs)
             if parsed.rejects:
                 report.rejects += len(parsed.rejects)
@@ -53,6 +59,8 @@ class Landing:
         while self._jobs:
             source, stage = self._jobs.popitem()
             self._result.of(source).new_jobs += stage.finish()
+            with editing_state(self._lake, source) as state:
+                state.widen(self._times.get(source, ()))
         while self._rejects:
             self._rejects.popitem()[1].finish()
 

@@ -39,6 +39,7 @@ class Naming:
     def wanted_for(self, path: str, asked: str | None) -> str | None:
         """The source that the user chose for a path, in the config or on the command line."""
         holders = [name for name, source in self._settings.sources.items() if source.holds(path)]
+        holders.sort(key=lambda name: path not in self._settings.sources[name].path)
         if asked and holders and asked not in holders:
             raise CorehoursError(
                 f"{path} belongs to source {holders[0]!r} in {self._settings.file}. "

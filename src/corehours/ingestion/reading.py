@@ -55,6 +55,13 @@ class Reading:
                 self.opening_time = time_span(parsed.jobs["left_queue_time"].drop_null()[:1])[0]
             self.times = [min(span + self.times), max(span + self.times)]
 
+    def is_thin(self, piece: Piece, jobs: pa.Table) -> bool:
+        """Whether these ads may lack what keys or dates a job: cut short, or a choice of attributes."""
+        if self.reader.kind != "htcondor" or not self.reader.is_extract or not jobs.num_rows:
+            return False
+        always_there = ("submit_time", "end_time", "queue", "runs")
+        return piece.state == "unclosed" or any(jobs[name].null_count for name in always_there)
+
     def jobs(self, parsed: Parsed) -> pa.Table:
         jobs = parsed.jobs
         for name, values in self._provenance(jobs["file_offset"].to_numpy()).items():

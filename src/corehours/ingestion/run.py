@@ -60,12 +60,27 @@ def absolute(path: StrPath) -> str:
 
 
 def _tidy(run: Run, settings: Settings) -> None:
+    """The rare cases that a day's merge cannot see. Only they pay for loading DuckDB."""
+    lake = run.lake
     for name, report in list(run.result.sources.items()):
-        if run.again or read_state(run.lake, name).table_files:
-            from corehours.ingestion import tidying
+        state = read_state(lake, name)
+        twins = [
+            source
+            for source in settings.sources.values()
+            if state.kind not in settings.sources
+            and name in (source.name, state.kind)
+            and read_state(lake, source.name).overlaps(read_state(lake, state.kind))
+        ]
+        if not (run.again or (report.records and (state.thin_files or twins))):
+            continue
+        from corehours.ingestion import tidying
 
-            if run.again:
-                tidying.retry_rejects(run.lake, settings.source(name), run.landing)
-                run.landing.finish()
-                tidying.drop_landed_rejects(run.lake, name)
-            report.new_jobs -= tidying.drop_thinner_rows(run.lake, name)
+        if run.again:
+            tidying.retry_rejects(lake, settings.source(name), run.landing)
+            run.landing.finish()
+            tidying.drop_landed_rejects(lake, name)
+        if state.thin_files:
+            report.new_jobs -= tidying.drop_thinner_rows(lake, name)
+        for twin in twins:
+            dropped = tidying.drop_rows_named_elsewhere(lake, state.kind, twin)
+            report.new_jobs = max(report.new_jobs - dropped, 0)

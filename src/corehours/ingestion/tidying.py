@@ -1,4 +1,6 @@
-"""Takes out what a better reading has superseded: a table's rows, and rejects that now parse."""
+"""Takes out what a better reading has superseded: thinner or repeated rows, and mended rejects."""
+
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -6,7 +8,7 @@ import pyarrow.compute as pc
 from corehours import schema, tables
 from corehours.config import Source
 from corehours.ingestion.landing import Landing
-from corehours.lake import query
+from corehours.lake import moves, query
 from corehours.lake.commit import drop, read_batches
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
@@ -24,20 +26,34 @@ def _at(places: pa.Table, rows: pa.Table) -> Mask:
     return tables.mask(pc.is_in(names(rows), names(places).combine_chunks()))
 
 
+def _drop_jobs(lake: Lake, source: str, places: pa.Table) -> int:
+    dropped = 0
+    for day in pc.unique(places["day"]).to_pylist():
+        on_day = places["day"].is_null() if day is None else pc.equal(places["day"], day)
+        file = lake.day_file("jobs", source, day)
+        dropped += drop(lake, file, tables.JOBS, partial(_at, places.filter(on_day)))
+    return dropped
+
+
 def drop_thinner_rows(lake: Lake, source: str) -> int:
-    """A table can lack the times that date a job or key it, so its row can land beside the job's."""
-    table_files = read_state(lake, source).table_files
-    if not table_files:
-        return 0
+    """An ad that lacks the times that date or key its job can land beside the job's whole ad."""
+    thin_files = read_state(lake, source).thin_files
     with query.scratch_database() as database, lake.reading():
         query.define_jobs(database, lake, source)
         found = query.relation(
-            database, "lake/thinner_rows", table_files=table_files
+            database, "lake/thinner_rows", thin_files=thin_files
         ).to_arrow_table()
-    return sum(
-        drop(lake, lake.day_file("jobs", source, day), tables.JOBS, lambda rows: _at(found, rows))
-        for day in pc.unique(found["day"]).to_pylist()
-    )
+    return _drop_jobs(lake, source, found)
+
+
+def drop_rows_named_elsewhere(lake: Lake, default: str, named: Source) -> int:
+    with query.scratch_database() as database, lake.reading():
+        query.define_jobs(database, lake, default)
+        query.define_jobs(database, lake, named.name, name="named")
+        found = query.relation(database, "lake/rows_named_elsewhere").to_arrow_table()
+    if dropped := _drop_jobs(lake, default, found):
+        moves.hand_over(lake, default, named)
+    return dropped
 
 
 def retry_rejects(lake: Lake, source: Source, landing: Landing) -> None:

@@ -21,13 +21,17 @@ _MARKER = "corehours-lake.json"
 _LOCK_STRIPES = 251
 
 
+class NoLakeError(CorehoursError):
+    """Nothing has been ingested there yet."""
+
+
 class Lake:
     def __init__(self, root: str | Path) -> None:
         """An existing lake."""
         self.root = Path(root)
         marker = self.read_json(self.root / _MARKER)
         if marker is None:
-            raise CorehoursError(
+            raise NoLakeError(
                 f"There is no lake at {root}. Run `corehours ingest PATH` first, or give --lake."
             )
         if marker["format"] > LAKE_FORMAT:

@@ -45,8 +45,9 @@ def _resume(lake: Lake) -> None:
     was = read_state(lake, origin)
     with editing_state(lake, target.name) as state:
         state.kind, state.named = state.kind or was.kind, True
+        state.widen(was.times)
         state.whole_history |= was.whole_history
-        state.table_files = sorted({*state.table_files, *was.table_files})
+        state.thin_files = sorted({*state.thin_files, *was.thin_files})
     if "held" in plan:
         _divide(lake, plan, plan["held"], target, was.kind)
     for file in [*lake.job_files(origin), lake.rejects_file(origin)]:
@@ -58,7 +59,7 @@ def _resume(lake: Lake) -> None:
             with lake.rewriting(file), lake.lock("swap"):
                 file.replace(_journal(lake).with_name("held"))
             _divide(lake, plan, name, target, was.kind)
-    _hand_over(lake, origin, target)
+    hand_over(lake, origin, target)
     _journal(lake).unlink()
 
 
@@ -84,7 +85,7 @@ def _divide(lake: Lake, plan: dict[str, Any], name: str, target: Source, kind: s
     held.unlink()
 
 
-def _hand_over(lake: Lake, origin: str, target: Source) -> None:
+def hand_over(lake: Lake, origin: str, target: Source) -> None:
     """If nothing is left of `origin`, what was known of it now describes `target`."""
     with editing_state(lake, origin) as was:
         was.roots = [root for root in was.roots if not target.holds(root)]

@@ -36,24 +36,28 @@ _VERDICT_TYPES = _PARTITIONS | {
 }
 
 
-def open_database(spill_to: str = "") -> Connection:
+def open_database(spill_to: str = "", file: str = ":memory:") -> Connection:
     database = duckdb.connect(
+        file,
         config={
             "autoinstall_known_extensions": False,
             # The lake's files are replaced in place, faster than the cache can tell.
             "enable_external_file_cache": False,
             "temp_directory": spill_to,
             **({"memory_limit": "1500MB"} if spill_to else {}),
-        }
+        },
     )
     database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
     return database
 
 
 @contextmanager
-def scratch_database() -> Iterator[Connection]:
+def scratch_database(file: str = ":memory:") -> Iterator[Connection]:
     """A database of bounded memory, which spills to a private folder."""
-    with tempfile.TemporaryDirectory(prefix="corehours-") as folder, open_database(folder) as db:
+    with (
+        tempfile.TemporaryDirectory(prefix="corehours-") as folder,
+        open_database(folder, file) as db,
+    ):
         yield db
 
 

@@ -1,6 +1,6 @@
 """What the lake knows of each source, beside its rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 
@@ -21,14 +21,24 @@ class SourceState:
     """The PATHs that it was read from."""
     whole_history: bool = False
     """False while it holds only extracts, which may leave jobs out."""
+    times: list[int] = field(default_factory=list)
+    """When its first and its newest record left the queue. Alerts read this, to spare a query."""
     gaps: list[Span] = field(default_factory=list)
     """When history was lost before it could be read."""
     partly_read: dict[str, dict[str, list[Span]]] = field(default_factory=dict)
     """For each file read only by week, the time that it `holds` and the time that has `landed`."""
-    table_files: list[int] = field(default_factory=list)
-    """The ids of `-af` tables, whose rows give way to whole ads."""
+    thin_files: list[int] = field(default_factory=list)
+    """The ids of files with incomplete ads, whose rows give way to whole ones."""
     probes: dict[str, list[str]] = field(default_factory=dict)
     """For each GRACC, the probes that were found to report this source."""
+
+    def overlaps(self, other: "SourceState") -> bool:
+        both = self.kind == other.kind and bool(self.times and other.times)
+        return both and self.times[0] <= other.times[-1] and other.times[0] <= self.times[-1]
+
+    def widen(self, times: Sequence[int]) -> None:
+        if both := [*times, *self.times]:
+            self.times = [min(both), max(both)]
 
     @property
     def unread(self) -> list[Span]:

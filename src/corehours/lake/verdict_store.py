@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import orjson
 
+from corehours import schema
 from corehours.lake.layout import Lake
 from corehours.verdicts import Verdict
 
@@ -20,6 +21,15 @@ def read_verdict(lake: Lake, source: str, day: date) -> Verdict | None:
 def read_verdicts(lake: Lake, source: str, since: date = date.min) -> list[Verdict]:
     days = [day for day in lake.days("verdicts", source, "json") if day and day >= since]
     return [verdict for day in days if (verdict := read_verdict(lake, source, day))]
+
+
+def read_findings(lake: Lake, source: str, day: date) -> "pa.Table":
+    from corehours.lake import query
+
+    files = query.literal_paths([lake.day_file("findings", source, day)])
+    with query.scratch_database() as database, lake.reading():
+        query.define_view(database, "findings", schema.FINDINGS, files)
+        return database.sql("FROM findings").to_arrow_table()
 
 
 def store(lake: Lake, verdict: Verdict, findings: "pa.Table", configured_gracc: str) -> bool:

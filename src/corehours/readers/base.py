@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from corehours import periods, tables
 from corehours.readers.chunk import Chunk
+from corehours.readers.privacy import unless_environment
 from corehours.tables import Floats, Ints, Mask
 
 LATEST_MS = periods.to_ms(datetime(periods.LAST_YEAR, 12, 31, tzinfo=UTC))
@@ -90,7 +91,7 @@ class Problems:
         columns: Mapping[str, Any],
         chunk: Chunk,
         spans: tuple[Ints, Ints],
-        redact: Callable[[str], str] = str,
+        redact: Callable[[str], str] = unless_environment,
     ) -> Parsed:
         """The job table from its columns, with each record that has a problem set aside."""
         starts, ends = spans
@@ -105,7 +106,11 @@ class Problems:
 
 
 def reject(
-    chunk: Chunk, start: int, end: int, reason: str, redact: Callable[[str], str] = str
+    chunk: Chunk,
+    start: int,
+    end: int,
+    reason: str,
+    redact: Callable[[str], str] = unless_environment,
 ) -> Reject:
     if end - start > LARGEST_RECORD:
         return Reject(chunk.offset + start, TOO_LARGE, "")

@@ -25,7 +25,7 @@ _GRACC_DOCUMENT = re.compile(rb'"ProbeName"\s*:')
 _ONE_RUN = re.compile(rb"^\*\*\* (?:EPOCH|SPAWN|INPUT|OUTPUT|CHECKPOINT|COMMON) ", re.MULTILINE)
 _EXPECTED = (
     "expected HTCondor history, condor_history output (-long, -json, -jsonl, -xml, or -af:h with "
-    "a header) or a Grid Engine accounting file"
+    "a header or as the 12-column trace) or a Grid Engine accounting file"
 )
 
 
@@ -44,6 +44,8 @@ def recognise(head: bytes) -> Reader | None:
     if b"\r" in head.rstrip() and b"\n" not in head:
         raise NotHistoryError("ends its lines with CR alone: convert it with `tr '\\r' '\\n'`")
     if _JOB_ATTRIBUTE.search(head):
+        if _ACCOUNTING.search(head):
+            raise NotHistoryError("has both HTCondor's and Grid Engine's records: give each a file")
         return _for_ad_lines(head)
     if b"<classads>" in head[:4096] or b'\n    <a n="' in head:
         return XmlReader()
@@ -58,6 +60,10 @@ def recognise(head: bytes) -> Reader | None:
             return JsonLinesReader()
         raise NotHistoryError("is JSON laid out anew: write one ad a line, with `jq -c '.[]'`")
     if layout := Layout.find(head[: 1 << 16].decode(errors="replace").split("\n")[:20]):
+        if layout.has_environment and layout.separator == " ":
+            raise NotHistoryError(
+                "has job environments in columns set apart only by spaces: use `-af:th`"
+            )
         return TableReader(layout)
     raise NotHistoryError(f"is not job history: {_EXPECTED}")
 

@@ -1,7 +1,9 @@
 """One source's jobs and GRACC's documents, gathered into a database and set against each other."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -23,7 +25,8 @@ _SAMPLE_PER_DAY = 40
 
 
 class Matching:
-    """Its steps run in the order in which they stand here."""
+    """Its steps run in the order in which they stand here. All that they find is in the database,
+    so each can run in another process."""
 
     def __init__(
         self,
@@ -36,28 +39,38 @@ class Matching:
         self.database, self.lake, self.settings = database, lake, settings
         self.source, self.period = source, period
         self.state = read_state(lake, source.name)
-        self.probes: list[str] = []
+
+    def load(self) -> None:
+        name = self.source.name
         if self.state.kind == "htcondor-table":
             raise CorehoursError(
-                f"Source {source.name!r} is a table without GlobalJobId, so its jobs cannot be "
-                "matched. Ingest the history itself, or `condor_history -long`."
+                f"Source {name!r} is a table without GlobalJobId, so its jobs cannot be matched. "
+                "Ingest the history itself, or `condor_history -long`."
             )
-        self.run("setup", users=list(source.users))
-        with lake.reading():
-            query.define_jobs(database, lake, source.name)
-            query.define_rejects(database, lake, source.name)
+        self.run("setup", users=list(self.source.users))
+        with self.lake.reading():
+            query.define_jobs(self.database, self.lake, name)
+            query.define_rejects(self.database, self.lake, name)
             self.run("records")
             self.run("local")
-            self.coverage = Coverage.of(database, self.state)
-            self._lacks_removed_jobs = not self.state.whole_history and self._ask(
-                "lacks_removed_jobs"
-            )
+            coverage = Coverage.of(self.database, self.state)
+            self.run("history", **asdict(coverage), is_extract=not self.state.whole_history)
             if self._ask("only_routed_sources"):
                 raise CorehoursError(
-                    f"Source {source.name!r} holds only the sources of routed jobs, as an "
-                    "entrypoint's history does. GRACC is sent the routed jobs: read the batch "
-                    "schedd's spool (usually /var/lib/condor/spool) instead."
+                    f"Source {name!r} holds only the sources of routed jobs, as an entrypoint's "
+                    "history does. GRACC is sent the routed jobs: read the batch schedd's spool "
+                    "(usually /var/lib/condor/spool) instead."
                 )
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        return Coverage(*self.database.sql("SELECT first, last, gaps FROM history").fetchall()[0])
+
+    @property
+    def probes(self) -> list[str]:
+        """The main ones first."""
+        names = self.database.sql("SELECT probe FROM probes ORDER BY is_main DESC, probe")
+        return [name for [name] in names.fetchall()]
 
     def run(self, transform: str, **parameters: object) -> query.Connection:
         days = {"first_day": self.period.first, "last_day": self.period.last}
@@ -71,38 +84,29 @@ class Matching:
 
     def pull(self, gracc: Gracc, given: Sequence[str], remembered: Sequence[str]) -> None:
         """Unless probes are `given`, any that reports the source's jobs is one of its own."""
-        self._set_probes(given or remembered)
+        self._add_probes(given or remembered[:1], remembered[1:] if not given else [])
+        days = [day for day in self.lake.days("jobs", self.source.name) if day]
+        # The sample does not depend on the period, so neither does the main probe.
+        sampled = [] if given else days[:: -max(len(days) // _SAMPLE_DAYS, 1)]
         with self.lake.reading():
-            sample = self.column(
-                "sample", days=[] if self.probes else self._sample_days(), per_day=_SAMPLE_PER_DAY
-            )
-        self._keep(gracc.find(Search(ids=sample)))
+            sample = self.column("sample", days=sampled, per_day=_SAMPLE_PER_DAY)
         self._pull_period(gracc, self.probes)
-        if not given:
+        if not self.probes:
+            self._keep(gracc.find(Search(ids=sample)))
             self._adopt_probes(gracc)
         self._pull_from_other_probes(gracc)
         if not given:
             self._adopt_probes(gracc)
         self._pull_other_days(gracc)
 
-    def _sample_days(self) -> list[object]:
-        days = [day for day in self.lake.days("jobs", self.source.name) if day]
-        within = [day for day in days if self.period.first <= day <= self.period.last]
-        return [*days[:: -max(len(days) // _SAMPLE_DAYS, 1)], *within[:1], *within[-1:]]
-
-    def _set_probes(self, probes: Sequence[str]) -> None:
-        self.probes = sorted(probes)
-        self.run("set_probes", probes=self.probes)
+    def _add_probes(self, main: Sequence[str], others: Sequence[str]) -> None:
+        self.run("add_probes", probes=list(main), is_main=True)
+        self.run("add_probes", probes=list(others), is_main=False)
 
     def _adopt_probes(self, gracc: Gracc) -> None:
-        if not (found := self.column("found_probes")):
-            return
+        found, main = self.column("found_probes"), int(not self.probes)
         self._pull_period(gracc, found)
-        # One job that strayed to another site's probe must not make all that site's jobs ours.
-        doubtful = found if self.probes else found[1:]
-        span = {"first_record": self.coverage.first, "last_record": self.coverage.last}
-        strays = self.column("stray_probes", probes=doubtful, **span) if doubtful else []
-        self._set_probes([*self.probes, *(probe for probe in found if probe not in strays)])
+        self._add_probes(found[:main], found[main:])
 
     def _pull_period(self, gracc: Gracc, probes: Sequence[str]) -> None:
         if probes:
@@ -146,7 +150,6 @@ class Matching:
         self.run(
             "causes",
             pending_since=periods.to_ms(now - timedelta(hours=self.settings.gracc.lag_hours)),
-            lacks_removed_jobs=self._lacks_removed_jobs,
             uncovered=self.coverage.uncovered,
         )
         self.run("entries")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import datetime
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -36,19 +36,11 @@ class Reconciliation:
         """Every job that is not a plain match; `.to_pandas()` makes a data frame of it."""
         return pa.concat_tables(self._findings) if self._findings else pa.table({})
 
-    def largest(self, source: str, how_many: int, day: date | None = None) -> list[query.Row]:
-        """A source's drifting jobs, those with most core-hours at stake first."""
-        jobs = self.findings
-        is_drift = pc.is_in(jobs["cause"], pa.array(verdicts.causes_that_count_as("drift")))
-        jobs = jobs.filter(pc.and_(is_drift, pc.equal(jobs["source"], source)))
-        jobs = jobs.filter(pc.equal(jobs["day"], day)) if day else jobs
-        order = pc.sort_indices(jobs, [("unexplained_core_hours", "descending")])
-        return list(jobs.take(order[:how_many]).to_pylist())
-
     @property
     def status(self) -> Status:
+        """Days that were accepted do not count."""
         unfinished: list[Status] = ["incomplete"] if self.errors or not self.days else []
-        return verdicts.worst([*(day.status for day in self.days), *unfinished])
+        return verdicts.worst([*(day.status for day in self.days if day.is_open), *unfinished])
 
 
 def reconcile(
@@ -66,6 +58,7 @@ def reconcile(
             try:
                 with query.scratch_database() as database:
                     matching = Matching(database, lake, settings, settings.source(name), period)
+                    matching.load()
                     pull(matching, gracc, location, probes)
                     matching.match(now)
                     days = validate(matching, location, now)
@@ -79,17 +72,20 @@ def reconcile(
 def pull(matching: Matching, gracc: Gracc, location: str, probes: Sequence[str] = ()) -> None:
     given, remembered = probes or matching.source.probes, matching.state.probes.get(location, [])
     matching.pull(gracc, given, remembered)
-    if not given and matching.probes != remembered:
+    if not given and set(matching.probes) != set(remembered):
         with (
             writing_to(matching.settings.lake),
             editing_state(matching.lake, matching.source.name) as state,
         ):
-            state.probes[location] = sorted({*state.probes.get(location, []), *matching.probes})
+            state.probes[location] = list(
+                dict.fromkeys(state.probes.get(location, []) + matching.probes)
+            )
 
 
 def validate(matching: Matching, location: str, now: datetime) -> list[Verdict]:
     days = day_books(matching, now)
     failed = judge.judge([day.measures for day in days], matching.settings.checks.tolerance_percent)
+    probes = matching.probes
     return [
         Verdict(
             source=matching.source.name,
@@ -101,7 +97,7 @@ def validate(matching: Matching, location: str, now: datetime) -> list[Verdict]:
             unexplained_percent=books.measures["unexplained_percent"],
             causes=books.causes,
             failed_checks=checks,
-            probes=matching.probes,
+            probes=probes,
             checked_against=location,
             checked_at=now,
         )

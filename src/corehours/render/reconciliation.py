@@ -1,17 +1,21 @@
 """One source's verdicts, for a terminal."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
+from functools import partial
+from typing import TYPE_CHECKING
 
 import click
 
 from corehours.periods import Period
+from corehours.reconciliation.findings import largest as largest_findings
 from corehours.render.formats import Row
-from corehours.render.text import count, number, printable, table
+from corehours.render.text import count, number, printable, table, usage
 from corehours.verdicts import CAUSES, Totals, Verdict, combined, worst
 
-LISTED_JOBS = 10
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _COLOURS = {"ok": "green", "drift": "red", "incomplete": "yellow"}
 
@@ -23,8 +27,8 @@ def wrapped(sentence: str, indent: str = "") -> str:
     )  # fmt: skip
 
 
-def render(days: Sequence[Verdict], largest: Sequence[Row]) -> str:
-    """`largest` holds the first of the drifting jobs."""
+def render(days: Sequence[Verdict], findings: "pa.Table", listed: int = 10) -> str:
+    largest = largest_findings(findings, days, listed)
     whole = combined(days)
     probes = f"probe {', '.join(whole.probes)}" if whole.probes else "no probe found"
     title = f"{whole.source}, {Period(days[0].day, days[-1].day)} (UTC), {probes}"
@@ -36,13 +40,23 @@ def render(days: Sequence[Verdict], largest: Sequence[Row]) -> str:
         parts.append(_causes(whole))
     if largest:
         parts.append(_jobs(largest, whole))
-    parts.append("\n".join([_verdict(days, whole), *_notes(days)]))
+    parts.append(
+        "\n".join(
+            [
+                _verdict(days, whole),
+                *(
+                    wrapped(note, "- ")
+                    for note in notes(days, partial(_worth_saying, among_many=len(days) > 1))
+                ),
+            ]
+        )
+    )
     return "\n\n".join(parts)
 
 
 def _days(days: Sequence[Verdict]) -> str:
     rows = [
-        [d.day, d.status, d.local.core_hours, d.gracc.core_hours, f"{d.unexplained_percent:.2f}%",
+        [d.day, "accepted" if d.accepted else d.status, d.local.core_hours, d.gracc.core_hours, f"{d.unexplained_percent:.2f}%",
          "totals only" if d.compared == "totals" else d.leading_cause or ""]
         for d in days
     ]  # fmt: skip
@@ -84,10 +98,6 @@ def _causes(whole: Verdict) -> str:
 
 
 def _jobs(largest: Sequence[Row], whole: Verdict) -> str:
-    def usage(job: Row, side: str) -> str | None:
-        cores, wall = job[f"{side}_cores"], job[f"{side}_wall_seconds"]
-        return None if wall is None else f"{'?' if cores is None else cores} x {wall:,.0f} s"
-
     rows = [
         [job["job_id"], job["owner"], job["cause"], usage(job, "local"), usage(job, "gracc"),
          number(job["core_hours"], signed=True)]
@@ -104,17 +114,23 @@ def _verdict(days: Sequence[Verdict], whole: Verdict) -> str:
     headline = click.style(status.upper(), fg=_COLOURS[status], bold=True)
     if len(days) > 1 and status != "ok":
         headline += f" on {sum(day.status == status for day in days)} of {count(len(days), 'day')}"
+    if status != "ok" and not any(day.is_open for day in days):
+        headline += ", accepted"
     hours = number(whole.unexplained_core_hours)
     return f"{headline}: {whole.unexplained_percent:.2f}% unexplained ({hours} core-hours)."
 
 
-def _notes(days: Sequence[Verdict]) -> Iterator[str]:
+def _worth_saying(day: Verdict, *, among_many: bool) -> list[str]:
+    checks = [check for check in day.failed_checks if not among_many or check.suite != "drift"]
+    return [*(check.sentence for check in checks), *day.notes]
+
+
+def notes(days: Sequence[Verdict], of_day: Callable[[Verdict], Sequence[str]]) -> Iterator[str]:
     """Each once, with its days."""
-    notes: dict[str, list[Verdict]] = {}
+    found: dict[str, list[Verdict]] = {}
     for day in days:
-        checks = [c for c in day.failed_checks if len(days) == 1 or c.suite != "drift"]
-        for note in (*(c.sentence for c in checks), *day.notes):
-            notes.setdefault(note, []).append(day)
-    for note, when in notes.items():
+        for note in of_day(day):
+            found.setdefault(note, []).append(day)
+    for note, when in found.items():
         others = f" and {count(len(when) - 1, 'more day')}" if len(when) > 1 else ""
-        yield wrapped(f"{when[0].day}{others}: {note}" if len(days) > 1 else note, "- ")
+        yield f"{when[0].day}{others}: {note}" if len(days) > 1 else note

@@ -1,9 +1,10 @@
 """Values and tables for a terminal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
+from typing import Any
 
 # A job's name could otherwise move the cursor, or retitle the window.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -66,3 +67,8 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[object]], align: str =
         disable_numparse=True,
         colalign=["right" if right else "left" for right in sides] if rows else None,
     )
+
+
+def usage(finding: Mapping[str, Any], side: str) -> str | None:
+    cores, wall = finding[f"{side}_cores"], finding[f"{side}_wall_seconds"]
+    return None if wall is None else f"{'?' if cores is None else cores} x {wall:,.0f} s"

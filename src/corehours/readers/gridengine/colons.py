@@ -144,4 +144,6 @@ class ColonFields:
         fits = mask(pc.match_substring_regex(rest, _AFTER_CATEGORY)) & (
             colons <= _MOST_CATEGORY_COLONS
         )
+        # Options start with a dash. Without this, a torn line could swallow the next one's start.
+        fits &= (colons == 0) | self._chunk.has(marks[after - colons - 1], b":-")
         extra[lines[fits]] = colons[fits]

@@ -8,8 +8,8 @@ import pyarrow as pa
 from corehours.readers.base import Parsed, Problems, Reader
 from corehours.readers.chunk import Chunk
 from corehours.readers.htcondor.attributes import Attributes
-from corehours.readers.htcondor.privacy import without_environment
 from corehours.readers.htcondor.record import job_columns
+from corehours.readers.privacy import without_environment
 from corehours.tables import Ints, mask
 
 

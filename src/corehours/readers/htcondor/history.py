@@ -49,14 +49,21 @@ class LineAds(Ads):
         self.starts, self.ends = self._line_starts[openers], self._line_ends[self._ad_ends - 1]
         self.problems = Problems(len(openers))
 
-    def _joined(self) -> Ints:
-        """The ads that have two different GlobalJobIds."""
-        lines = self._named.find("globaljobid")
+    def _repeating(self, name: str, *, with_another_value: bool = False) -> Ints:
+        """The ads that set an attribute twice."""
+        lines = self._named.find(name)
         ads = np.searchsorted(self._ad_ends, lines, side="right")
-        if not (same_ad := ads[1:] == ads[:-1]).any():
-            return ads[:0]
-        ids = self._values(lines, len("globaljobid"))
-        return np.unique(ads[1:][same_ad & mask(pc.not_equal(ids[1:], ids[:-1]))])
+        again = ads[1:] == ads[:-1]
+        if with_another_value and again.any():
+            values = self._values(lines, len(name))
+            again &= mask(pc.not_equal(values[1:], values[:-1]))
+        return np.unique(ads[1:][again])
+
+    def _joined(self) -> Ints:
+        """The records that are really two ads, of which the first may end before its id."""
+        resubmitted = np.intersect1d(self._repeating("owner"), self._repeating("qdate"))
+        one_id = np.setdiff1d(resubmitted, self._repeating("globaljobid"))
+        return np.union1d(self._repeating("globaljobid", with_another_value=True), one_id)
 
     def _separate_joined_ads(self, separators: Ints) -> None:
         """A write that was torn before its banner must not take the next ad with it."""

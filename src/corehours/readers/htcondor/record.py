@@ -70,7 +70,7 @@ def job_columns(ads: Attributes, problems: Problems, attributes: Sequence[str]) 
     ]
     return {
         "scheduler": labels([], "htcondor", ads.count),
-        "job_id": _job_id(ads, global_id),
+        "job_id": _job_id(ads, problems, global_id),
         "role": labels([(is_source, "routed_source")], "job", ads.count),
         "owner": ads.text("Owner"),
         "owner_group": ads.first_text("AcctGroup", "AccountingGroup"),
@@ -127,8 +127,20 @@ def job_columns(ads: Attributes, problems: Problems, attributes: Sequence[str]) 
     }
 
 
-def _job_id(ads: Attributes, global_id: pa.Array) -> pa.Array:
-    cluster, proc = (ads.written(name) for name in ("ClusterId", "ProcId"))
+def _whole_number(ads: Attributes, problems: Problems, name: str) -> pa.Array:
+    written = ads.written(name)
+    if not pc.ascii_is_decimal(written).false_count:
+        return written
+    values = ads.number(name)
+    is_whole = (np.abs(values) < 2**53) & (values == np.floor(values))
+    problems.add(ads.present(name) & ~is_whole, f"{name} is not a whole number")
+    return pa.array(np.where(is_whole, values, 0).astype(np.int64), mask=~is_whole).cast(
+        pa.string()
+    )
+
+
+def _job_id(ads: Attributes, problems: Problems, global_id: pa.Array) -> pa.Array:
+    cluster, proc = (_whole_number(ads, problems, name) for name in ("ClusterId", "ProcId"))
     job_id = pc.binary_join_element_wise(cluster, proc, ".")
     if job_id.null_count:
         within = pc.struct_field(pc.extract_regex(global_id, r"#(?P<id>\d+\.\d+)"), 0)

@@ -22,7 +22,9 @@ TRACE_COLUMNS = (
 _KNOWN_COLUMNS = {*TRACE_COLUMNS, "globaljobid", "completiondate", "jobstartdate", "requestcpus"}
 _FREE_TEXT = ("args", "arguments", "cmd")
 _SEPARATORS = ("\t", ";", ",", "|", " ")
-_TRACE_LINE = re.compile(r'"?\d+"?([\t;,| ]) *"?\d+"?\1 *"?\d{9,10}"?\1')
+_TRACE_LINE = re.compile(
+    r'"?\d+(?:\.0+)?"?([\t;,| ])[ "]*\d+(?:\.0+)?"?\1[ "]*\d{9,10}(?:\.0+)?"?\1'
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Layout:
     separator: str
     preamble: frozenset[str]
     """The header and any title above it, which a concatenation repeats."""
+
+    @property
+    def has_environment(self) -> bool:
+        return any(re.fullmatch(ENVIRONMENT_NAME, name) for name in self.columns)
 
     @classmethod
     def find(cls, lines: Sequence[str]) -> "Layout | None":
@@ -83,16 +89,21 @@ class TableAds(Ads):
                     [doubled], delimiter=separator, skipinitialspace=True, strict=True
                 )
                 try:
-                    if len(cells := next(rows)) == len(columns):
-                        return cells
+                    cells = next(rows)
+                    if len(cells) >= len(columns) and not any(cells[len(columns) :]):
+                        return cells[: len(columns)]
                 except csv.Error:
                     continue
         cells = line.split(None if separator == " " else separator)
         surplus = len(cells) - len(columns)
         free = next((columns.index(name) for name in _FREE_TEXT if name in columns), None)
-        if surplus == 0:
-            return cells
-        if free is None or surplus < (-1 if separator == " " else 0):
+        if surplus >= 0 and not "".join(cells[len(columns) :]).strip():
+            return cells[: len(columns)]
+        if (
+            free is None
+            or self._layout.has_environment
+            or surplus < (-1 if separator == " " else 0)
+        ):
             return None
         return [
             *cells[:free],
@@ -111,8 +122,7 @@ class TableAds(Ads):
         return pc.if_else(absent, None, pc.if_else(bare, cells, quoted))
 
     def redact(self, rejected: str) -> str:
-        secret = any(re.fullmatch(ENVIRONMENT_NAME, name) for name in self._layout.columns)
-        return "" if secret else rejected
+        return "" if self._layout.has_environment else rejected
 
 
 class TableReader(AdReader):

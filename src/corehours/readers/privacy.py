@@ -16,3 +16,8 @@ def without_environment(damaged: str) -> str:
     return "\n".join(
         line for line in lines if _ATTRIBUTE_LINE.match(line) and not _ANY_MENTION.search(line)
     )
+
+
+def unless_environment(line: str) -> str:
+    """A rejected line of another scheduler's file, in case an ad has strayed into that."""
+    return without_environment(line) if _ANY_MENTION.search(line) else line

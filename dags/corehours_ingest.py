@@ -1,0 +1,34 @@
+"""
+Lands each source's new history in the lake, every 15 minutes: HTCondor's can rotate away in hours.
+
+The sources come from the config that `COREHOURS_CONFIG` names.
+
+**If a task fails,** its log names the file or schedd and the next step. The other sources are not
+affected, and the next run carries on where this one stopped. A warning about a gap means that
+history rotated away unread: raise HTCondor's `MAX_HISTORY_LOG`.
+"""
+
+from datetime import UTC, datetime
+
+from airflow.sdk import DAG, task
+from corehours_airflow.tasks import BY_SOURCE, DEFAULTS, label, list_sources
+
+with DAG(
+    "corehours_ingest",
+    schedule="*/15 * * * *",
+    start_date=datetime(2010, 1, 4, tzinfo=UTC),
+    catchup=False,
+    max_active_runs=1,
+    default_args=DEFAULTS | {"retries": 1},
+    doc_md=__doc__,
+    tags={"corehours"},
+) as dag:
+
+    @task(map_index_template=BY_SOURCE)
+    def ingest(source: str) -> int:
+        from corehours.operations import steps
+
+        label(source)
+        return steps.land(source)
+
+    ingest.expand(source=list_sources())

@@ -1,0 +1,1 @@
+"""Running unattended: the steps of a scheduled check, alerts, and what to announce."""

@@ -1,0 +1,75 @@
+"""What needs an admin's attention. Reads only small JSON files, since a web page calls it."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Literal
+
+from corehours import periods
+from corehours.config import Settings
+from corehours.lake import verdict_store
+from corehours.lake.layout import Lake
+from corehours.lake.sources import read_state
+from corehours.verdicts import Verdict
+
+_DAY_MS = 86_400_000
+
+
+@dataclass(frozen=True)
+class Alert:
+    source: str
+    kind: Literal["drift", "incomplete", "stale"]
+    text: str
+    day: date | None = None
+
+
+def first_whole_day(lake: Lake, source: str) -> date:
+    times = read_state(lake, source).times
+    return periods.EPOCH + timedelta(-(-times[0] // _DAY_MS)) if times else date.max
+
+
+def alerting_verdicts(lake: Lake, source: str) -> list[Verdict]:
+    """The verdicts of days that are over, from the first that the history covers in full."""
+    verdicts = verdict_store.read_verdicts(lake, source, since=first_whole_day(lake, source))
+    return [verdict for verdict in verdicts if verdict.checked_at.date() > verdict.day]
+
+
+def summary(verdict: Verdict) -> str:
+    where = f"{verdict.source}, {verdict.day}"
+    if verdict.status == "ok":
+        return f"{where}: agrees with GRACC."
+    if verdict.status == "incomplete":
+        reasons = [c.message for c in verdict.failed_checks if c.suite == "completeness"]
+        return f"{where}: could not be checked in full. {reasons[0]}"
+    cause = f", mostly {verdict.leading_cause}" if verdict.leading_cause else ""
+    return (
+        f"{where}: drift of {verdict.unexplained_core_hours:,.2f} core-hours "
+        f"({verdict.unexplained_percent:.2f}%){cause}."
+    )
+
+
+def alerts(settings: Settings) -> list[Alert]:
+    """At most one of each kind for a source; it names the latest day."""
+    lake, found = Lake(settings.lake), []
+    for source in sorted({*lake.source_names(), *settings.sources}):
+        open_days = [verdict for verdict in alerting_verdicts(lake, source) if verdict.is_open]
+        for kind in ("drift", "incomplete"):
+            if days := [verdict for verdict in open_days if verdict.status == kind]:
+                earlier = len(days) - 1
+                more = f" So too on {earlier} earlier day{'s' * (earlier > 1)}." if earlier else ""
+                found.append(Alert(source, kind, summary(days[-1]) + more, days[-1].day))
+        if source in settings.sources and (stale := _staleness(settings, lake, source)):
+            found.append(
+                Alert(source, "stale", f"{source}: {stale} Check its ingest and its path.")
+            )
+    return found
+
+
+def _staleness(settings: Settings, lake: Lake, source: str) -> str | None:
+    times, limit = read_state(lake, source).times, settings.alerts.stale_after_hours
+    if not limit:
+        return None
+    if not times:
+        return "no history has been read yet."
+    newest = periods.from_ms(times[-1])
+    is_stale = periods.now() - newest > timedelta(hours=limit)
+    return f"no record since {newest:%Y-%m-%d %H:%M} UTC." if is_stale else None

@@ -1,0 +1,51 @@
+"""Which sources and days a scheduled run is about."""
+
+from datetime import UTC, date, datetime, timedelta
+
+from corehours import periods
+from corehours.config import Settings
+from corehours.errors import CorehoursError
+from corehours.lake.layout import Lake
+from corehours.operations.alerts import alerting_verdicts, first_whole_day
+from corehours.periods import DAY, Period
+
+OLDEST_RECHECK = timedelta(days=120)
+"""OSG's probe refuses older jobs, so an older day no longer changes by itself."""
+
+
+def source_names(settings: Settings) -> list[str]:
+    """Never none: a run with nothing to do would look like a run that found nothing wrong."""
+    if names := [name for name, source in settings.sources.items() if source.path or source.schedd]:
+        return names
+    where = settings.file or "the file that COREHOURS_CONFIG names"
+    raise CorehoursError(f"No sources are configured. Add a [sources.NAME] with a path to {where}.")
+
+
+def daily_period(day: str | None, otherwise: datetime) -> Period:
+    chosen = periods.parse_day(day or otherwise.astimezone(UTC))
+    return Period(chosen, chosen)
+
+
+def weekly_period(week: str | None, otherwise: datetime) -> Period:
+    return Period.week(week or periods.week_name(otherwise.astimezone(UTC)))
+
+
+def is_settled(settings: Settings, period: Period) -> bool:
+    """Whether the period's last records have had time to reach GRACC."""
+    return periods.now() >= period.end + timedelta(hours=settings.gracc.lag_hours)
+
+
+def with_rechecks(settings: Settings, source: str, day: date) -> list[Period]:
+    """The day, the few before it, and every earlier day still open, in runs of adjacent days."""
+    lake = Lake(settings.lake)
+    recent = (day - back * DAY for back in range(1, settings.checks.recheck_days + 1))
+    earliest = first_whole_day(lake, source)
+    days = {day, *(each for each in recent if each >= earliest)}
+    days |= {
+        verdict.day
+        for verdict in alerting_verdicts(lake, source)
+        if verdict.is_open and day - OLDEST_RECHECK <= verdict.day < day
+    }
+    starts = sorted(each for each in days if each - DAY not in days)
+    ends = sorted(each for each in days if each + DAY not in days)
+    return [Period(first, last) for first, last in zip(starts, ends, strict=True)]

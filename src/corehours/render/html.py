@@ -1,0 +1,107 @@
+"""Self-contained pages. Jinja escapes every value, and the pages allow no script at all."""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date
+from functools import cache
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+
+from corehours import periods
+from corehours.periods import DAY, Period
+from corehours.render import text
+from corehours.verdicts import CAUSES, Verdict, combined
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_LISTED_JOBS = 100
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("corehours.render"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(cell=text.cell, amount=text.number)
+    environment.globals.update(CAUSES=CAUSES, usage=text.usage)
+    return environment
+
+
+def page(template: str, **values: object) -> str:
+    return _environment().get_template(f"{template}.html").render({"back": None} | values)
+
+
+def reconciliation(
+    verdicts: Sequence[Verdict], findings: "pa.Table", back: str | None = None
+) -> str:
+    sources = [_source(list(days), findings) for _, days in groupby(verdicts, lambda v: v.source)]
+    period = Period(verdicts[0].day, verdicts[-1].day)
+    return page(
+        "reconciliation", title=f"Core hours against GRACC, {period}", sources=sources, back=back
+    )
+
+
+def _source(days: Sequence[Verdict], findings: "pa.Table") -> dict[str, Any]:
+    from corehours.reconciliation.findings import drifting, jobs_by_hour, largest
+    from corehours.render import charts
+    from corehours.render.reconciliation import notes
+
+    whole = combined(days)
+    steps = [
+        (name, share.core_hours, CAUSES[name].counts_as)
+        for name, share in whole.causes.items()
+        if name != "matched"
+    ]
+    drawn = {
+        "From local to GRACC, by cause": charts.waterfall(
+            whole.local.core_hours, steps, whole.gracc.core_hours
+        )
+    }
+    if by_hour := jobs_by_hour(findings, days):
+        hours = [f"{hour:02}" for hour in range(24)]
+        drawn["Differing jobs by the hour of their end (UTC)"] = charts.columns(
+            hours, by_hour, "jobs", stacked=True
+        )
+    if len(days) > 1:
+        sides = {
+            "Local": [d.local.core_hours for d in days],
+            "GRACC": [d.gracc.core_hours for d in days],
+        }
+        drawn["Both sides per day"] = charts.lines([day.day for day in days], sides, "core-hours")
+    return {
+        "whole": whole,
+        "days": days,
+        "is_accepted": whole.status != "ok" and not any(day.is_open for day in days),
+        "diagnosis": list(notes(days, lambda day: day.notes)),
+        "failed_checks": list(notes(days, lambda day: [c.sentence for c in day.failed_checks])),
+        "charts": drawn,
+        "jobs": largest(findings, days, _LISTED_JOBS),
+        "drifting": drifting(findings, days).num_rows,
+    }
+
+
+def calendar(
+    verdicts: Mapping[str, Sequence[Verdict]],
+    alerts: Sequence[Any],
+    period: Period,
+    link: Callable[[str, date], str],
+) -> str:
+    """Each source's days, a week to a row. `period` runs from a Monday to a Sunday."""
+    weeks = [period.days[first : first + 7] for first in range(0, len(period.days), 7)]
+    earliest = min((days[0].day for days in verdicts.values() if days), default=period.first)
+    return page(
+        "calendar",
+        title="Core hours",
+        sources={name: {day.day: day for day in days} for name, days in verdicts.items()},
+        alerts=alerts,
+        weeks=weeks,
+        link=link,
+        earlier=period.first - DAY if earliest < period.first else None,
+        later=period.last + len(period.days) * DAY if period.last < periods.yesterday() else None,
+    )
