@@ -56,6 +56,7 @@ def reconcile(
     last: Day = None,
     probes: str | Sequence[str] = (),
     gracc: StrPath | None = None,
+    totals: bool = False,
     lake: StrPath | None = None,
     config: StrPath | None = None,
 ) -> "Reconciliation":
@@ -71,6 +72,7 @@ def reconcile(
         source,
         periods.parse_period(day, week, first, last, open_end=periods.yesterday()),
         gracc=gracc,
+        totals_first=totals,
         probes=[probes] if isinstance(probes, str) else probes,
     )
     if result.errors:
@@ -81,12 +83,13 @@ def reconcile(
 def connect(
     lake: StrPath | None = None, *, config: StrPath | None = None
 ) -> "duckdb.DuckDBPyConnection":
-    """DuckDB with the views `jobs`, `rejects`, `findings` and `verdicts`."""
+    """DuckDB with the views `jobs`, `site_jobs`, `rejects`, `findings` and `verdicts`."""
     from corehours.lake import query
     from corehours.lake.layout import Lake
 
     database = query.open_database()
-    query.define_all(database, Lake(configuration.load(config, lake).lake))
+    settings = configuration.load(config, lake)
+    query.define_all(database, Lake(settings.lake), settings.sources)
     return database
 
 

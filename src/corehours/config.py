@@ -28,6 +28,9 @@ class Source:
     probes: Names = ()
     users: Names = ()
     attributes: Names = ()
+    site: str = ""
+    via: str = ""
+    clock_tolerance_seconds: float = 300
 
     def holds(self, file: StrPath) -> bool:
         """Whether a file is at or under one of the source's paths, or is a rotation of one."""
@@ -50,6 +53,7 @@ class Gracc:
     url: str = ""
     # This pattern leaves out gracc.osg.raw3-quarantine, whose records earn no credit.
     index: str = "gracc.osg.raw3-2*"
+    summary_index: str = "gracc.osg.summary"
     quarantine_index: str = "gracc.osg.raw3-quarantine"
     ca_file: str = ""
     timeout_seconds: float = 120
@@ -60,6 +64,7 @@ class Gracc:
 @dataclass(frozen=True)
 class Checks:
     tolerance_percent: float = 0.1
+    totals_tolerance_percent: float = 5
     recheck_days: int = 7
 
 
@@ -74,6 +79,7 @@ class Alerts:
 @dataclass(frozen=True)
 class Settings:
     lake: str = "lake"
+    keep_ads_days: float = 30
     gracc: Gracc = Gracc()
     checks: Checks = Checks()
     alerts: Alerts = Alerts()
@@ -87,6 +93,11 @@ class Settings:
 
     def gracc_to_use(self, given: StrPath | None = None) -> str:
         return gracc_location(given or os.getenv("COREHOURS_GRACC") or self.configured_gracc)
+
+    def readable_with(self, name: str) -> list[str]:
+        """What has to be up to date to check a source: itself and its entrypoint."""
+        needed = map(self.source, filter(None, (name, self.source(name).via)))
+        return [source.name for source in needed if source.path or source.schedd]
 
     def source(self, name: str) -> Source:
         return self.sources.get(name) or Source(name)
@@ -140,6 +151,11 @@ def _read(file: Path) -> Settings:
         sources = {
             name: _source(name, values, file.parent) for name, values in sections["sources"].items()
         }
+        for source in sources.values():
+            if source.via and source.via not in sources.keys() - {source.name}:
+                raise unknown_name(
+                    f"`via` in [sources.{source.name}]:", source.via, sources.keys() - {source.name}
+                )
         return replace(
             settings,
             lake=_absolute(settings.lake, file.parent),

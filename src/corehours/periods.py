@@ -1,6 +1,7 @@
 """Days, ISO weeks and ranges of days, as users type them."""
 
 import re
+from collections.abc import Set
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Self
@@ -8,6 +9,8 @@ from typing import Self
 from corehours.errors import CorehoursError
 
 DAY = timedelta(days=1)
+PROBE_LIMIT = timedelta(days=120)
+"""OSG's probe refuses a job that ended longer ago than this."""
 EPOCH = date(1970, 1, 1)
 LAST_YEAR = 2199
 """No record or period is later; a time beyond it is in another unit, or corrupt."""
@@ -60,6 +63,13 @@ class Period:
 
     def __str__(self) -> str:
         return str(self.first) if self.first == self.last else f"{self.first} to {self.last}"
+
+
+def runs_of(days: Set[date]) -> list[Period]:
+    """Adjacent days as one period."""
+    starts = sorted(day for day in days if day - DAY not in days)
+    ends = sorted(day for day in days if day + DAY not in days)
+    return [Period(first, last) for first, last in zip(starts, ends, strict=True)]
 
 
 def now() -> datetime:

@@ -11,6 +11,7 @@ _TEMPLATE = """\
 # Relative paths start from this file. Each commented value is the default, or an example.
 
 lake = {lake}
+# keep_ads_days = 30    # how long whole HTCondor ads are kept, for `resend`
 
 [gracc]
 # url = "{url}"    # or an export file
@@ -22,6 +23,7 @@ lake = {lake}
 
 [checks]
 # tolerance_percent = {checks.tolerance_percent}    # of core-hours, or of jobs
+# totals_tolerance_percent = {checks.totals_tolerance_percent}    # where only totals can be compared
 # recheck_days = {checks.recheck_days}    # how many days Airflow's daily run looks at again
 
 [alerts]
@@ -35,12 +37,18 @@ lake = {lake}
 {pool}path = "{spool}"
 # schedd = "ap1.example.edu"    # in place of `path`
 # probes = ["htcondor-ce:ce1.example.edu"]    # found from the job ids if left out
+# site = "EXAMPLE"    # the SiteName that should get the credit
 # attributes = ["RequestDisk"]    # further attributes to keep
 
 # A Grid Engine cluster.
 {cluster}[sources.cluster]
 {cluster}path = {accounting}
 # users = ["osg*"]    # whose jobs GRACC should have
+# via = "entrypoint"    # the source that reports them
+# clock_tolerance_seconds = 300    # by which a job's wall time may differ between the two
+
+# [sources.entrypoint]
+# path = "/var/lib/condor-ce/spool"
 """
 _SPOOL = "/var/lib/condor/spool"
 

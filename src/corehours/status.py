@@ -12,6 +12,7 @@ from corehours.ingestion.backlog import unread_bytes
 from corehours.lake import query, verdict_store
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
+from corehours.operations.alerts import alerting_verdicts
 from corehours.spans import Span
 from corehours.verdicts import Status
 
@@ -25,6 +26,9 @@ class DayStatus:
     unexplained_core_hours: float
     unexplained_percent: float
     leading_cause: str | None
+    accepted: bool
+    alerts: bool
+    """Whether it is open, and not a day that the history cannot cover in full."""
 
 
 @dataclass
@@ -49,6 +53,9 @@ class SourceStatus:
     verdicts: list[DayStatus]
     """The last few, and every earlier one that is not ok."""
 
+    def open_days(self, status: Status) -> list[DayStatus]:
+        return [day for day in self.verdicts if day.alerts and day.status == status]
+
 
 def source_statuses(settings: Settings, only: str | None = None) -> list[SourceStatus]:
     lake = Lake(settings.lake)
@@ -66,6 +73,7 @@ def _status(database: query.Connection, lake: Lake, settings: Settings, name: st
         query.define_rejects(database, lake, name)
         [totals] = query.rows(query.run(database, "lake/source_totals"))
     verdicts = verdict_store.read_verdicts(lake, name)
+    alerting = {verdict.day for verdict in alerting_verdicts(lake, name)}
     return SourceStatus(
         source=name,
         scheduler=state.kind.removesuffix("-table") or None,
@@ -74,7 +82,13 @@ def _status(database: query.Connection, lake: Lake, settings: Settings, name: st
         unread_bytes=_unread_bytes(lake, settings.source(name).path or state.roots),
         verdicts=[
             DayStatus(
-                v.day, v.status, v.unexplained_core_hours, v.unexplained_percent, v.leading_cause
+                v.day,
+                v.status,
+                v.unexplained_core_hours,
+                v.unexplained_percent,
+                v.leading_cause,
+                bool(v.accepted),
+                v.is_open and v.day in alerting,
             )
             for age, v in enumerate(reversed(verdicts))
             if age < RECENT_DAYS or v.status != "ok"

@@ -31,6 +31,13 @@ _ARROW_TYPES = {
 }
 JOBS = pa.schema((column.name, _ARROW_TYPES[column.type]) for column in schema.JOBS)
 REJECTS = pa.schema((column.name, _ARROW_TYPES[column.type]) for column in schema.REJECTS)
+FINDINGS = pa.schema(
+    [
+        ("source", pa.string()),
+        ("day", pa.date32()),
+        *((c.name, _ARROW_TYPES[c.type]) for c in schema.FINDINGS),
+    ]
+)
 
 
 def build(layout: pa.Schema, columns: Mapping[str, Any], rows: int) -> pa.Table:
@@ -92,6 +99,22 @@ def select(rows: pa.Table, wanted: Mask) -> pa.Table:
         for column in rows.columns
     ]
     return pa.Table.from_arrays(columns, schema=rows.schema)
+
+
+def split(rows: pa.Table, groups: Ints) -> dict[int, pa.Table]:
+    """The rows of each group, in their order."""
+    if not rows.num_rows:
+        return {}
+    if groups.min() == groups.max():
+        return {int(groups[0]): rows}
+    order = np.argsort(groups, kind="stable")
+    starts = np.flatnonzero(np.append(True, np.diff(groups[order]) != 0))
+    names = groups[order[starts]].tolist()
+    if len(names) <= 4:
+        return {name: select(rows, groups == name) for name in names}
+    rows = rows.take(order)
+    sizes = np.diff(np.append(starts, len(order))).tolist()
+    return {n: rows.slice(at, size) for n, at, size in zip(names, starts, sizes, strict=True)}
 
 
 def floats(values: pa.Array | pa.ChunkedArray) -> Floats:

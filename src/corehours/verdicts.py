@@ -57,6 +57,7 @@ class Share:
 @dataclass
 class FailedCheck:
     suite: str
+    measure: str
     message: str
 
     @property
@@ -87,6 +88,8 @@ class Verdict:
     probes: list[str]
     checked_against: str
     checked_at: datetime
+    summary_core_hours: float | None = None
+    """What GRACC's summary index credits; None if there is none to ask."""
     compared: Literal["jobs", "totals"] = "jobs"
     diagnosis: list[str] = field(default_factory=list)
     accepted: Acceptance | None = None
@@ -119,12 +122,12 @@ class Verdict:
     @property
     def notes(self) -> list[str]:
         """What a reader should know beside the failed checks."""
-        if not (sign_off := self.accepted):
-            return self.diagnosis
-        return [
-            *self.diagnosis,
-            f"Accepted by {sign_off.by} on {sign_off.at.date()}: {sign_off.reason}",
-        ]
+        notes = ["Only totals were compared, not jobs."] * (
+            self.compared == "totals"
+        ) + self.diagnosis
+        if sign_off := self.accepted:
+            notes.append(f"Accepted by {sign_off.by} on {sign_off.at.date()}: {sign_off.reason}")
+        return notes
 
     @property
     def is_open(self) -> bool:

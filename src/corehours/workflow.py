@@ -27,6 +27,7 @@ def ingest_and_reconcile(
     gracc: StrPath | None = None,
     probes: Sequence[str] = (),
     ingest: Ingest | None = None,
+    totals_first: bool = False,
 ) -> "Reconciliation":
     """Without `paths`, the configured sources are brought up to date, lest new jobs seem lost."""
     judge.start()
@@ -40,32 +41,42 @@ def ingest_and_reconcile(
         landed = ingest(settings, paths, source)
         result.errors, result.warnings = landed.errors, landed.warnings
         names = [] if landed.errors else sorted(landed.sources)
+        for via in {settings.source(name).via for name in names} - {"", *names}:
+            if settings.readable_with(via) and (errors := ingest(settings, [], via).errors):
+                raise errors[0]
         if not names and not landed.errors:
             raise CorehoursError(
                 "There are no jobs in that PATH yet, so there is nothing to check."
             )
     else:
         # Half-read history would show as drift, so a source that fails here is not checked.
+        needed = settings.readable_with(source) if source else settings.sources
         failed = set()
-        for name, each in settings.sources.items():
-            if (each.path or each.schedd) and source in (None, name):
+        for name in needed:
+            if name in settings.readable_with(name):
                 landed = ingest(settings, [], name)
                 result.errors += landed.errors
                 result.warnings += landed.warnings
                 failed |= {name} if landed.errors else set()
-        names = [name for name in chosen_sources(settings, source) if name not in failed]
+        names = [
+            n for n in chosen_sources(settings, source) if not failed & {n, settings.source(n).via}
+        ]
     if len(names) > 1 and probes:
         raise CorehoursError(f"--probe applies to one source. Add --source: {', '.join(names)}.")
     if names:
         period = period or Period(periods.yesterday(), periods.yesterday())
-        reconciliation.reconcile(settings, names, period, location, probes, into=result)
+        reconciliation.reconcile(
+            settings, names, period, location, probes, result, totals_first=totals_first
+        )
     return result
 
 
 def chosen_sources(settings: Settings, source: str | None) -> list[str]:
     """That source, or all in the lake that can be checked."""
     lake = Lake(settings.lake)
-    names = sorted({*lake.source_names(), *settings.sources})
+    # An entrypoint that is listed only for its probe's name has no history to check.
+    readable = [name for name in settings.sources if name in settings.readable_with(name)]
+    names = sorted({*lake.source_names(), *readable})
     if source and source not in names:
         raise unknown_name("source", source, names)
     if not names:

@@ -1,3 +1,7 @@
+CREATE TABLE uncovered AS SELECT unnest($uncovered::BIGINT[][]) AS span;
+
+CREATE MACRO is_uncovered(ms) AS EXISTS (FROM uncovered WHERE ms >= span[1] AND ms < span[2]);
+
 -- A cause for every pair, every job without a document, and every document without a job.
 CREATE TABLE causes AS
 WITH
@@ -15,9 +19,22 @@ WITH
                 WHEN d.cores <> coalesce(j.sent_cores, 0) THEN 'cores_differ'
                 WHEN abs(coalesce(d.wall, 0) - coalesce(j.sent_wall, 0)) >= 1 THEN 'wall_differs'
                 WHEN dated_by_rule IS NOT TRUE THEN 'time_differs'
-                WHEN gracc_day <> j.day THEN 'other_day'
-                ELSE 'matched'
-            END AS cause
+            END AS changed_on_the_way,
+            -- Only behind an entrypoint can what was sent differ from what ran.
+            CASE
+                WHEN j.cores <> j.sent_cores THEN 'cores_differ'
+                WHEN abs(j.timed_wall - j.sent_wall) > $clock_tolerance THEN 'wall_differs'
+            END AS changed_at_the_entrypoint,
+            coalesce(
+                changed_on_the_way,
+                changed_at_the_entrypoint,
+                CASE WHEN gracc_day <> j.day THEN 'other_day' WHEN j.wall <> j.sent_wall THEN 'clock_differs' END,
+                'matched'
+            ) AS cause,
+            CASE
+                WHEN j.is_via AND changed_on_the_way IS NOT NULL THEN 'entrypoint to GRACC'
+                WHEN changed_at_the_entrypoint IS NOT NULL THEN 'cluster to entrypoint'
+            END AS note
         FROM pairs
         JOIN local AS j USING (local_row)
         JOIN documents AS d ON d.rowid = document_row
@@ -41,16 +58,26 @@ WITH
             PARTITION BY document_row ORDER BY abs(d.end_ms - j.sent_end_ms), j.role, j.end_ms
         ) = 1
     )
-SELECT *, true AS has_job FROM paired
+SELECT * EXCLUDE (changed_on_the_way, changed_at_the_entrypoint), true AS has_job FROM paired
 UNION ALL BY NAME
 SELECT
     local_row,
     true AS has_job,
     CASE
         WHEN skip IS NOT NULL THEN 'not_reported'
+        WHEN is_in_later_run THEN 'clock_differs'
         WHEN left_ms > $pending_since THEN 'pending'
+        WHEN is_via AND gracc_id IS NULL AND is_uncovered(end_ms) THEN 'outside_history'
         ELSE 'missing_in_gracc'
-    END AS cause
+    END AS cause,
+    coalesce(
+        skip,
+        (
+            SELECT 'in quarantine: ' || min(coalesce(q.quarantine, 'no reason given')) FROM quarantined AS q
+            WHERE q.gracc_id = local.gracc_id AND (is_unique(q.gracc_id) OR floor(q.wall) = floor(sent_wall))
+        ),
+        CASE WHEN is_via THEN if(gracc_id IS NULL, 'cluster to entrypoint', 'entrypoint to GRACC') END
+    ) AS note
 FROM local
 WHERE local_row NOT IN (SELECT local_row FROM pairs) AND role <> 'task'
 UNION ALL BY NAME
@@ -66,12 +93,10 @@ SELECT
             THEN 'duplicate_in_gracc'
         WHEN owner IS NOT NULL AND is_outside_users(owner) THEN 'unexpected_in_gracc'
         WHEN job_status = 3 AND (SELECT lacks_removed_jobs FROM history) THEN 'removed'
-        WHEN EXISTS (
-            FROM unnest($uncovered::BIGINT[][]) AS spans (span)
-            WHERE end_ms >= span[1] AND end_ms < span[2]
-        ) THEN 'outside_history'
+        WHEN is_uncovered(end_ms) THEN 'outside_history'
         ELSE 'missing_locally'
-    END AS cause
+    END AS cause,
+    if(gracc_id IN (SELECT gracc_id FROM forwarded), 'cluster to entrypoint', NULL) AS note
 FROM spare
 WHERE is_own AND document_row NOT IN (SELECT document_row FROM repeats)
     -- One job that strayed to another site's probe must not make all that site's jobs ours.

@@ -17,8 +17,4 @@ FROM (
 )
 UNPIVOT (records FOR sign IN (COLUMNS(* EXCLUDE day)))
 UNION ALL
-SELECT day, 'other_resource_types', count(*) FILTER (on_gracc AND local_resource_type <> gracc_resource_type)
-FROM books
-GROUP BY day
-UNION ALL
 SELECT day_of(epoch_ms(near_time)), 'rejected_records', count(*) FROM rejects GROUP BY ALL;

@@ -11,7 +11,7 @@ WITH
             coalesce(j.owner, d.owner) AS owner,
             j.host, j.role, j.skip, j.is_foreign,
             j.end_ms AS local_end_ms, j.cores AS local_cores, j.wall AS local_wall_seconds,
-            j.sent_end_ms, j.gpus AS local_gpus, j.resource_type AS local_resource_type,
+            j.sent_end_ms, j.sent_gpus, j.resource_type AS local_resource_type,
             d.end_ms AS gracc_end_ms, d.cores AS gracc_cores, d.wall AS gracc_wall_seconds,
             d.gpus AS gracc_gpus, d.resource_type AS gracc_resource_type,
             d.probe, d.site, d.vo, d.index_name, d.document_id,

@@ -7,7 +7,7 @@ SELECT
     gracc_id,
     owner,
     host,
-    if(cause = 'not_reported', skip, NULL) AS note,
+    if(cause = 'not_reported', skip, note) AS note,
     difference::DOUBLE / 3600 AS core_hours,
     if(list_contains($drift, cause), at_stake, 0)::DOUBLE / 3600 AS unexplained_core_hours,
     to_timestamp(local_end_ms / 1000) AS local_end,
@@ -19,6 +19,6 @@ SELECT
     probe,
     index_name AS gracc_index,
     if(document_id LIKE '#%', NULL, document_id) AS document_id
-FROM books
+FROM (FROM books UNION ALL BY NAME FROM credit_findings)
 WHERE cause <> 'matched' AND NOT (cause = 'not_reported' AND is_foreign)
 ORDER BY day, unexplained_core_hours DESC, abs(core_hours) DESC, job_id, cause, document_id;

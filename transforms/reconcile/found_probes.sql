@@ -1,6 +1,6 @@
 -- The probes that report this source's jobs, with the one that reports most first.
 WITH own AS (
-    SELECT gracc_id, sent_start_ms, sent_end_ms FROM local_rows
+    SELECT gracc_id, sent_start_ms, sent_end_ms FROM local_rows WHERE $among = 'period'
     UNION ALL
     FROM sample
 )

@@ -1,7 +1,7 @@
 -- The source's jobs, each with what its probe should have sent: here, the job's own values.
 CREATE VIEW records AS
 SELECT
-    day, job_id, role, owner, host, status, routed, gracc_id, gracc_skip, gpus,
+    day, job_id, role, owner, host, routed, gracc_id, gracc_skip, file, file_offset,
     gracc_resource_type AS resource_type,
     epoch_ms(start_time) AS start_ms,
     epoch_ms(end_time) AS end_ms,
@@ -12,5 +12,11 @@ SELECT
     start_ms AS sent_start_ms,
     epoch_ms(gracc_end_time) AS sent_end_ms,
     wall_seconds AS sent_wall,
-    cores AS sent_cores
+    cores AS sent_cores,
+    if(scheduler = 'htcondor', coalesce(gpus, 0), NULL) AS sent_gpus,
+    wall_seconds AS timed_wall,
+    false AS is_via,
+    false AS is_in_later_run
 FROM jobs;
+
+CREATE TABLE forwarded (gracc_id VARCHAR);

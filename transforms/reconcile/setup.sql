@@ -33,5 +33,12 @@ CREATE TABLE pulled (
     wall DOUBLE, cores DOUBLE, gpus DOUBLE, job_status DOUBLE, start_ms BIGINT, end_ms BIGINT
 );
 
+CREATE TABLE quarantined AS FROM pulled;
+
+CREATE TABLE summary (day DATE, site VARCHAR, vo VARCHAR, core_hours DOUBLE);
+
+-- Whether GRACC has summaries at all: an export need not.
+CREATE TABLE has_summary AS SELECT false AS answer;
+
 CREATE MACRO is_outside_users(name) AS
     EXISTS (FROM users) AND NOT EXISTS (FROM users WHERE name GLOB pattern);

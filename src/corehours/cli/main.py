@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import click
 
-from corehours.cli import airflow, ingest, query, reconcile, setup
+from corehours.cli import airflow, ingest, query, reconcile, remedies, setup
 from corehours.cli.options import complain
 from corehours.errors import CorehoursError
 
@@ -37,6 +37,9 @@ for _command in (
     setup.demo,
     setup.init,
     reconcile.reconcile,
+    remedies.explain,
+    remedies.resend,
+    remedies.accept,
     ingest.ingest,
     ingest.index,
     query.status,

@@ -18,7 +18,7 @@ _TABLE_ROWS = 1000
 @click.argument("statement", metavar="QUERY")
 @shared_options
 def sql(shared: Shared, statement: str) -> None:
-    """Query the views jobs, rejects, findings and verdicts.
+    """Query the views jobs, site_jobs, rejects, findings and verdicts.
 
     QUERY is DuckDB's SQL, a file that holds it, or - for standard input.
 
@@ -41,7 +41,11 @@ def sql(shared: Shared, statement: str) -> None:
         try:
             with query.scratch_database() as database, lake.reading():
                 query.define_all(
-                    database, lake, checked_name(lake, shared.source), mentioned_in=statement
+                    database,
+                    lake,
+                    shared.settings.sources,
+                    checked_name(lake, shared.source),
+                    mentioned_in=statement,
                 )
                 if (result := database.sql(statement)) is None:
                     return
@@ -57,8 +61,15 @@ def sql(shared: Shared, statement: str) -> None:
 
 
 @click.command()
+@click.option(
+    "--prometheus",
+    is_flag=False,
+    flag_value="-",
+    metavar="[FILE]",
+    help="Metrics for node_exporter's textfile collector.",
+)
 @shared_options
-def status(shared: Shared) -> None:
+def status(shared: Shared, prometheus: str | None) -> None:
     """Show each source's coverage, gaps, backlog and recent verdicts."""
     from dataclasses import asdict
 
@@ -66,7 +77,12 @@ def status(shared: Shared) -> None:
     from corehours.status import source_statuses
 
     statuses = source_statuses(shared.settings, shared.source)
-    if shared.format == "table":
+    if prometheus:
+        from corehours.render.prometheus import render
+
+        with click.open_file(prometheus, "w", atomic=prometheus != "-") as file:
+            file.write(render(statuses))
+    elif shared.format == "table":
         click.echo(rendering.render(statuses))
     else:
         rows = [asdict(each) for each in statuses]

@@ -41,6 +41,7 @@ probe_option = click.option(
     metavar="FILE",
     help="Also write a self-contained page.",
 )
+@click.option("--totals", is_flag=True, help="Go job by job only on days whose totals differ.")
 @period_options(until_yesterday=True)
 @shared_options
 def reconcile(
@@ -50,6 +51,7 @@ def reconcile(
     probes: Sequence[str],
     gracc: str | None,
     list_jobs: bool,
+    totals: bool,
     page: Path | None,
 ) -> int:
     """Check each source and day against GRACC, job by job.
@@ -68,6 +70,7 @@ def reconcile(
         gracc=gracc,
         probes=probes,
         ingest=ingest_first,
+        totals_first=totals,
     )
     if result.days:
         (_show_jobs if list_jobs else show)(shared, result)

@@ -103,5 +103,6 @@ def hit(document: Document) -> Document:
 def write_export(file: Path, documents: Iterable[Document]) -> None:
     with file.open("wb") as out:
         out.writelines(
-            orjson.dumps(hit(each), option=orjson.OPT_APPEND_NEWLINE) for each in documents
+            orjson.dumps(each if "_source" in each else hit(each), option=orjson.OPT_APPEND_NEWLINE)
+            for each in documents
         )

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Any, Protocol
+from datetime import UTC, date, datetime
+from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
@@ -32,11 +32,13 @@ _NUMBERS = {
 _TIMES = {"start_ms": "StartTime", "end_ms": "EndTime"}
 
 FIELDS = [*_TEXT.values(), *_NUMBERS.values(), *_TIMES.values()]
+"""What a server is asked for. `CoreHours` is needed only of an export's summary rows."""
 LAYOUT = pa.schema(
     [
         *((name, pa.string()) for name in ("index_name", "document_id", *_TEXT)),
         *((name, pa.float64()) for name in _NUMBERS),
         *((name, pa.int64()) for name in _TIMES),
+        ("core_hours", pa.float64()),
     ]
 )
 
@@ -55,7 +57,29 @@ class Search:
     """Whether to look among the records that GRACC set aside, instead of those that count."""
 
 
+class DayTotal(NamedTuple):
+    day: date
+    jobs: int
+    wall_seconds: float
+    core_hours: float
+    first_end_ms: int
+    last_end_ms: int
+
+
+class SummaryRow(NamedTuple):
+    day: date
+    site: str | None
+    vo: str | None
+    core_hours: float
+
+
 class Gracc(Protocol):
+    def totals(self, search: Search) -> list[DayTotal]:
+        """The raw documents added up by day."""
+
+    def summary(self, search: Search) -> list[SummaryRow] | None:
+        """What the summary index credits; None if there is no such index."""
+
     def find(self, search: Search) -> Iterator[pa.Table]:
         """All the documents, or an error. After a retry, one may come twice."""
 
@@ -65,9 +89,11 @@ class Gracc(Protocol):
 def to_table(hits: Sequence[Hit]) -> pa.Table:
     sources = [hit["_source"] for hit in hits]
     columns = [[hit.get(name) for hit in hits] for name in ("_index", "_id")]
-    columns += [[source.get(name) for source in sources] for name in FIELDS]
+    columns += [[source.get(name) for source in sources] for name in (*FIELDS, "CoreHours")]
     arrays = []
-    for field, name, values in zip(LAYOUT, ("_index", "_id", *FIELDS), columns, strict=True):
+    for field, name, values in zip(
+        LAYOUT, ("_index", "_id", *FIELDS, "CoreHours"), columns, strict=True
+    ):
         target = TIME if field.name in _TIMES else field.type
         try:
             array = pa.array(values).cast(target)

@@ -7,20 +7,30 @@ import tempfile
 from collections.abc import Iterator
 from typing import Any
 
+import duckdb
 import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours import periods
 from corehours.errors import CorehoursError
-from corehours.gracc.documents import LAYOUT, Hit, Search, to_table
+from corehours.gracc.documents import LAYOUT, DayTotal, Hit, Search, SummaryRow, to_table
+from corehours.tables import mask, select
 
+_TOTALS = """
+    SELECT
+        make_timestamp_ms(end_ms)::DATE, count(*), sum(coalesce(wall, 0)),
+        sum(coalesce(wall, 0) * coalesce(cores, 1)) / 3600, min(end_ms), max(end_ms)
+    FROM (SELECT DISTINCT ON (index_name, document_id) * FROM documents)
+    GROUP BY ALL
+"""
 _BATCH = 20_000
 _LARGEST_SINGLE_VALUE = 512 * 2**20
 
 
 class Export:
     def __init__(self, path: str) -> None:
-        self._path = path
+        self._path, self._has_summary = path, False
         # Only the needed fields are kept, on disk, so the file is parsed once whatever its size.
         self._kept = tempfile.TemporaryFile()  # noqa: SIM115
         try:
@@ -42,14 +52,41 @@ class Export:
     def close(self) -> None:
         self._kept.close()
 
-    def find(self, search: Search) -> Iterator[pa.Table]:
+    def totals(self, search: Search) -> list[DayTotal]:
+        with duckdb.connect() as database:
+            database.register(
+                "documents", pa.RecordBatchReader.from_batches(LAYOUT, self._batches(search))
+            )
+            return [DayTotal(*row) for row in database.sql(_TOTALS).fetchall()]
+
+    def summary(self, search: Search) -> list[SummaryRow] | None:
+        if not self._has_summary:
+            return None
+        found = (row for rows in self.find(search, summaries=True) for row in rows.to_pylist())
+        return [
+            SummaryRow(
+                periods.from_ms(row["end_ms"]).date(),
+                row["site"],
+                row["vo"],
+                row["core_hours"] or 0,
+            )
+            for row in {row["document_id"]: row for row in found}.values()
+        ]
+
+    def _batches(self, search: Search) -> Iterator[pa.RecordBatch]:
+        return (batch for rows in self.find(search) for batch in rows.to_batches())
+
+    def find(self, search: Search, *, summaries: bool = False) -> Iterator[pa.Table]:
         ids = pa.array(search.ids or [], pa.string())
         for rows in self._tables():
+            is_summary = pc.match_substring(rows["index_name"], "summary").fill_null(False)
             is_set_aside = pc.or_(
                 pc.ends_with(rows["index_name"], "quarantine").fill_null(False),
                 pc.or_(rows["quarantine"].is_valid(), rows["end_ms"].is_null()),
             )
-            rows = rows.filter(pc.equal(is_set_aside, search.quarantined))
+            rows = select(
+                rows, (mask(is_set_aside) == search.quarantined) & (mask(is_summary) == summaries)
+            )
             if search.probes is not None:
                 rows = rows.filter(pc.is_in(rows["probe"], pa.array(search.probes, pa.string())))
             others = pc.is_in(rows["probe"], pa.array(search.other_than, pa.string()))
@@ -88,14 +125,18 @@ class Export:
     def _hit(self, item: Any, line: int, count: int) -> Hit:
         document = item.get("_source", item) if isinstance(item, dict) else None
         if not isinstance(document, dict) or not (
-            "ProbeName" in document and ("WallDuration" in document or "GlobalJobId" in document)
+            "ProbeName" in document
+            and (document.keys() & {"WallDuration", "GlobalJobId", "CoreHours"})
         ):
             raise CorehoursError(
                 f"{self._path}, line {line}: not one of GRACC's raw documents, which have "
                 "ProbeName, GlobalJobId, EndTime and WallDuration. Export from gracc.osg.raw3-2*."
             )
+        is_summary = "Count" in document and "GlobalJobId" not in document
+        index = item.get("_index") or ("summary" if is_summary else None)
+        self._has_summary |= "summary" in str(index)
         return {
-            "_index": item.get("_index"),
+            "_index": index,
             "_id": item.get("_id") or f"#{count}",
             "_source": document,
         }

@@ -1,17 +1,19 @@
 """GRACC as a server. Anything short of the whole answer is an error, never a smaller total."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from datetime import date
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 from opensearchpy.exceptions import OpenSearchException
 
-from corehours import config
+from corehours import config, periods
 from corehours.errors import CorehoursError
 from corehours.gracc.client import Client, PartialAnswerError, no_index
-from corehours.gracc.documents import FIELDS, Search, to_table
+from corehours.gracc.documents import FIELDS, DayTotal, Search, SummaryRow, to_table
 
 PAGE = 10_000
 """OpenSearch's default limit (index.max_result_window)."""
@@ -21,6 +23,24 @@ _KEEP_SCROLL = "2m"
 _REPLY = "_scroll_id,timed_out,_shards,hits.total,hits.hits._index,hits.hits._id,hits.hits._source"
 
 
+Json = dict[str, Any]
+
+
+def _query(search: Search) -> Json:
+    conditions: list[Json] = [
+        {"terms": {name: list(values)}}
+        for name, values in (("ProbeName", search.probes), ("GlobalJobId", search.ids))
+        if values is not None
+    ]
+    if search.ended:
+        limits = {"gte": search.ended[0], "lt": search.ended[1], "format": "epoch_millis"}
+        conditions.append({"range": {"EndTime": limits}})
+    unwanted: list[Json] = [{"terms": {"ProbeName": list(search.other_than)}}]
+    if not search.quarantined:  # In case `index` is a pattern that takes them in.
+        unwanted.append({"exists": {"field": "Quarantine"}})
+    return {"bool": {"filter": conditions, "must_not": unwanted}}
+
+
 class Server:
     def __init__(self, url: str, settings: config.Gracc) -> None:
         self._client, self._settings = Client(url, settings), settings
@@ -28,25 +48,75 @@ class Server:
     def close(self) -> None:
         self._client.api.close()
 
+    def totals(self, search: Search) -> list[DayTotal]:
+        metrics = {
+            "wall": {"sum": {"field": "WallDuration"}},
+            "hours": {"sum": {"field": "CoreHours"}},
+            "first": {"min": {"field": "EndTime"}},
+            "last": {"max": {"field": "EndTime"}},
+        }
+        buckets = self._buckets(self._settings.index, search, (), metrics, must_exist=True) or []
+        return [
+            DayTotal(
+                day,
+                b["doc_count"],
+                b["wall"]["value"],
+                b["hours"]["value"],
+                int(b["first"]["value"]),
+                int(b["last"]["value"]),
+            )
+            for day, b in buckets
+        ]
+
+    def summary(self, search: Search) -> list[SummaryRow] | None:
+        index, metrics = self._settings.summary_index, {"hours": {"sum": {"field": "CoreHours"}}}
+        if not index:
+            return None
+        buckets = self._buckets(index, search, ("SiteName", "VOName"), metrics, must_exist=False)
+        if buckets is None:
+            return None
+        return [
+            SummaryRow(day, b["key"]["SiteName"], b["key"]["VOName"], b["hours"]["value"])
+            for day, b in buckets
+        ]
+
+    def _buckets(
+        self, index: str, search: Search, by: Sequence[str], metrics: Json, *, must_exist: bool
+    ) -> list[tuple[date, Json]] | None:
+        sources = [
+            {"day": {"date_histogram": {"field": "EndTime", "fixed_interval": "1d"}}},
+            *({name: {"terms": {"field": name, "missing_bucket": True}}} for name in by),
+        ]
+        paging: Json = {"sources": sources, "size": PAGE}
+        body = {
+            "size": 0,
+            "query": _query(search),
+            "aggs": {"rows": {"composite": paging, "aggs": metrics}},
+        }
+
+        def page() -> Any:
+            reply = self._client.api.search(
+                index=index, body=body, ignore_unavailable=not must_exist
+            )
+            self._check(reply, must_exist=must_exist)
+            return reply
+
+        found: list[tuple[date, Json]] = []
+        while (reply := self._client.request(page))["_shards"]["total"]:
+            rows = reply.get("aggregations", {}).get("rows", {"buckets": []})
+            found += [(periods.from_ms(b["key"]["day"]).date(), b) for b in rows["buckets"]]
+            if len(rows["buckets"]) < PAGE:
+                return found
+            paging["after"] = rows["after_key"]
+        return None
+
     def find(self, search: Search) -> Iterator[pa.Table]:
         index = self._settings.quarantine_index if search.quarantined else self._settings.index
-        conditions: list[dict[str, Any]] = []
-        if search.probes is not None:
-            conditions.append({"terms": {"ProbeName": list(search.probes)}})
-        if search.ended:
-            limits = {"gte": search.ended[0], "lt": search.ended[1], "format": "epoch_millis"}
-            conditions.append({"range": {"EndTime": limits}})
-        unwanted: list[dict[str, Any]] = [{"terms": {"ProbeName": list(search.other_than)}}]
-        if not search.quarantined:  # In case `index` is a pattern that takes them in.
-            unwanted.append({"exists": {"field": "Quarantine"}})
-        batches: list[list[dict[str, Any]]] = [[]]
+        searches = [search]
         if (ids := search.ids) is not None:
             starts = range(0, len(ids), _IDS_PER_SEARCH)
-            batches = [
-                [{"terms": {"GlobalJobId": ids[at : at + _IDS_PER_SEARCH]}}] for at in starts
-            ]
-        for batch in batches:
-            query = {"bool": {"filter": conditions + batch, "must_not": unwanted}}
+            searches = [replace(search, ids=ids[at : at + _IDS_PER_SEARCH]) for at in starts]
+        for query in map(_query, searches):
             for attempt in self._client.attempts():
                 try:
                     yield from self._scroll(index, query, must_exist=not search.quarantined)

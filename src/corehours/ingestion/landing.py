@@ -1,33 +1,43 @@
 """Parses pieces on all cores and stages their rows, source by source."""
 
+import math
 from collections.abc import Iterable
 from concurrent.futures import Executor
+from datetime import date, timedelta
 
 import pyarrow as pa
 
+from corehours import periods, tables
 from corehours.ingestion.chunks import Piece
 from corehours.ingestion.reading import Reading
 from corehours.ingestion.report import IngestResult
 from corehours.ingestion.weeks import in_period
+from corehours.lake import ad_store
 from corehours.lake.layout import Lake
 from corehours.lake.sources import editing_state, read_state
 from corehours.lake.stage import Stage
 from corehours.periods import Period
 from corehours.readers.base import Parsed
+from corehours.readers.htcondor import whole_ads
 from corehours.workers import ordered_map
 
 Work = tuple[Reading, Piece]
 
 
 class Landing:
-    def __init__(self, lake: Lake, pool: Executor, result: IngestResult) -> None:
+    def __init__(
+        self, lake: Lake, pool: Executor, result: IngestResult, keep_ads_days: float
+    ) -> None:
         self._lake, self._pool, self._result = lake, pool, result
+        oldest = periods.now() - timedelta(days=keep_ads_days)
+        self._keep_ads_since = periods.to_ms(oldest) if keep_ads_days else math.inf
+        ad_store.forget_before(lake, oldest.date() if keep_ads_days else date.max)
         self._jobs: dict[str, Stage] = {}
         self._rejects: dict[str, Stage] = {}
         self._times: dict[str, list[int]] = {}
 
     def take(self, work: Iterable[Work], period: Period | None) -> None:
-        for reading, piece, parsed in ordered_map(self._pool, _parse, work):
+        for reading, piece, parsed in ordered_map(self._pool, self._parse, work):
             reading.note(piece, parsed)
             source, jobs = reading.source.name, reading.jobs(parsed)
             if period:
@@ -64,7 +74,16 @@ class Landing:
         while self._rejects:
             self._rejects.popitem()[1].finish()
 
-
-def _parse(work: Work) -> tuple[Reading, Piece, Parsed]:
-    reading, piece = work
-    return reading, piece, piece.parse(reading.reader, reading.source.attributes)
+    def _parse(self, work: Work) -> tuple[Reading, Piece, Parsed]:
+        reading, piece = work
+        chunk, form = piece.chunk, whole_ads.form_of(reading.reader)
+        parsed = piece.parse(reading.reader, reading.source.attributes)
+        if chunk and form:
+            left = tables.floats(parsed.jobs["left_queue_time"])
+            if (recent := left >= self._keep_ads_since).any():
+                first, last = (
+                    periods.from_ms(t).date() for t in (left[recent].min(), left[recent].max())
+                )
+                ads = whole_ads.pack(reading.reader, chunk, parsed, recent)
+                ad_store.keep(self._lake, form, first, last, ads)
+        return reading, piece, parsed

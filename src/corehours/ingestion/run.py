@@ -36,7 +36,10 @@ def ingest(
     result = IngestResult()
     with writing_to(settings.lake), thread_pool() as pool:
         lake = Lake.create(settings.lake)
-        naming, landing = Naming(settings, lake), Landing(lake, pool, result)
+        naming, landing = (
+            Naming(settings, lake),
+            Landing(lake, pool, result, settings.keep_ads_days),
+        )
         naming.move_newly_configured()
         run = Run(lake, pool, naming, landing, progress or Progress(), result, period, again)
         inputs: list[PathIngest | ScheddIngest] = []

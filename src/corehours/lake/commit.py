@@ -8,9 +8,9 @@ import pyarrow.parquet as pq
 
 from corehours.lake.layout import Lake
 from corehours.lake.merge import fingerprints, merge
-from corehours.lake.spill import Spill, split
+from corehours.lake.spill import Spill
 from corehours.schema import RecordKey
-from corehours.tables import Mask
+from corehours.tables import Mask, split
 
 ROWS_IN_MEMORY = 300_000
 """A larger file is merged a part at a time."""

@@ -95,6 +95,6 @@ def hand_over(lake: Lake, origin: str, target: Source) -> None:
         state.gaps = spans.union([*state.gaps, *was.gaps])
         state.partly_read |= was.partly_read
     with lake.lock("swap"):
-        for table in ("jobs", "rejects", "findings", "verdicts"):
+        for table in ("jobs", "rejects", "findings", "verdicts", "accepted"):
             shutil.rmtree(lake.root / table / f"source={origin}", ignore_errors=True)
     lake.state_file("sources", origin).unlink()

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -13,12 +13,15 @@ from typing import Any
 import duckdb
 
 from corehours import resources, schema
+from corehours.config import Source
 from corehours.lake.layout import Lake
+from corehours.lake.sources import read_state
 from corehours.periods import Period
 
 Connection = duckdb.DuckDBPyConnection
 Row = dict[str, Any]
 
+_SLACK_MS = 3_600_000
 _PARTITIONS = {"source": "VARCHAR", "day": "DATE"}
 _SIDE = """STRUCT(
     jobs BIGINT, wall_seconds DOUBLE, core_hours DOUBLE, first_end TIMESTAMPTZ, last_end TIMESTAMPTZ
@@ -30,6 +33,9 @@ _VERDICT_TYPES = _PARTITIONS | {
     "unexplained_core_hours": "DOUBLE",
     "unexplained_percent": "DOUBLE",
     "causes": "MAP(VARCHAR, STRUCT(jobs BIGINT, core_hours DOUBLE))",
+    "summary_core_hours": "DOUBLE",
+    "diagnosis": "VARCHAR[]",
+    "accepted": 'STRUCT(reason VARCHAR, "by" VARCHAR, "at" TIMESTAMPTZ)',
     "compared": "VARCHAR",
     "checked_against": "VARCHAR",
     "checked_at": "TIMESTAMPTZ",
@@ -125,7 +131,11 @@ def define_rejects(database: Connection, lake: Lake, source: str = "*") -> None:
 
 
 def define_all(
-    database: Connection, lake: Lake, source: str = "*", mentioned_in: str | None = None
+    database: Connection,
+    lake: Lake,
+    sources: Mapping[str, Source],
+    source: str = "*",
+    mentioned_in: str | None = None,
 ) -> None:
     """The views that users query; for speed, only those that a statement can mean."""
     views = {
@@ -137,6 +147,25 @@ def define_all(
     named = [name for name in views if name in (mentioned_in or "").lower()]
     for name in named or views:
         views[name](database, lake, source)
+    if not named or "site_jobs" in (mentioned_in or "").lower():
+        define_site_jobs(database, lake, sources, source)
+
+
+def define_site_jobs(
+    database: Connection, lake: Lake, sources: Mapping[str, Source], only: str = "*"
+) -> None:
+    """`jobs`, where work that an entrypoint forwarded to a cluster counts once, at the cluster."""
+    forwarded = [
+        f"source = {quoted(cluster.via)} AND epoch_ms(end_time) BETWEEN {times[0] - _SLACK_MS} AND {times[-1] + _SLACK_MS}"
+        for cluster in sources.values()
+        if only == "*" and cluster.via and (times := read_state(lake, cluster.name).times)
+    ]
+    repeats = f"({' OR '.join(forwarded)}) AND grid_job_id LIKE '%sge/%'"
+    changes = (
+        f"REPLACE (if({repeats}, 'forwarded', role) AS role, if({repeats}, 0, core_hours) AS core_hours, "
+        f"if({repeats}, 0, allocated_core_hours) AS allocated_core_hours)"
+    )
+    database.execute(f"CREATE VIEW site_jobs AS SELECT * {changes if forwarded else ''} FROM jobs")
 
 
 def _define_findings(database: Connection, lake: Lake, source: str) -> None:

@@ -8,26 +8,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
-
-from corehours.tables import Ints, select
-
-
-def split(rows: pa.Table, groups: Ints) -> dict[int, pa.Table]:
-    """The rows of each group, in their order."""
-    if not rows.num_rows:
-        return {}
-    if groups.min() == groups.max():
-        return {int(groups[0]): rows}
-    order = np.argsort(groups, kind="stable")
-    starts = np.flatnonzero(np.append(True, np.diff(groups[order]) != 0))
-    names = groups[order[starts]].tolist()
-    if len(names) <= 4:
-        return {name: select(rows, groups == name) for name in names}
-    rows = rows.take(order)
-    sizes = np.diff(np.append(starts, len(order))).tolist()
-    return {n: rows.slice(at, size) for n, at, size in zip(names, starts, sizes, strict=True)}
 
 
 class Spill:

@@ -12,8 +12,8 @@ import pyarrow as pa
 from corehours import periods, schema, tables
 from corehours.lake.commit import land
 from corehours.lake.layout import Lake
-from corehours.lake.spill import Spill, split
-from corehours.tables import Ints
+from corehours.lake.spill import Spill
+from corehours.tables import Ints, split
 from corehours.workers import WORKERS
 
 BYTES_IN_MEMORY = 128 * 2**20

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import orjson
 
 from corehours import schema
+from corehours.lake import acceptance
 from corehours.lake.layout import Lake
-from corehours.verdicts import Verdict
+from corehours.verdicts import Acceptance, Verdict
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -24,12 +25,13 @@ def read_verdicts(lake: Lake, source: str, since: date = date.min) -> list[Verdi
 
 
 def read_findings(lake: Lake, source: str, day: date) -> "pa.Table":
+    from corehours import tables
     from corehours.lake import query
 
     files = query.literal_paths([lake.day_file("findings", source, day)])
     with query.scratch_database() as database, lake.reading():
         query.define_view(database, "findings", schema.FINDINGS, files)
-        return database.sql("FROM findings").to_arrow_table()
+        return database.sql("FROM findings").to_arrow_table().cast(tables.FINDINGS)
 
 
 def store(lake: Lake, verdict: Verdict, findings: "pa.Table", configured_gracc: str) -> bool:
@@ -42,6 +44,7 @@ def store(lake: Lake, verdict: Verdict, findings: "pa.Table", configured_gracc: 
         earlier = read_verdict(lake, verdict.source, verdict.day)
         if earlier and not _replaces(verdict, earlier, configured_gracc):
             return False
+        verdict.accepted = acceptance.still_standing(lake, verdict, findings)
         if findings.num_rows:
             pq.write_table(findings.drop_columns(["source", "day"]), draft, compression="zstd")
             lake.publish(draft, findings_file)
@@ -50,6 +53,20 @@ def store(lake: Lake, verdict: Verdict, findings: "pa.Table", configured_gracc: 
         draft.write_bytes(orjson.dumps(verdict))
         lake.publish(draft, file)
     return True
+
+
+def accept(lake: Lake, source: str, day: date, sign_off: Acceptance) -> Verdict | None:
+    """Signs off a day's differences as they stand. Returns its verdict if it had any."""
+    file = lake.day_file("verdicts", source, day, "json")
+    with lake.rewriting(file) as draft:
+        verdict = read_verdict(lake, source, day)
+        if not verdict or verdict.status == "ok":
+            return None
+        verdict.accepted = sign_off
+        acceptance.record(lake, draft, verdict, read_findings(lake, source, day))
+        draft.write_bytes(orjson.dumps(verdict))
+        lake.publish(draft, file)
+    return verdict
 
 
 def _replaces(new: Verdict, earlier: Verdict, configured_gracc: str) -> bool:

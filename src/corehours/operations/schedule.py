@@ -9,9 +9,6 @@ from corehours.lake.layout import Lake
 from corehours.operations.alerts import alerting_verdicts, first_whole_day
 from corehours.periods import DAY, Period
 
-OLDEST_RECHECK = timedelta(days=120)
-"""OSG's probe refuses older jobs, so an older day no longer changes by itself."""
-
 
 def source_names(settings: Settings) -> list[str]:
     """Never none: a run with nothing to do would look like a run that found nothing wrong."""
@@ -44,8 +41,6 @@ def with_rechecks(settings: Settings, source: str, day: date) -> list[Period]:
     days |= {
         verdict.day
         for verdict in alerting_verdicts(lake, source)
-        if verdict.is_open and day - OLDEST_RECHECK <= verdict.day < day
+        if verdict.is_open and day - periods.PROBE_LIMIT <= verdict.day < day
     }
-    starts = sorted(each for each in days if each - DAY not in days)
-    ends = sorted(each for each in days if each + DAY not in days)
-    return [Period(first, last) for first, last in zip(starts, ends, strict=True)]
+    return periods.runs_of(days)

@@ -25,8 +25,7 @@ from corehours.operations.alerts import first_whole_day, summary
 from corehours.operations.announcements import standing
 from corehours.periods import Period
 from corehours.reconciliation import judge
-from corehours.reconciliation import run as reconciliation
-from corehours.reconciliation.matching import Matching
+from corehours.reconciliation.comparison import Comparison
 from corehours.verdicts import Verdict
 
 _KEEP_ABANDONED_SECONDS = 7 * 86400
@@ -60,7 +59,11 @@ def land(source: str, period: Period | None = None) -> int:
 
 
 def extract(source: str, run: str, period: Period, *, only_its_bytes: bool, recheck: bool) -> Check:
-    land(source, period if only_its_bytes else None)
+    entrypoint = config.load().readable_with(source)[1:]
+    # Behind an entrypoint a job's two records can lie days apart, as when it is rerun or removed.
+    margin = 7 * periods.DAY * len(entrypoint)
+    for name in (source, *entrypoint):
+        land(name, Period(period.first - margin, period.last + margin) if only_its_bytes else None)
     runs = schedule.with_rechecks(config.load(), source, period.last) if recheck else [period]
     asked, *checked = ([str(each.first), str(each.last)] for each in (period, *runs))
     return Check(source=source, run=run, asked=asked, periods=checked, as_of="")
@@ -75,9 +78,8 @@ def pull(check: Check) -> Check:
     try:
         with open_gracc(location, settings.gracc) as gracc:
             for days in check["periods"]:
-                with _matching(check, days) as matching:
-                    matching.load()
-                    reconciliation.pull(matching, gracc, location)
+                with _comparison(check, days) as comparison:
+                    comparison.pull(gracc, location)
     except CorehoursError:
         shutil.rmtree(folder, ignore_errors=True)
         raise
@@ -86,13 +88,8 @@ def pull(check: Check) -> Check:
 
 def match(check: Check) -> Check:
     for days in check["periods"]:
-        with _matching(check, days) as matching:
-            if not matching.database.sql(
-                "FROM duckdb_tables() WHERE table_name = 'books'"
-            ).fetchall():
-                matching.database.begin()
-                matching.match(datetime.fromisoformat(check["as_of"]))
-                matching.database.commit()
+        with _comparison(check, days) as comparison:
+            comparison.match(datetime.fromisoformat(check["as_of"]))
     return check
 
 
@@ -100,8 +97,8 @@ def validate(check: Check) -> Check:
     judge.start()
     location, as_of = config.load().gracc_to_use(), datetime.fromisoformat(check["as_of"])
     for days in check["periods"]:
-        with _matching(check, days) as matching:
-            verdicts = reconciliation.validate(matching, location, as_of)
+        with _comparison(check, days) as comparison:
+            verdicts = comparison.validate(location, as_of)
         (_folder(check) / f"{days[0]}.json").write_bytes(orjson.dumps(verdicts))
     return check
 
@@ -112,12 +109,12 @@ def publish(check: Check) -> str:
     asked, since = Period(*map(periods.parse_day, check["asked"])), first_whole_day(lake, source)
     failing = []
     for days in check["periods"]:
-        with _matching(check, days) as matching:
+        with _comparison(check, days) as comparison:
             verdicts = list(
                 map(Verdict.from_json, lake.read_json(_folder(check) / f"{days[0]}.json"))
             )
             before = [standing(verdict_store.read_verdict(lake, source, v.day)) for v in verdicts]
-            reconciliation.publish(matching, verdicts, [])
+            comparison.publish(verdicts)
         for verdict, was in zip(verdicts, before, strict=True):
             print(summary(verdict))
             is_news = verdict.day in asked.days or standing(verdict) != was
@@ -135,7 +132,7 @@ def _folder(check: Check) -> Path:
 
 
 @contextmanager
-def _matching(check: Check, days: list[str]) -> Iterator[Matching]:
+def _comparison(check: Check, days: list[str]) -> Iterator[Comparison]:
     settings, folder = config.load(), _folder(check)
     if not folder.exists():
         raise CorehoursError(
@@ -143,7 +140,7 @@ def _matching(check: Check, days: list[str]) -> Iterator[Matching]:
         )
     with query.scratch_database(str(folder / f"{days[0]}.duckdb")) as database:
         period = Period(*map(periods.parse_day, days))
-        yield Matching(
+        yield Comparison(
             database, Lake(settings.lake), settings, settings.source(check["source"]), period
         )
 

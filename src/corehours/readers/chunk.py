@@ -29,6 +29,7 @@ class Chunk:
         """The first `size` bytes of a new buffer, which stand at `offset` in their file."""
         self.bytes, self.size, self.offset = buffer[: size + PADDING], size, offset
         self.bytes[size:] = 0
+        self.found_line_starts: Ints | None = None
 
     @classmethod
     def of(cls, data: bytes, offset: int = 0) -> "Chunk":
@@ -65,9 +66,15 @@ class Chunk:
         return ends
 
     @property
+    def known_line_starts(self) -> Ints:
+        """Found once; a reader that has found them by itself sets `found_line_starts`."""
+        if self.found_line_starts is None:
+            self.found_line_starts = np.concatenate(list(self.line_starts()))
+        return self.found_line_starts
+
+    @property
     def lines(self) -> tuple[Ints, Ints]:
-        starts = np.concatenate(list(self.line_starts()))
-        return starts, self.line_ends(starts)
+        return self.known_line_starts, self.line_ends(self.known_line_starts)
 
     def words(self, positions: Ints) -> npt.NDArray[np.uint64]:
         """The 8 bytes at each position, as one integer."""

@@ -33,6 +33,10 @@ class Coverage:
             min(times, default=_FOREVER), max(times, default=0), spans.union([*lost, *state.unread])
         )
 
+    def shared_with(self, other: "Coverage") -> "Coverage":
+        gaps = spans.union([*self.gaps, *other.gaps])
+        return Coverage(max(self.first, other.first), min(self.last, other.last), gaps)
+
     @property
     def uncovered(self) -> list[Span]:
         return spans.union([(0, self.first), *self.gaps, (self.last + 1, _FOREVER)])

@@ -14,7 +14,7 @@ from corehours import resources
 from corehours.errors import CorehoursError
 from corehours.verdicts import FailedCheck, Status
 
-SUITES = ("drift", "completeness", "health")
+SUITES = ("drift", "completeness", "health", "credit")
 
 # Collecting garbage during the import finds none, and takes a fifth of its time.
 _PROGRAM = """
@@ -87,8 +87,8 @@ def judge(
     if "error" in answer:
         raise CorehoursError(f"No verdict could be made: {answer['error']}")
     failed: list[list[FailedCheck]] = [[] for _ in days]
-    for row, suite, message in answer["failures"]:
-        failed[row].append(FailedCheck(suite, message))
+    for row, *check in answer["failures"]:
+        failed[row].append(FailedCheck(*check))
     return failed
 
 

@@ -9,18 +9,15 @@ from decimal import Decimal
 from corehours import periods
 from corehours.lake.query import Row, rows
 from corehours.periods import Period
-from corehours.reconciliation.matching import Matching
+from corehours.reconciliation.workspace import Workspace
 from corehours.verdicts import CAUSES, Share, Totals, percent
 
-_HEALTH = (
-    "rejected_records",
-    "ends_before_start",
-    "negative_durations",
-    "absurd_durations",
-    "unknown_core_hours",
-    "reused_ids",
-    "other_resource_types",
-)
+_COUNTED = (
+    "rejected_records ends_before_start negative_durations absurd_durations unknown_core_hours "
+    "reused_ids other_resource_types site_differs unknown_vo gpus_differ"
+).split()
+_ROUNDING_SECONDS = 0.5
+"""GRACC adds up its core-hours in floating point."""
 
 
 @dataclass
@@ -31,32 +28,81 @@ class DayBooks:
     causes: dict[str, Share]
     unexplained_core_hours: float
     measures: dict[str, float]
+    summary_core_hours: float | None = None
 
 
 def hours(core_seconds: Decimal | float) -> float:
     return float(core_seconds) / 3600
 
 
-def day_books(matching: Matching, now: datetime) -> list[DayBooks]:
-    by_day = defaultdict(list)
-    for row in rows(matching.run("day_causes")):
-        by_day[row["day"]].append(row)
-    with matching.lake.reading():
-        health = {(day, sign): count for day, sign, count in matching.run("day_health").fetchall()}
+def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
+    by_totals, by_day = work.has_table("gracc_totals"), defaultdict(list)
+    with work.lake.reading():
+        for row in rows(work.run("expected_totals" if by_totals else "day_causes")):
+            by_day[row["day"]].append(row)
+        counts = work.run("day_health").fetchall()
+    if by_totals:
+        totals = {row["day"]: row for row in rows(work.database.execute("FROM gracc_totals"))}
+        raw_hours = {day: total["core_hours"] for day, total in totals.items()}
+    else:
+        counts += work.run("day_credit").fetchall()
+        raw_hours = dict(work.run("day_own_hours").fetchall())
+    counted = {(day, sign): count for day, sign, count in counts}
+    summary = {day: sums for day, *sums in work.run("day_summary").fetchall()}
+    [[has_summary]] = work.database.sql("FROM has_summary").fetchall()
     days = []
-    for day in matching.period.days:
+    for day in work.period.days:
+        hours_left = (Period(day, day).end - now).total_seconds() / 3600
+        if by_totals:
+            is_recent = hours_left > -work.settings.gracc.lag_hours
+            by_day[day] += _remainder(
+                by_day[day], totals.get(day), is_recent, work.coverage.encloses(day)
+            )
         books = _books(day, by_day[day])
-        books.measures |= {sign: health.get((day, sign), 0) for sign in _HEALTH}
+        if by_totals and day in totals:
+            books.gracc.first_end, books.gracc.last_end = (
+                periods.from_ms(totals[day][f"{end}_end_ms"]) for end in ("first", "last")
+            )
+        credited, elsewhere = summary.get(day, (0, 0))
+        books.summary_core_hours = credited if has_summary else None
+        raw = raw_hours.get(day, 0) if has_summary and hours_left < -1 else credited
+        books.measures |= {sign: counted.get((day, sign), 0) for sign in _COUNTED}
         rejected = books.measures["rejected_records"]
         is_empty = not (books.local.jobs or books.gracc.jobs)
         books.measures |= {
             "rejected_percent": percent(rejected, rejected + books.local.jobs),
-            "hours_left": max((Period(day, day).end - now).total_seconds(), 0) / 3600,
-            "gap_seconds": matching.coverage.gap_seconds(day),
-            "empty_outside_history": int(is_empty and not matching.coverage.encloses(day)),
+            "hours_left": max(hours_left, 0),
+            "gap_seconds": work.coverage.gap_seconds(day),
+            "empty_outside_history": int(is_empty and not work.coverage.encloses(day)),
+            "summary_differs_percent": percent(abs(credited - raw), max(credited, raw)),
+            "summary_other_site_hours": elsewhere,
         }
         days.append(books)
     return days
+
+
+def _remainder(
+    expected: Sequence[Row], actual: Row | None, is_recent: bool, is_covered: bool
+) -> list[Row]:
+    """By how much GRACC's totals differ from the expected ones, as one more cause."""
+    sums = (
+        (actual["jobs"], actual["wall_seconds"], actual["core_hours"] * 3600)
+        if actual
+        else (0, 0, 0)
+    )
+    jobs, wall, seconds = (
+        Decimal(total) - sum(row[f"gracc_{name}"] for row in expected)
+        for name, total in zip(("jobs", "wall", "seconds"), sums, strict=True)
+    )
+    if not jobs and abs(seconds) < _ROUNDING_SECONDS:
+        return []
+    if (seconds if abs(seconds) >= _ROUNDING_SECONDS else jobs) < 0:
+        cause = "pending" if is_recent else "missing_in_gracc"
+    else:
+        cause = "missing_locally" if is_covered else "outside_history"
+    amounts = {"jobs": abs(int(jobs)), "difference": seconds, "at_stake": abs(seconds)}
+    gracc_side = {"gracc_jobs": int(jobs), "gracc_wall": wall, "gracc_seconds": seconds}
+    return [defaultdict(int, {"cause": cause, **amounts, **gracc_side})]
 
 
 def _books(day: date, causes: Sequence[Row]) -> DayBooks:

@@ -1,40 +1,34 @@
-"""One reconciliation: pull, match, validate and publish, for each source."""
+"""Checks each source over a period."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from corehours import periods, verdicts
+from corehours import periods, tables, verdicts
 from corehours.config import Settings
 from corehours.errors import CorehoursError
 from corehours.gracc.documents import Gracc
 from corehours.gracc.opening import open_gracc
-from corehours.lake import query, verdict_store
-from corehours.lake.layout import Lake, writing_to
-from corehours.lake.sources import editing_state
+from corehours.lake import query
+from corehours.lake.layout import Lake
 from corehours.periods import Period
 from corehours.reconciliation import judge
-from corehours.reconciliation.matching import Matching
-from corehours.reconciliation.measures import day_books
-from corehours.verdicts import Status, Verdict
+from corehours.reconciliation.comparison import Comparison
+from corehours.verdicts import CAUSES, Status, Verdict
 
 
 @dataclass
 class Reconciliation:
     days: list[Verdict] = field(default_factory=list)
     """One verdict for each source and day."""
+    findings: pa.Table = field(default_factory=tables.FINDINGS.empty_table, repr=False)
+    """Every job that is not a plain match; `.to_pandas()` makes a data frame of it."""
     warnings: list[str] = field(default_factory=list)
     errors: list[Exception] = field(default_factory=list)
     """What could not be read or checked. The other sources have their verdicts."""
-    _findings: list[pa.Table] = field(default_factory=list, repr=False)
-
-    @property
-    def findings(self) -> pa.Table:
-        """Every job that is not a plain match; `.to_pandas()` makes a data frame of it."""
-        return pa.concat_tables(self._findings) if self._findings else pa.table({})
 
     @property
     def status(self) -> Status:
@@ -48,79 +42,74 @@ def reconcile(
     sources: Sequence[str],
     period: Period,
     location: str,
-    probes: Sequence[str] = (),
-    into: Reconciliation | None = None,
-) -> Reconciliation:
+    probes: Sequence[str],
+    result: Reconciliation,
+    *,
+    totals_first: bool = False,
+) -> None:
     judge.start()
-    lake, now, result = Lake(settings.lake), periods.now(), into or Reconciliation()
     with open_gracc(location, settings.gracc) as gracc:
         for name in sources:
+            checker = _Checker(settings, name, gracc, location, probes, result)
             try:
-                with query.scratch_database() as database:
-                    matching = Matching(database, lake, settings, settings.source(name), period)
-                    matching.load()
-                    pull(matching, gracc, location, probes)
-                    matching.match(now)
-                    days = validate(matching, location, now)
-                    result._findings.append(publish(matching, days, result.warnings))
-                    result.days += days
+                checker.survey(period) if totals_first else checker.check(period)
             except CorehoursError as error:
                 result.errors.append(error)
-    return result
+    result.days.sort(key=lambda verdict: (verdict.source, verdict.day))
 
 
-def pull(matching: Matching, gracc: Gracc, location: str, probes: Sequence[str] = ()) -> None:
-    given, remembered = probes or matching.source.probes, matching.state.probes.get(location, [])
-    matching.pull(gracc, given, remembered)
-    if not given and set(matching.probes) != set(remembered):
-        with (
-            writing_to(matching.settings.lake),
-            editing_state(matching.lake, matching.source.name) as state,
-        ):
-            state.probes[location] = list(
-                dict.fromkeys(state.probes.get(location, []) + matching.probes)
+@dataclass
+class _Checker:
+    settings: Settings
+    source: str
+    gracc: Gracc
+    location: str
+    probes: Sequence[str]
+    result: Reconciliation
+
+    def check(self, period: Period) -> None:
+        with self._comparison(period) as comparison:
+            self._publish(comparison, self._verdicts(comparison, totals=False))
+
+    def survey(self, period: Period) -> None:
+        """Job by job only on the days whose totals are not exactly those expected."""
+        if self.settings.source(self.source).via:  # Two clocks never give the same total.
+            self.check(period)
+            return
+        with self._comparison(period) as comparison:
+            days = self._verdicts(comparison, totals=True)
+            differing: set[date] = set()
+            if not comparison.lacks_entrypoint(self.probes):
+                differing = {
+                    v.day
+                    for v in days
+                    if any(CAUSES[c].counts_as in ("drift", "incomplete") for c in v.causes)
+                }
+            self._publish(comparison, [verdict for verdict in days if verdict.day not in differing])
+        for run in periods.runs_of(differing):
+            self.check(run)
+
+    @contextmanager
+    def _comparison(self, period: Period) -> Iterator[Comparison]:
+        settings = self.settings
+        with query.scratch_database() as database:
+            yield Comparison(
+                database, Lake(settings.lake), settings, settings.source(self.source), period
             )
 
+    def _verdicts(self, comparison: Comparison, *, totals: bool) -> list[Verdict]:
+        now = periods.now()
+        comparison.pull(self.gracc, self.location, self.probes, totals=totals)
+        comparison.match(now)
+        return comparison.validate(self.location, now)
 
-def validate(matching: Matching, location: str, now: datetime) -> list[Verdict]:
-    days = day_books(matching, now)
-    failed = judge.judge([day.measures for day in days], matching.settings.checks.tolerance_percent)
-    probes = matching.probes
-    return [
-        Verdict(
-            source=matching.source.name,
-            day=books.day,
-            status=judge.status_of(checks),
-            local=books.local,
-            gracc=books.gracc,
-            unexplained_core_hours=books.unexplained_core_hours,
-            unexplained_percent=books.measures["unexplained_percent"],
-            causes=books.causes,
-            failed_checks=checks,
-            probes=probes,
-            checked_against=location,
-            checked_at=now,
+    def _publish(self, comparison: Comparison, days: list[Verdict]) -> None:
+        findings, all_stored = comparison.publish(days)
+        self.result.days += days
+        self.result.findings = pa.concat_tables([self.result.findings, findings])
+        warning = (
+            f"The stored verdicts of {self.source} are from another GRACC, and stay as they are."
         )
-        for books, checks in zip(days, failed, strict=True)
-    ]
-
-
-def publish(matching: Matching, days: Sequence[Verdict], warnings: list[str]) -> pa.Table:
-    """Stores the verdicts with their findings, and returns the findings."""
-    name, configured = matching.source.name, matching.settings.configured_gracc
-    drift = verdicts.causes_that_count_as("drift")
-    findings = query.relation(
-        matching.database, "reconcile/findings", source=name, drift=drift
-    ).to_arrow_table()
-    with writing_to(matching.settings.lake):
-        kept = [
-            verdict_store.store(
-                matching.lake, day, findings.filter(pc.equal(findings["day"], day.day)), configured
-            )
-            for day in days
-        ]
-    if not all(kept) and days[0].checked_against != configured:
-        warnings.append(
-            f"The stored verdicts of {name} are from another GRACC, and stay as they are."
-        )
-    return findings
+        is_other = self.location != self.settings.configured_gracc and not comparison.by_totals
+        if not all_stored and is_other and warning not in self.result.warnings:
+            self.result.warnings.append(warning)

@@ -18,8 +18,8 @@ from corehours.errors import CorehoursError
 
 def failures(
     files: Sequence[str], rows: Sequence[Mapping[str, float]], parameters: Mapping[str, float]
-) -> list[tuple[int, str, str]]:
-    """The row, the suite and the message of each check that fails."""
+) -> list[tuple[int, str, str, str]]:
+    """The row, the suite, the measure and the message of each check that fails."""
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_pandas("corehours").add_dataframe_asset("days")
@@ -53,7 +53,7 @@ def failures(
                 )
             message = _config(result).meta["message"]
             found += [
-                (int(row), file.stem, message.format(value=rows[row][column], **parameters))
+                (int(row), file.stem, column, message.format(value=rows[row][column], **parameters))
                 for row in outcome["unexpected_index_list"]
             ]
     return found

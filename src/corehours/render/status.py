@@ -66,4 +66,4 @@ def _day(day: DayStatus) -> str:
     details = [f"{day.day}  {day.status}"]
     if day.status == "drift":
         details.append(f"{number(day.unexplained_core_hours)} core-hours")
-    return ", ".join([*details, *filter(None, [day.leading_cause])])
+    return ", ".join([*details, *filter(None, [day.leading_cause, "accepted" * day.accepted])])

@@ -28,6 +28,7 @@ class LineAds(Ads):
         starts, ends = chunk.strip(self._line_starts[odd], self._line_ends[odd])
         self._line_starts[odd], name_digests[:, odd] = starts, digests(chunk.words(starts))
         self._named = NamedLines(chunk, self._line_starts, name_digests)
+        chunk.found_line_starts = self._line_starts
         self._blanks = odd[starts == ends]
         banners = odd[chunk.has(starts, b"***") & (starts < ends)]
         separators = np.union1d(banners, self._blanks)

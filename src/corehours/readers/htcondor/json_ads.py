@@ -17,7 +17,7 @@ from corehours.tables import Ints
 class JsonAds(Ads):
     def __init__(self, chunk: Chunk, starts: Ints, ends: Ints) -> None:
         self.chunk, self.starts, self.ends = chunk, starts, ends
-        self._ads = [_load(text) for text in decode(chunk.cut(starts, ends)).to_pylist()]
+        self._ads = [load(text) for text in decode(chunk.cut(starts, ends)).to_pylist()]
         self.problems = Problems(len(starts))
         self.problems.add(np.array([not ad for ad in self._ads], bool), "not a whole JSON ad")
         self._spellings: dict[str, list[str]] = {}
@@ -27,12 +27,12 @@ class JsonAds(Ads):
     def written(self, name: str) -> pa.Array:
         column = pa.nulls(len(self._ads), pa.string())
         for spelling in self._spellings.get(name, ()):
-            values = [_written(ad[spelling]) if spelling in ad else None for ad in self._ads]
+            values = [written(ad[spelling]) if spelling in ad else None for ad in self._ads]
             column = pa.array(values, pa.string()).fill_null(column)
         return column
 
 
-def _load(text: str) -> dict[str, Any]:
+def load(text: str) -> dict[str, Any]:
     try:
         ad = orjson.loads(text.strip().removesuffix(","))
     except orjson.JSONDecodeError:
@@ -40,15 +40,15 @@ def _load(text: str) -> dict[str, Any]:
     return ad if isinstance(ad, dict) else {}
 
 
-def _written(value: Any, depth: int = 0) -> str:
+def written(value: Any, depth: int = 0) -> str:
     if type(value) is int:
         return str(value)
     if isinstance(value, str) and value.startswith("/Expr(") and value.endswith(")/"):
         return value[len("/Expr(") : -len(")/")]
     if isinstance(value, list) and depth < 32:
-        return "{ " + ",".join(_written(item, depth + 1) for item in value) + " }"
+        return "{ " + ",".join(written(item, depth + 1) for item in value) + " }"
     if isinstance(value, dict) and depth < 32:
-        return "[ " + "; ".join(f"{k} = {_written(v, depth + 1)}" for k, v in value.items()) + " ]"
+        return "[ " + "; ".join(f"{k} = {written(v, depth + 1)}" for k, v in value.items()) + " ]"
     return literal(value) or "undefined"
 
 

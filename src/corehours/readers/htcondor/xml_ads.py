@@ -58,13 +58,13 @@ class XmlAds(Ads):
         inner = pc.utf8_slice_codeunits(elements, len("<i>"), -len("</i></a>"))
         quoted = pc.binary_join_element_wise('"', inner, '"', "")
         values = pc.if_else(pc.starts_with(elements, "<s"), quoted, inner)
-        others = [_written(element) for element in elements.filter(~simple).to_pylist()]
+        others = [written(element) for element in elements.filter(~simple).to_pylist()]
         values = pc.replace_with_mask(values, ~simple, pa.array(others, pa.string()))
         return spread(values, ads, len(self.starts))
 
 
 @lru_cache(maxsize=1024)
-def _written(element: str) -> str:
+def written(element: str) -> str:
     element = element.removesuffix("</a>")
     if element.startswith("<s>") and element.endswith("</s>"):
         return literal(_unescape(element[3:-4])) or "undefined"
@@ -72,7 +72,7 @@ def _written(element: str) -> str:
         return html.unescape(element[3:-4])
     if element.startswith("<l>"):
         items = re.findall(r"<[irse]>[^<]*</[irse]>|<b v=\"[tf]\"/>|<un/>", element)
-        return "{ " + ",".join(_written(item) for item in items) + " }"
+        return "{ " + ",".join(written(item) for item in items) + " }"
     if element.startswith(("<i>", "<r>")) and element.endswith(("</i>", "</r>")):
         return element[3:-4]
     return "undefined" if element in ("<un/>", "<c>") else _CONSTANTS.get(element, "error")

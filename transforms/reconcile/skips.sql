@@ -1,6 +1,4 @@
--- The period's jobs. `local` adds why GRACC should lack one, which can depend on the probes.
-CREATE TABLE local_rows AS FROM records WHERE day BETWEEN $first_day AND $last_day;
-
+-- Adds to each job why GRACC should lack it, which can depend on the probes.
 CREATE VIEW local AS
 SELECT
     *,
@@ -13,7 +11,6 @@ SELECT
     outside_users OR not_routed AS is_foreign
 FROM (
     SELECT
-        rowid AS local_row,
         *,
         is_outside_users(owner) AS outside_users,
         coalesce(

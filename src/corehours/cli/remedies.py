@@ -1,0 +1,150 @@
+"""`explain`, `resend` and `accept`."""
+
+import getpass
+import io
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from corehours import periods
+from corehours.cli.ingest import ingest_first, report_problems
+from corehours.cli.options import Shared, period_options, say, shared_options
+from corehours.cli.reconcile import gracc_option, probe_option
+from corehours.errors import CorehoursError
+from corehours.periods import Period
+from corehours.render import formats
+from corehours.render.text import count
+
+period_argument = click.argument("named", required=False, metavar="[DAY|WEEK]")
+
+
+def _one_period(named: str | None, period: Period | None) -> Period:
+    if named and not period:
+        is_week = "w" in named.lower()
+        period, named = (
+            periods.parse_period(None if is_week else named, named if is_week else None),
+            None,
+        )
+    if named or not period:
+        raise CorehoursError("Give one period: a day, an ISO week, or --from and --to.")
+    return period
+
+
+@click.command()
+@click.argument("job")
+@gracc_option
+@period_options()
+@shared_options
+def explain(shared: Shared, job: str, period: Period | None, gracc: str | None) -> None:
+    """Show one job beside GRACC's documents for it.
+
+    JOB is its number (34.0) or its GlobalJobId.
+    """
+    from corehours.remedies import explain as explaining
+    from corehours.render import explanation
+
+    location = shared.settings.gracc_to_use(gracc)
+    jobs, total = explaining.explain(shared.settings, job, shared.source, period, location)
+    if shared.format == "table":
+        click.echo("\n\n\n".join(map(explanation.render, jobs)))
+    else:
+        shared.emit(list(asdict(jobs[0])), map(asdict, jobs))
+    if total > len(jobs):
+        say(f"These are the latest {len(jobs)} of {total:,}. Narrow them with --day or --source.")
+
+
+@click.command()
+@period_argument
+@click.option(
+    "--out",
+    "folder",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Where to write.",
+)
+@probe_option
+@gracc_option
+@period_options(until_yesterday=True)
+@shared_options
+def resend(
+    shared: Shared,
+    named: str | None,
+    period: Period | None,
+    folder: Path,
+    probes: Sequence[str],
+    gracc: str | None,
+) -> int:
+    """Write the missing jobs as files for the probe to send.
+
+    Checks the period again first. Documents that are wrong or doubled go into ticket.csv, for OSG.
+    Nothing is sent from here.
+    """
+    from corehours.remedies import resend as resending
+    from corehours.workflow import ingest_and_reconcile
+
+    period = _one_period(named, period)
+    result = ingest_and_reconcile(
+        shared.settings, [], shared.source, period, gracc=gracc, probes=probes, ingest=ingest_first
+    )
+    report_problems(result.warnings, result.errors)
+    outcomes = list(resending.write_missing(shared.lake, result.findings, folder))
+    is_table = shared.format == "table"
+    notable = [each for each in outcomes if not is_table or each.outcome != "written" or each.note]
+    if notable or not is_table:
+        columns = [name for name in resending.Outcome._fields if not is_table or name != "file"]
+        shared.emit(columns, (each._asdict() for each in notable))
+    tally = Counter(each.outcome for each in outcomes)
+    if written := tally.pop("written", 0):
+        say(
+            f"Wrote {count(written, 'job')} to {folder}/. Give the files to the probe's user, and move them into its PER_JOB_HISTORY_DIR."
+        )
+    for reason, jobs in tally.items():
+        say(f"Not written, {reason}: {count(jobs, 'job')}.")
+    if ticket := resending.ticket_rows(result.findings):
+        formats.write(text := io.StringIO(), "csv", resending.TICKET_COLUMNS, ticket)
+        resending.write_private(folder / "ticket.csv", text.getvalue().encode())
+        say(
+            f"Wrote {count(len(ticket), 'document')} that only OSG can mend to {folder}/ticket.csv."
+        )
+    if not (outcomes or ticket or result.errors):
+        say(f"No job of {period} is known to be missing or wrong, so there is nothing to send.")
+    return 2 if result.errors else 0
+
+
+@click.command()
+@period_argument
+@click.option("--reason", required=True, metavar="TEXT", help="Why, for whoever reads it later.")
+@period_options(until_yesterday=True)
+@shared_options
+def accept(shared: Shared, named: str | None, period: Period | None, reason: str) -> None:
+    """Sign off a known drift or an incomplete day.
+
+    Its alert clears and its record stays. Any new difference on that day reopens it.
+    """
+    from corehours.lake import verdict_store
+    from corehours.lake.layout import writing_to
+    from corehours.verdicts import Acceptance
+    from corehours.workflow import chosen_sources
+
+    period, lake = _one_period(named, period), shared.lake
+    if not reason.strip():
+        raise CorehoursError("--reason is empty. Say why, or name the ticket.")
+    sign_off = Acceptance(reason.strip(), getpass.getuser(), periods.now())
+    with writing_to(shared.settings.lake):
+        accepted = [
+            verdict.as_dict()
+            for source in chosen_sources(shared.settings, shared.source)
+            for day in lake.days("verdicts", source, "json")
+            if day and period.first <= day <= period.last
+            if (verdict := verdict_store.accept(lake, source, day, sign_off))
+        ]
+    if not accepted:
+        raise CorehoursError(
+            f"No drift or incomplete day is on record for {period}. Run `corehours reconcile` on it first."
+        )
+    shared.emit(("source", "day", "status", "unexplained_core_hours"), accepted)
+    say(f"Accepted {count(len(accepted), 'day')}.")

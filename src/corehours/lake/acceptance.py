@@ -1,0 +1,65 @@
+"""A sign-off covers the differences that were known at the time, and no new one."""
+
+import hashlib
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import orjson
+
+from corehours.lake.layout import Lake
+from corehours.verdicts import CAUSES, Acceptance, Verdict
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_IDENTITY = [
+    "cause",
+    "job_id",
+    "gracc_id",
+    "core_hours",
+    "gracc_cores",
+    "gracc_wall_seconds",
+    "gracc_end",
+]
+
+
+def _differences(verdict: Verdict, findings: "pa.Table") -> Counter[str]:
+    open_causes = [
+        name for name, cause in CAUSES.items() if cause.counts_as in ("drift", "incomplete")
+    ]
+    items: list[object] = [
+        row for row in findings.select(_IDENTITY).to_pylist() if row["cause"] in open_causes
+    ]
+    if verdict.compared == "totals":
+        items += [(name, verdict.causes[name]) for name in open_causes if name in verdict.causes]
+    # The shares of incomplete causes follow from the jobs, and may shrink.
+    items += [
+        check.message
+        for check in verdict.failed_checks
+        if check.suite == "completeness" and not check.measure.startswith("incomplete_")
+    ]
+    return Counter(hashlib.sha256(orjson.dumps(item)).hexdigest()[:16] for item in items)
+
+
+def _file(lake: Lake, verdict: Verdict) -> Path:
+    return lake.day_file("accepted", verdict.source, verdict.day, "json")
+
+
+def record(lake: Lake, draft: Path, verdict: Verdict, findings: "pa.Table") -> None:
+    """Adds the verdict's sign-off to the day's earlier ones. The caller holds the verdict's lock."""
+    earlier = lake.read_json(_file(lake, verdict)) or []
+    entry = {"sign_off": verdict.accepted, "differences": _differences(verdict, findings)}
+    draft.write_bytes(orjson.dumps([*earlier, entry]))
+    lake.publish(draft, _file(lake, verdict))
+
+
+def still_standing(lake: Lake, verdict: Verdict, findings: "pa.Table") -> Acceptance | None:
+    entries = lake.read_json(_file(lake, verdict))
+    if not entries or verdict.status == "ok":
+        return None
+    if not _differences(verdict, findings) <= Counter(entries[-1]["differences"]):
+        return None
+    sign_off = entries[-1]["sign_off"]
+    return Acceptance(sign_off["reason"], sign_off["by"], datetime.fromisoformat(sign_off["at"]))

@@ -1,0 +1,107 @@
+"""Whole ads less their environments: packed to be kept, and each one back as `Name = value` lines."""
+
+import re
+from functools import lru_cache
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.readers.base import Parsed, Reader
+from corehours.readers.chunk import Chunk
+from corehours.readers.htcondor import json_ads, xml_ads
+from corehours.readers.htcondor.history import HistoryReader, LongReader
+from corehours.schema import ENVIRONMENT_NAME
+from corehours.tables import Ints, Mask, mask
+
+READERS: dict[str, type[Reader]] = {
+    "history": HistoryReader,
+    "long": LongReader,
+    "json": json_ads.JsonLinesReader,
+    "xml": xml_ads.XmlReader,
+}
+
+# The second form is a line that a torn write has joined to another.
+_ENVIRONMENT_LINE = rf'^\s*(?:<a n=")?(?:{ENVIRONMENT_NAME})(?:\s*=|">)|environment = "'
+_XML_MEMBER = re.compile(r'^    <a n="(\w+)">(.*?)\r?$', re.MULTILINE)
+
+
+def form_of(reader: Reader) -> str | None:
+    """None for anything but whole ads."""
+    if isinstance(reader, json_ads.JsonArrayReader):
+        return "json"
+    return next((form for form, kind in READERS.items() if type(reader) is kind), None)
+
+
+def pack(reader: Reader, chunk: Chunk, parsed: Parsed, wanted: Mask) -> pa.Buffer:
+    """The `wanted` jobs' records, for the reader of `form_of(reader)`."""
+    starts = parsed.jobs["file_offset"].to_numpy()[wanted] - chunk.offset
+    if form_of(reader) == "json":
+        ads = (_json_ad(reader, chunk, start) for start in starts.tolist())
+        return pa.py_buffer(b"".join(orjson.dumps(ad) + b"\n" for ad in ads))
+    others = [reject.offset for reject in parsed.rejects]
+    borders = np.sort(
+        np.append(parsed.jobs["file_offset"].to_numpy(), [*others, chunk.offset + chunk.size])
+    )
+    ends = borders[np.searchsorted(borders, starts + chunk.offset, "right")] - chunk.offset
+    secret_starts, secret_ends = _environment_lines(chunk)
+    ad = np.searchsorted(starts, secret_starts, "right") - 1
+    inside = (ad >= 0) & (secret_starts < ends[ad])
+    kept = chunk.cut(
+        np.sort(np.append(starts, secret_ends[inside])),
+        np.sort(np.append(ends, secret_starts[inside])),
+    )
+    return kept.buffers()[2][: pc.sum(pc.binary_length(kept)).as_py()]
+
+
+def _environment_lines(chunk: Chunk) -> tuple[Ints, Ints]:
+    """Every such name has "env" in it, and v is the rarest of those letters."""
+    found = []
+    for letters, _ in chunk.scan(b"vV"):
+        before = letters[chunk.bytes.take(letters - 1) | 0x20 == ord("n")]
+        found.append(before[chunk.bytes.take(before - 2) | 0x20 == ord("e")])
+    line_starts = np.append(chunk.known_line_starts, np.int32(chunk.size))
+    lines = np.unique(np.searchsorted(line_starts, np.concatenate(found), "right"))
+    starts, ends = line_starts[lines - 1], line_starts[lines]
+    secret = mask(
+        pc.match_substring_regex(chunk.cut(starts, ends), _ENVIRONMENT_LINE, ignore_case=True)
+    )
+    # An ad's offset is past any indentation of its first line.
+    return chunk.strip(starts[secret], ends[secret])[0], ends[secret]
+
+
+def record_at(reader: Reader, chunk: Chunk, start: int) -> bytes:
+    found = reader.record_end.search(chunk.bytes.data, start, chunk.size)
+    return chunk.raw(start, found.end() if found else chunk.size)
+
+
+def _json_ad(reader: Reader, chunk: Chunk, start: int) -> dict[str, object]:
+    ad = json_ads.load(record_at(reader, chunk, start).decode(errors="replace").rstrip("] \r\n"))
+    for name in _environment_names(tuple(ad)):
+        del ad[name]
+    return ad
+
+
+@lru_cache(maxsize=256)
+def _environment_names(names: tuple[str, ...]) -> list[str]:
+    return [name for name in names if re.fullmatch(ENVIRONMENT_NAME, name, re.IGNORECASE)]
+
+
+def original(reader: Reader, chunk: Chunk, start: int) -> bytes:
+    """One record. An ad comes as a per-job file holds it, whatever its form here."""
+    form, record = form_of(reader), record_at(reader, chunk, start)
+    if form == "json":
+        members = [(k, json_ads.written(v)) for k, v in _json_ad(reader, chunk, start).items()]
+    elif form == "xml":
+        members = [
+            (k, xml_ads.written(v)) for k, v in _XML_MEMBER.findall(record.decode(errors="replace"))
+        ]
+    elif form is None:
+        return record if reader.kind == "gridengine" else b""
+    if form in ("json", "xml"):
+        record = "".join(f"{name} = {value}\n" for name, value in members).encode()
+    unwanted = re.compile(rf"^\s*$|^\*\*\*|{_ENVIRONMENT_LINE}".encode(), re.IGNORECASE)
+    return b"".join(
+        line.rstrip(b"\r") + b"\n" for line in record.split(b"\n") if not unwanted.search(line)
+    )

@@ -1,0 +1,119 @@
+"""One source and period against GRACC, in four steps: pull, match, validate, publish."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+import pyarrow as pa
+
+from corehours import periods, tables, verdicts
+from corehours.errors import CorehoursError
+from corehours.gracc.documents import Gracc
+from corehours.lake import verdict_store
+from corehours.lake.layout import writing_to
+from corehours.reconciliation import judge, measures
+from corehours.reconciliation.diagnosis import diagnose, refuse_unfiltered_cluster
+from corehours.reconciliation.pulling import Pull
+from corehours.reconciliation.workspace import Workspace
+from corehours.verdicts import Verdict
+
+
+class Comparison(Workspace):
+    def given_probes(self, probes: Sequence[str]) -> Sequence[str]:
+        return probes or self.source.probes or self.settings.source(self.source.via).probes
+
+    def lacks_entrypoint(self, probes: Sequence[str]) -> bool:
+        """Whether GRACC knows the cluster's jobs only by ids that there is no history of."""
+        by_entrypoint = [probe.startswith("htcondor-ce:") for probe in self.given_probes(probes)]
+        is_behind_one = bool(self.source.via) or (bool(by_entrypoint) and all(by_entrypoint))
+        return self.state.kind == "gridengine" and is_behind_one and not self.has_entrypoint_history
+
+    def pull(
+        self, gracc: Gracc, location: str, probes: Sequence[str] = (), *, totals: bool = False
+    ) -> None:
+        given = self.given_probes(probes)
+        if self.lacks_entrypoint(probes):
+            totals = True
+            if not given:
+                raise CorehoursError(
+                    f"Source {self.source.via!r}, the entrypoint of {self.source.name!r}, has no "
+                    'history. Give it a `path`; or `probes = ["htcondor-ce:HOST"]`, to compare totals.'
+                )
+        self.load(hold_jobs=not totals)
+        pull = Pull(self, gracc, location, given)
+        pull.totals() if totals else pull.documents()
+
+    @property
+    def by_totals(self) -> bool:
+        return self.has_table("gracc_totals")
+
+    def match(self, now: datetime) -> None:
+        """All or nothing, and only once, so that a scheduler may retry it."""
+        if self.by_totals or self.has_table("books"):
+            return
+        self.database.begin()
+        self.run("documents")
+        for own in (True, False):
+            for likeness in ("all", "end", "start", "id"):
+                if (own and likeness == "all") or own in self.column("open_documents"):
+                    self.run("pair", own=own, likeness=likeness)
+        pending_since = now - timedelta(hours=self.settings.gracc.lag_hours)
+        self.run(
+            "causes", pending_since=periods.to_ms(pending_since), uncovered=self.coverage.uncovered
+        )
+        self.run("entries")
+        self.run("credit")
+        self.database.commit()
+
+    def validate(self, location: str, now: datetime) -> list[Verdict]:
+        checks, by_totals, probes = self.settings.checks, self.by_totals, self.probes
+        if not by_totals:
+            refuse_unfiltered_cluster(self)
+        days = measures.day_books(self, now)
+        notes = {} if by_totals else diagnose(self, days)
+        tolerance = (
+            checks.totals_tolerance_percent
+            if self.lacks_entrypoint(probes)
+            else checks.tolerance_percent
+        )
+        failed = judge.judge([day.measures for day in days], tolerance)
+        return [
+            Verdict(
+                source=self.source.name,
+                day=books.day,
+                status=judge.status_of(failures),
+                local=books.local,
+                gracc=books.gracc,
+                unexplained_core_hours=books.unexplained_core_hours,
+                unexplained_percent=books.measures["unexplained_percent"],
+                causes=books.causes,
+                failed_checks=failures,
+                probes=probes,
+                checked_against=location,
+                checked_at=now,
+                summary_core_hours=books.summary_core_hours,
+                compared="totals" if by_totals else "jobs",
+                diagnosis=notes.get(books.day, []),
+            )
+            for books, failures in zip(days, failed, strict=True)
+        ]
+
+    def publish(self, days: Sequence[Verdict]) -> tuple[pa.Table, bool]:
+        """Stores the verdicts with their findings. Returns those, and whether all were stored."""
+        findings = tables.FINDINGS.empty_table()
+        if not self.by_totals:
+            drift = verdicts.causes_that_count_as("drift")
+            findings = self.table("findings", source=self.source.name, drift=drift).cast(
+                tables.FINDINGS
+            )
+        by_day = tables.split(findings, findings["day"].cast(pa.int32()).to_numpy())
+        with writing_to(self.settings.lake):
+            kept = [
+                verdict_store.store(
+                    self.lake,
+                    day,
+                    by_day.get((day.day - periods.EPOCH).days, findings[:0]),
+                    self.settings.configured_gracc,
+                )
+                for day in days
+            ]
+        return findings, all(kept)

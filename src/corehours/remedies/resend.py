@@ -1,0 +1,127 @@
+"""Writes what would mend a period: per-job files for the probe, and a list for a ticket to OSG."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours import periods
+from corehours.lake import query
+from corehours.lake.layout import Lake
+from corehours.remedies.originals import originals
+
+TICKET_CAUSES = (
+    "duplicate_in_gracc",
+    "cores_differ",
+    "wall_differs",
+    "time_differs",
+    "double_counted",
+    "unexpected_in_gracc",
+)
+TICKET_COLUMNS = (
+    "gracc_index document_id gracc_id probe cause gracc_cores local_cores gracc_wall_seconds "
+    "local_wall_seconds gracc_end local_end"
+).split()
+
+_AT_ONCE = 50_000
+
+
+class Outcome(NamedTuple):
+    source: str
+    job_id: str
+    outcome: str
+    file: str | None = None
+    note: str | None = None
+
+
+def _with_cause(findings: pa.Table, *causes: str) -> pa.Table:
+    return findings.filter(pc.is_in(findings["cause"], pa.array(causes)))
+
+
+def ticket_rows(findings: pa.Table) -> list[query.Row]:
+    """Each wrong document once, though a job that GRACC dates on another day is on two."""
+    rows = _with_cause(findings, *TICKET_CAUSES).select(TICKET_COLUMNS).to_pylist()
+    return list(
+        {(row["gracc_index"], row["document_id"] or n): row for n, row in enumerate(rows)}.values()
+    )
+
+
+def write_missing(lake: Lake, findings: pa.Table, folder: Path) -> Iterator[Outcome]:
+    """`findings` must be fresh: resending a job that has since arrived can make a duplicate."""
+    missing = _with_cause(findings, "missing_in_gracc")
+    seen: set[str] = set()
+    names: set[str] = set()
+    for start in range(0, missing.num_rows, _AT_ONCE):
+        jobs = (
+            missing.slice(start, _AT_ONCE)
+            .select(["source", "job_id", "gracc_id", "note", "local_end"])
+            .to_pylist()
+        )
+        ads = _ads(
+            lake, [job["gracc_id"] for job in jobs if (job["gracc_id"] or "").startswith("condor.")]
+        )
+        for job in jobs:
+            if job["gracc_id"] in seen:  # A cluster and its entrypoint both miss it.
+                continue
+            if reason := _obstacle(job, job["gracc_id"] in ads):
+                yield Outcome(job["source"], job["job_id"], reason)
+                continue
+            seen.add(job["gracc_id"])
+            ad = ads[job["gracc_id"]]
+            readable = ad.decode(errors="replace").encode()
+            file = folder / _file_name(job["gracc_id"], job["job_id"], names)
+            write_private(file, readable)
+            yield Outcome(
+                job["source"], job["job_id"], "written", file.name, _replacements(ad, readable)
+            )
+
+
+def _ads(lake: Lake, ids: list[str]) -> dict[str, bytes]:
+    if not ids:
+        return {}
+    with query.scratch_database() as database, lake.reading():
+        query.define_jobs(database, lake)
+        database.register("wanted", pa.table({"gracc_id": ids}))
+        places = query.rows(query.run(database, "explain/places"))
+    return originals(lake, places)
+
+
+def _obstacle(job: query.Row, is_held: bool) -> str | None:
+    if (job["note"] or "").startswith("in quarantine"):
+        return "in GRACC's quarantine"
+    if not (job["gracc_id"] or "").startswith("condor."):
+        return "has no HTCondor ad"
+    if job["local_end"] and periods.now() - job["local_end"] > periods.PROBE_LIMIT:
+        return f"past the probe's {periods.PROBE_LIMIT.days} days"
+    return None if is_held else "no longer held"
+
+
+def _file_name(gracc_id: str, job_id: str, taken: set[str]) -> str:
+    """The probe takes `history.CLUSTER.PROC`, and `history.ANYTHING#CLUSTER.PROC`."""
+    own = re.search(r"#(\d+\.\d+)", gracc_id) or re.search(r"(\d+\.\d+)", job_id)
+    number = own[1] if own else "0.0"
+    name = f"history.{number}"
+    if name in taken:
+        name = f"history.{len(taken)}#{number}"
+    taken.add(name)
+    return name
+
+
+def _replacements(ad: bytes, readable: bytes) -> str | None:
+    pairs = zip(ad.split(b"\n"), readable.split(b"\n"), strict=True) if ad != readable else ()
+    changed = [new.partition(b"=")[0].strip().decode() for old, new in pairs if old != new]
+    return f"bytes that are not UTF-8 replaced in {', '.join(changed)}" if changed else None
+
+
+def write_private(file: Path, data: bytes) -> None:
+    """Whole or not at all, since the probe may be watching the folder."""
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    handle, draft = tempfile.mkstemp(prefix=".", dir=file.parent)
+    with open(handle, "wb") as out:
+        out.write(data)
+    os.replace(draft, file)

@@ -1,0 +1,216 @@
+"""Each incident that OSG has had to repair by hand, and each pattern, gets its cause and sentence."""
+
+import random
+from datetime import date, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+import corehours
+from corehours.demo import gracc
+from corehours.demo.gracc import changed, hit
+from corehours.verdicts import CAUSES
+from tests.helpers import GRIDENGINE, HTCONDOR, MONDAY, both_schedulers, cli_json, export
+from tests.services.proxy import proxy
+
+JOBS = HTCONDOR.jobs(days=3, per_day=500, first_day=MONDAY - timedelta(1), seed=4)
+
+
+def between(document, start, end):
+    return f"{MONDAY}T{start}" <= document["EndTime"] <= f"{MONDAY}T{end}"
+
+
+def shifted(text, hours):
+    return gracc.iso(int(datetime.fromisoformat(text).timestamp()) + hours * 3600)
+
+
+def monday(change, config=""):
+    export(new for document in HTCONDOR.documents(JOBS) for new in change(document))
+    HTCONDOR.write(JOBS)
+    Path("corehours.toml").write_text(f'[sources.pool]\npath = "history"\n{config}')
+    [day] = corehours.reconcile(day=MONDAY).days
+    return day
+
+
+PROBE = f'probes = ["{gracc.HTCONDOR_PROBE}"]'
+INCIDENTS = {
+    "two documents for each job": (
+        lambda d: [d, d | {"GratiaVersion": "2"}] if between(d, "10", "12") else [d],
+        "", "duplicate_in_gracc", "documents repeat jobs that ended between 10:",
+    ),
+    "no processors": (lambda d: [changed(d, Processors=0)], "", "cores_differ", "GRACC has 0 cores for"),
+    "one core for eight": (
+        lambda d: [changed(d, Processors=1) if d["Processors"] == 8 else d],
+        "", "cores_differ", "jobs where the site gave 8.",
+    ),
+    "absurd wall times": (
+        lambda d: [changed(d, WallDuration=400 * 86400) if between(d, "10", "11") else d],
+        "", "wall_differs", "absurd wall time in GRACC",
+    ),
+    "local users reported": (lambda d: [d], 'users = ["osg*"]', "unexpected_in_gracc", "jobs of local users (astro01, bio01"),
+    "reporting stopped": (lambda d: [d] * (d["EndTime"] < f"{MONDAY}T"), "", "missing_in_gracc", "PER_JOB_HISTORY_DIR"),
+    "the probe was down": (lambda d: [d] * (not between(d, "09:10", "13:45")), "", "missing_in_gracc", "UTC, so the probe was probably down"),
+    "no VO mapping": (lambda d: [d] * (d["LocalUserId"] != "osg04"), "", "missing_in_gracc", "belong to osg04, of whom GRACC has no job"),
+    "the probe was renamed": (
+        lambda d: [d | {"ProbeName": "condor:new"} if d["EndTime"] > f"{MONDAY}T12" else d],
+        PROBE, "other_probe", "under condor:new, so the probe was probably renamed",
+    ),
+    "another time zone": (
+        lambda d: [d | {name: shifted(d[name], -6) for name in ("StartTime", "EndTime")}],
+        "", "time_differs", "exactly 6 hours earlier",
+    ),
+    "quarantine": (
+        lambda d: [d | {"Quarantine": "MissingEndTime"} if between(d, "10", "11") else d],
+        "", "missing_in_gracc", "quarantine index: ",
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("incident", INCIDENTS)
+def test_an_incident_gets_its_cause_and_one_sentence(incident):
+    change, config, cause, words = INCIDENTS[incident]
+    day = monday(change, config)
+    assert [name for name in day.causes if CAUSES[name].counts_as == "drift"] == [cause]
+    [sentence] = day.diagnosis
+    assert words in sentence
+
+
+def test_an_outage_names_its_first_and_last_job():
+    lost = [
+        d["EndTime"][11:16]
+        for d in HTCONDOR.documents(JOBS)
+        if between(d, "09:10", "13:45") and d["Resource_condor-JobStatus"] == "4"
+    ]
+    [sentence] = monday(
+        lambda d: [d] * (not between(d, "09:10", "13:45") or d["Resource_condor-JobStatus"] == "3")
+    ).diagnosis
+    assert f"All {len(lost)} missing jobs ended between {min(lost)} and {max(lost)} UTC" in sentence
+
+
+def test_a_rename_that_corehours_followed_is_mentioned():
+    day = monday(
+        lambda d: [
+            d | {"ProbeName": "condor:new"}
+            if d["EndTime"] > f"{MONDAY}T12" and d["Resource_condor-JobStatus"] == "4"
+            else d
+        ]
+    )
+    assert (day.status, len(day.probes)) == ("ok", 2)
+    day = monday(
+        lambda d: [d | {"ProbeName": "condor:new"} if d["EndTime"] > f"{MONDAY}T12" else d]
+    )
+    assert "renamed from condor-ap:ap.example.edu to condor:new" in day.diagnosis[0]
+
+
+@pytest.mark.parametrize("share", [0.01, 0.1, 0.5])
+def test_losses_at_random_get_no_sentence(share):
+    rng = random.Random(1)
+    day = monday(lambda d: [d] * (rng.random() > share))
+    assert (day.status, day.diagnosis) == ("drift", [])
+
+
+def summary_of(documents, **changes):
+    days = {d["EndTime"][:10] for d in documents}
+    rows = (
+        {"ProbeName": documents[0]["ProbeName"], "EndTime": f"{day}T00:00:00.000Z", "SiteName": gracc.SITE, "VOName": "osg", "Count": 1,
+         "CoreHours": sum(d["CoreHours"] for d in documents if d["EndTime"].startswith(day))} | changes
+        for day in sorted(days)
+    )  # fmt: skip
+    return [hit(row) | {"_index": "gracc.osg.summary"} for row in rows]
+
+
+@pytest.fixture(params=["file", "server"])
+def load(request):
+    def load(documents):
+        if request.param == "file":
+            return export(documents)
+        (server := request.getfixturevalue("server")).add(documents)
+        return server.url
+
+    return load
+
+
+@both_schedulers
+def test_a_clean_month_raises_nothing(scheduler, load):
+    jobs = scheduler.jobs(days=33, per_day=60, first_day=date(2026, 2, 28))
+    documents = scheduler.documents(jobs)
+    Path("corehours.toml").write_text(
+        f'[sources.s]\npath = "{scheduler.write(jobs)}"\nsite = "{gracc.SITE}"'
+    )
+    result = corehours.reconcile(
+        first="2026-03-01", last="2026-03-31", gracc=load(documents + summary_of(documents))
+    )
+    assert [(day.status, day.failed_checks, day.diagnosis) for day in result.days] == [
+        ("ok", [], [])
+    ] * 31
+    assert [day.summary_core_hours for day in result.days] == pytest.approx(
+        [day.gracc.core_hours for day in result.days]
+    )
+
+
+@pytest.mark.parametrize(
+    ("raw", "summary", "warnings"),
+    [
+        ({}, {"CoreHours": 5}, ["summary_differs_percent"]),
+        (
+            {"SiteName": "OTHER"},
+            {"SiteName": "OTHER"},
+            ["summary_other_site_hours", "site_differs"],
+        ),
+        ({"SiteName": "OTHER", "VOName": "Unknown"}, {}, []),
+        ({"VOName": "Unknown"}, None, ["unknown_vo"]),
+        ({"GPUs": "3"}, None, ["gpus_differ"]),
+    ],
+)
+def test_who_gets_the_credit_is_checked_outside_the_books(raw, summary, warnings, load):
+    documents = [document | raw for document in HTCONDOR.documents(JOBS)]
+    location = load(documents + ([] if summary is None else summary_of(documents, **summary)))
+    Path("corehours.toml").write_text(
+        f'[sources.s]\npath = "{HTCONDOR.write(JOBS)}"\nsite = "{gracc.SITE}"'
+    )
+    result = corehours.reconcile(day=MONDAY, gracc=location)
+    [day] = result.days
+    assert (day.status, [check.measure for check in day.failed_checks]) == ("ok", warnings)
+    assert set(result.findings["cause"].to_pylist()) - set(CAUSES) == {
+        w for w in warnings if not w.startswith("summary")
+    }
+
+
+@both_schedulers
+def test_a_years_survey_takes_few_requests_and_goes_job_by_job_where_totals_differ(
+    scheduler, server
+):
+    jobs = scheduler.jobs(days=367, per_day=8, first_day=date(2024, 12, 31))
+    documents = scheduler.documents(jobs)
+    lost = next(d for d in documents if d["EndTime"] > "2025-07-04T08")
+    server.add(d for d in documents if d is not lost)
+    year = ("--from", "2025-01-01", "--to", "2025-12-31")
+    with proxy(server) as (url, seen):
+        days = cli_json("reconcile", scheduler.write(jobs), *year, "--totals", "--gracc", url)
+    assert len([request for request in seen if request.method != "DELETE"]) <= 10
+    assert [(d["day"], d["status"]) for d in days if d["compared"] == "jobs"] == [
+        (lost["EndTime"][:10], "drift")
+    ]
+    in_full = cli_json("reconcile", *year, "--gracc", server.url, "--lake", "full", scheduler.file)
+    for survey, full in zip(days, in_full, strict=True):
+        assert [survey[key] for key in ("day", "status", "local", "gracc", "causes")] == [
+            full[key] for key in ("day", "status", "local", "gracc", "causes")
+        ]
+
+
+def test_totals_never_replace_a_job_by_job_verdict():
+    first, second, *rest = GRIDENGINE.documents(
+        jobs := [j for j in GRIDENGINE.jobs(days=1, per_day=30) if j.cores == 1]
+    )
+    export(
+        [
+            changed(first, WallDuration=first["WallDuration"] + 999),
+            changed(second, WallDuration=second["WallDuration"] - 999),
+            *rest,
+        ]
+    )
+    assert corehours.reconcile(GRIDENGINE.write(jobs), day=MONDAY).status == "drift"
+    assert corehours.reconcile(day=MONDAY, totals=True).status == "ok"
+    assert cli_json("sql", "SELECT status, compared FROM verdicts") == [
+        {"status": "drift", "compared": "jobs"}
+    ]
