@@ -55,8 +55,8 @@ def check_each_source(
     """Adds the whole check to a DAG. `parameter` names the DAG's way to ask for one period."""
 
     def asked() -> tuple[str | None, Period]:
-        context = get_current_context()
-        given, run = context["params"][parameter], context["dag_run"]
+        run = get_current_context()["dag_run"]
+        given = (run.conf or {}).get(parameter)
         # A run that was triggered with no date has no interval.
         latest_finished = run.run_after - timedelta(days=7 if is_backfill else 1)
         return given, period_of(given, run.data_interval_start or latest_finished)

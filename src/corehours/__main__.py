@@ -1,3 +1,4 @@
 from corehours.cli.main import main
 
-main()
+if __name__ == "__main__":
+    main()

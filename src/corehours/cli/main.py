@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import click
 
-from corehours.cli import airflow, ingest, query, reconcile, remedies, setup
+from corehours.cli import airflow, ingest, query, reconcile, remedies, reports, scheduling, setup
 from corehours.cli.options import complain
 from corehours.errors import CorehoursError
 
@@ -43,7 +43,12 @@ for _command in (
     ingest.ingest,
     ingest.index,
     query.status,
+    reports.report,
     query.sql,
+    reports.export,
+    scheduling.advise,
+    scheduling.replay,
+    scheduling.distance,
     airflow.airflow,
 ):
     program.add_command(_command)

@@ -9,6 +9,7 @@ import click
 
 from corehours.cli.ingest import ingest_first, report_problems
 from corehours.cli.options import Shared, period_options, shared_options
+from corehours.cli.reports import html_option
 from corehours.periods import Period
 from corehours.render import formats
 
@@ -34,13 +35,7 @@ probe_option = click.option(
 @probe_option
 @gracc_option
 @click.option("--jobs", "list_jobs", is_flag=True, help="List every differing job instead.")
-@click.option(
-    "--html",
-    "page",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Also write a self-contained page.",
-)
+@html_option
 @click.option("--totals", is_flag=True, help="Go job by job only on days whose totals differ.")
 @period_options(until_yesterday=True)
 @shared_options

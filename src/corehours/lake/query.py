@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 
@@ -185,24 +185,35 @@ def _define_verdicts(database: Connection, lake: Lake, source: str) -> None:
     )
 
 
+class Statement(NamedTuple):
+    text: str
+    names: set[str]
+
+    def bound(self, parameters: Mapping[str, object]) -> dict[str, object]:
+        """DuckDB refuses a parameter that the statement does not name."""
+        return {name: parameters[name] for name in self.names}
+
+
 @cache
-def _statements(name: str) -> list[tuple[str, set[str]]]:
-    text = (resources.folder("transforms") / f"{name}.sql").read_text(encoding="utf-8")
-    statements = [part for part in re.split(r";\s*$", text, flags=re.MULTILINE) if part.strip()]
-    return [(sql, set(re.findall(r"\$([a-z_]+)", re.sub(r"--.*", "", sql)))) for sql in statements]
+def statements(transform: str) -> list[Statement]:
+    text = (resources.folder("transforms") / f"{transform}.sql").read_text(encoding="utf-8")
+    parts = [part for part in re.split(r";\s*$", text, flags=re.MULTILINE) if part.strip()]
+    return [
+        Statement(sql, set(re.findall(r"\$([a-z_]+)", re.sub(r"--.*", "", sql)))) for sql in parts
+    ]
 
 
 def run(database: Connection, transform: str, **parameters: object) -> Connection:
-    """Runs a file of transforms/; each statement gets the parameters that it names."""
-    for statement, names in _statements(transform):
-        database.execute(statement, {name: parameters[name] for name in names})
+    """Runs a file of transforms/."""
+    for statement in statements(transform):
+        database.execute(statement.text, statement.bound(parameters))
     return database
 
 
 def relation(database: Connection, transform: str, **parameters: object) -> duckdb.DuckDBPyRelation:
     """The answer of a one-statement transform, for a caller that wants it in Arrow."""
-    [(statement, names)] = _statements(transform)
-    return database.sql(statement, params={name: parameters[name] for name in names})
+    [statement] = statements(transform)
+    return database.sql(statement.text, params=statement.bound(parameters))
 
 
 def rows(result: Connection) -> list[Row]:

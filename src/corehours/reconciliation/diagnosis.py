@@ -106,8 +106,9 @@ def _missing(day: _Day) -> Iterator[str]:
             "No probe reports this cluster's job numbers. If it is behind an entrypoint, set `via`; "
             "or set `probes` and `users`, to compare totals."
         )
-    elif lost.all() and len(lost) >= _FEWEST:
-        yield f"GRACC has none of the day's {len(lost):,} jobs, so the probe was not reporting. {_MEND_PROBE}"
+    elif len(lost) >= _FEWEST and lost.mean() >= 0.98:
+        arrived = f"only {(~lost).sum():,}" if not lost.all() else "none"
+        yield f"GRACC has {arrived} of the day's {len(lost):,} jobs, so the probe was not reporting. {_MEND_PROBE}"
     elif lost.sum() >= _FEWEST:
         yield from filter(None, [_lost_owners(day, jobs, lost) or _outage(jobs, lost)])
 

@@ -3,8 +3,7 @@
 import click
 
 from corehours.remedies.explain import COMPARED, Explanation
-from corehours.render.reconciliation import wrapped
-from corehours.render.text import cell, printable, table
+from corehours.render.text import cell, printable, table, wrapped
 
 
 def render(job: Explanation) -> str:

@@ -1,6 +1,5 @@
 """One source's verdicts, for a terminal."""
 
-import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
@@ -11,20 +10,13 @@ import click
 from corehours.periods import Period
 from corehours.reconciliation.findings import largest as largest_findings
 from corehours.render.formats import Row
-from corehours.render.text import count, number, printable, table, usage
+from corehours.render.text import count, number, table, usage, wrapped
 from corehours.verdicts import CAUSES, Totals, Verdict, combined, worst
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _COLOURS = {"ok": "green", "drift": "red", "incomplete": "yellow"}
-
-
-def wrapped(sentence: str, indent: str = "") -> str:
-    return textwrap.fill(
-        printable(sentence), 80, initial_indent=indent, subsequent_indent=" " * len(indent),
-        break_on_hyphens=False, break_long_words=False,
-    )  # fmt: skip
 
 
 def render(days: Sequence[Verdict], findings: "pa.Table", listed: int = 10) -> str:

@@ -1,6 +1,8 @@
 """Values and tables for a terminal."""
 
 import re
+import shutil
+import textwrap
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
@@ -12,6 +14,13 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def wrapped(sentence: str, indent: str = "") -> str:
+    return textwrap.fill(
+        printable(sentence), 80, initial_indent=indent, subsequent_indent=" " * len(indent),
+        break_on_hyphens=False, break_long_words=False,
+    )  # fmt: skip
 
 
 def number(value: float, *, signed: bool = False) -> str:
@@ -52,18 +61,22 @@ def cell(value: object) -> str:
             return printable(str(value))
 
 
-def table(headers: Sequence[str], rows: Sequence[Sequence[object]], align: str = "") -> str:
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float | Decimal)
+
+
+def table(
+    headers: Sequence[str], rows: Sequence[Sequence[object]], align: str = "", *, fold: bool = False
+) -> str:
     """`align` has an l or an r for each column; by default, numbers go right."""
     import tabulate
 
     tabulate.MIN_PADDING = 0  # Reports have to fit 80 columns.
-    numeric = [
-        any(isinstance(row[n], int | float | Decimal) for row in rows) for n in range(len(headers))
-    ]
+    numeric = [any(_is_number(row[n]) for row in rows) for n in range(len(headers))]
     sides = [side == "r" for side in align] or numeric
     return tabulate.tabulate(
         [[cell(value) for value in row] for row in rows],
-        [printable(header) for header in headers],
+        [printable(header).replace("_", "\n" if fold else "_") for header in headers],
         disable_numparse=True,
         colalign=["right" if right else "left" for right in sides] if rows else None,
     )
@@ -72,3 +85,26 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[object]], align: str =
 def usage(finding: Mapping[str, Any], side: str) -> str | None:
     cores, wall = finding[f"{side}_cores"], finding[f"{side}_wall_seconds"]
     return None if wall is None else f"{'?' if cores is None else cores} x {wall:,.0f} s"
+
+
+def key_count(rows: Sequence[Sequence[object]]) -> int:
+    """How many columns come before the first number."""
+    return min((n for row in rows for n, value in enumerate(row) if _is_number(value)), default=0)
+
+
+def fitted(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """A table with its headers folded; if still too wide, in parts that repeat the key columns."""
+    keys, room = key_count(rows), shutil.get_terminal_size().columns
+    widths = [
+        max(*map(len, header.split("_")), *(len(cell(row[n])) for row in rows), 0) + 2
+        for n, header in enumerate(headers)
+    ]
+    parts = [list(range(keys))]
+    for column in range(keys, len(headers)):
+        if parts[-1][keys:] and sum(widths[n] for n in (*parts[-1], column)) - 2 > room:
+            parts.append(list(range(keys)))
+        parts[-1].append(column)
+    return "\n\n".join(
+        table([headers[n] for n in part], [[row[n] for n in part] for row in rows], fold=True)
+        for part in parts
+    )

@@ -24,7 +24,6 @@ READERS: dict[str, type[Reader]] = {
 
 # The second form is a line that a torn write has joined to another.
 _ENVIRONMENT_LINE = rf'^\s*(?:<a n=")?(?:{ENVIRONMENT_NAME})(?:\s*=|">)|environment = "'
-_XML_MEMBER = re.compile(r'^    <a n="(\w+)">(.*?)\r?$', re.MULTILINE)
 
 
 def form_of(reader: Reader) -> str | None:
@@ -46,7 +45,8 @@ def pack(reader: Reader, chunk: Chunk, parsed: Parsed, wanted: Mask) -> pa.Buffe
     )
     ends = borders[np.searchsorted(borders, starts + chunk.offset, "right")] - chunk.offset
     secret_starts, secret_ends = _environment_lines(chunk)
-    ad = np.searchsorted(starts, secret_starts, "right") - 1
+    ad = np.searchsorted(starts, secret_ends, "left") - 1
+    secret_starts = np.maximum(secret_starts, starts[ad])  # An ad starts after any indentation.
     inside = (ad >= 0) & (secret_starts < ends[ad])
     kept = chunk.cut(
         np.sort(np.append(starts, secret_ends[inside])),
@@ -67,8 +67,7 @@ def _environment_lines(chunk: Chunk) -> tuple[Ints, Ints]:
     secret = mask(
         pc.match_substring_regex(chunk.cut(starts, ends), _ENVIRONMENT_LINE, ignore_case=True)
     )
-    # An ad's offset is past any indentation of its first line.
-    return chunk.strip(starts[secret], ends[secret])[0], ends[secret]
+    return starts[secret], ends[secret]
 
 
 def record_at(reader: Reader, chunk: Chunk, start: int) -> bytes:
@@ -91,16 +90,15 @@ def _environment_names(names: tuple[str, ...]) -> list[str]:
 def original(reader: Reader, chunk: Chunk, start: int) -> bytes:
     """One record. An ad comes as a per-job file holds it, whatever its form here."""
     form, record = form_of(reader), record_at(reader, chunk, start)
-    if form == "json":
-        members = [(k, json_ads.written(v)) for k, v in _json_ad(reader, chunk, start).items()]
-    elif form == "xml":
-        members = [
-            (k, xml_ads.written(v)) for k, v in _XML_MEMBER.findall(record.decode(errors="replace"))
-        ]
-    elif form is None:
+    if form is None:
         return record if reader.kind == "gridengine" else b""
-    if form in ("json", "xml"):
-        record = "".join(f"{name} = {value}\n" for name, value in members).encode()
+    if form == "json":
+        members = _json_ad(reader, chunk, start).items()
+        record = "".join(
+            f"{name} = {json_ads.written(value)}\n" for name, value in members
+        ).encode()
+    elif form == "xml":
+        record = xml_ads.as_lines(record.decode(errors="replace")).encode()
     unwanted = re.compile(rf"^\s*$|^\*\*\*|{_ENVIRONMENT_LINE}".encode(), re.IGNORECASE)
     return b"".join(
         line.rstrip(b"\r") + b"\n" for line in record.split(b"\n") if not unwanted.search(line)

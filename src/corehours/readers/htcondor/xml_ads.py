@@ -70,12 +70,26 @@ def written(element: str) -> str:
         return literal(_unescape(element[3:-4])) or "undefined"
     if element.startswith("<e>") and element.endswith("</e>"):
         return html.unescape(element[3:-4])
+    if element == "<c></c>":
+        return "[ ]"
     if element.startswith("<l>"):
         items = re.findall(r"<[irse]>[^<]*</[irse]>|<b v=\"[tf]\"/>|<un/>", element)
         return "{ " + ",".join(written(item) for item in items) + " }"
     if element.startswith(("<i>", "<r>")) and element.endswith(("</i>", "</r>")):
         return element[3:-4]
     return "undefined" if element in ("<un/>", "<c>") else _CONSTANTS.get(element, "error")
+
+
+def as_lines(ad: str) -> str:
+    """One ad's members as `Name = value` lines; a nested ad, which spans lines here, on one."""
+    text, depth = "", 0
+    for name, element in re.findall(r'^ +(?:<a n="(\w+)">)?(.*?)\r?$', ad, re.MULTILINE):
+        depth += (element == "<c>") - (not name)
+        value = "[" if element == "<c>" else written(element) if name else "]"
+        text += (
+            f"{name} = " * bool(name) + value + (" " if value == "[" else "; " if depth else "\n")
+        )
+    return text
 
 
 def _unescape(text: str) -> str:

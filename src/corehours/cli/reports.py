@@ -1,0 +1,157 @@
+"""`report` and `export`."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from corehours.cli.ingest import ingest_first, report_problems
+from corehours.cli.options import Shared, period_options, say, shared_options
+from corehours.errors import CorehoursError
+from corehours.periods import Period
+
+html_option = click.option(
+    "--html",
+    "page",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Also write a self-contained page.",
+)
+zone_option = click.option(
+    "--tz", "zone", default="UTC", metavar="ZONE", help="Days and weeks in this time zone [UTC]."
+)
+
+_EXPORTS = ("csv", "parquet", "json", "swf", "batsim-workload", "batsim-jobs")
+
+
+def _listed(values: Sequence[str]) -> list[str]:
+    return [part for value in values for part in value.replace(",", " ").split()]
+
+
+def ingest_paths(shared: Shared, paths: Sequence[str]) -> str | None:
+    """Returns the source to ask about: the one that was named, or else the one that the PATHs fed."""
+    if not paths:
+        return shared.source
+    result = ingest_first(shared.settings, paths, shared.source)
+    report_problems(result.warnings, result.errors[1:])
+    if result.errors:
+        raise result.errors[0]
+    return next(iter(result.sources)) if len(result.sources) == 1 else shared.source
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@click.option("--by", multiple=True, metavar="A,B", help="What to group by.")
+@click.option("--split", is_flag=True, help="Spread each job's hours over the days that it ran.")
+@click.option("--exclude", multiple=True, metavar="OWNER", help="Leave out an owner, or a pattern.")
+@zone_option
+@html_option
+@period_options()
+@shared_options
+def report(
+    shared: Shared,
+    name: str | None,
+    paths: Sequence[str],
+    period: Period | None,
+    by: Sequence[str],
+    split: bool,
+    exclude: Sequence[str],
+    zone: str,
+    page: Path | None,
+) -> None:
+    """Answer a usage question; alone, list the reports.
+
+    Ingests any PATH first. Without a period, it covers the whole lake.
+    """
+    from corehours.render import reports as rendering
+    from corehours.reports import answering, catalogue
+
+    if not name:
+        shared.emit(
+            ("report", "about"),
+            ({"report": n, "about": catalogue.find(n).about} for n in catalogue.names()),
+        )
+        return
+    wanted = catalogue.find(name)
+    # In `--by owner week`, the second word arrives as a PATH.
+    more = [path for path in paths if by and path in wanted.by and not Path(path).exists()]
+    source = ingest_paths(shared, [path for path in paths if path not in more])
+    groups = [group.lower() for group in _listed([*by, *more])]
+    with answering.chosen_jobs(shared.settings, source, period, zone, _listed(exclude)) as database:
+        answer = answering.answer(database, wanted, groups, split=split)
+        parts = [
+            (answering.answer(database, catalogue.find(p.name), p.by), p.title)
+            for p in wanted.parts
+            if page
+        ]
+    if shared.format == "table" and answer.rows:
+        click.echo(rendering.for_terminal(answer))
+    elif shared.format == "table":
+        say(
+            f"Nothing to report{f' for {period}' if period else ''}. `corehours status` shows what the lake covers."
+        )
+    else:
+        shared.emit(answer.columns, answer.rows)
+        for line in answer.footer:
+            say(line)
+    if page:
+        from corehours.render import html
+
+        text = html.page(
+            "report",
+            title="Usage overview" if parts else wanted.about,
+            about=f"{source or 'All sources'}, {period or 'all time'} ({zone}).",
+            headline=answer.rows[0] if parts and answer.rows else None,
+            sections=[rendering.for_page(*part, most_rows=8) for part in parts]
+            or [rendering.for_page(answer)],
+        )
+        page.write_text(text, encoding="utf-8")
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Where to write [standard output].",
+)
+@click.option(
+    "--as",
+    "kind",
+    type=click.Choice(_EXPORTS, case_sensitive=False),
+    help="The form [by FILE's ending; csv].",
+)
+@click.option(
+    "--anonymize", is_flag=True, help="Replace names with pseudonyms, and drop free text."
+)
+@zone_option
+@period_options()
+@shared_options
+def export(
+    shared: Shared,
+    paths: Sequence[str],
+    period: Period | None,
+    out: Path | None,
+    kind: str | None,
+    anonymize: bool,
+    zone: str,
+) -> None:
+    """Write jobs to a file, for analysis or a simulator."""
+    from corehours.exporting import export_jobs
+
+    ending = out.suffix[1:].lower() if out else ""
+    kind = kind or (ending if ending in _EXPORTS else "json" if shared.format == "json" else "csv")
+    if kind == "parquet" and not out and sys.stdout.isatty():
+        raise CorehoursError("Parquet is not for a terminal. Add --out FILE.")
+    source = ingest_paths(shared, paths)
+    with tempfile.NamedTemporaryFile() as draft:
+        export_jobs(
+            shared.settings, source, period, zone, kind, Path(draft.name), anonymize=anonymize
+        )
+        with open(draft.name, "rb") as written, click.open_file(out or "-", "wb") as target:
+            shutil.copyfileobj(written, target)

@@ -1,0 +1,65 @@
+"""`export`: the chosen jobs, in a form for a spreadsheet, a data frame or a simulator."""
+
+from pathlib import Path
+
+from corehours.config import Settings
+from corehours.lake import query
+from corehours.lake.layout import Lake
+from corehours.periods import Period
+from corehours.render import relations
+from corehours.reports.anonymizing import anonymized, key_of
+from corehours.reports.answering import chosen_jobs
+from corehours.scheduling import batsim
+from corehours.scheduling.workload import from_lake
+
+# Unlike a report, an export keeps the records that repeat another's time, with their role.
+_CHOSEN = """
+    SELECT * FROM site_jobs
+    WHERE in_period(wall_clock(coalesce(end_time, submit_time))::DATE)
+        AND (getvariable('first_day') IS NULL OR day BETWEEN getvariable('first_day') - 1 AND getvariable('last_day') + 1)
+"""
+
+
+def export_jobs(
+    settings: Settings,
+    source: str | None,
+    period: Period | None,
+    zone: str,
+    kind: str,
+    file: Path,
+    *,
+    anonymize: bool,
+) -> None:
+    lake = Lake(settings.lake)
+    key = key_of(lake) if anonymize else None
+    with chosen_jobs(settings, source, period, zone) as database:
+        database.execute(f"CREATE VIEW named AS {_CHOSEN}")
+        database.execute(
+            f"CREATE VIEW chosen AS {anonymized(database, key, 'named') if key else 'FROM named'}"
+        )
+        jobs = database.sql("FROM chosen")
+        if kind == "parquet":
+            jobs.write_parquet(str(file), compression="zstd", use_tmp_file=False)
+        elif kind == "csv":
+            relations.write_csv(str(file), jobs)
+        elif kind == "json":
+            with file.open("w", encoding="utf-8") as out:
+                relations.write(out, "json", jobs, 0)
+        elif kind == "swf":
+            _write_swf(database, file)
+        elif kind == "batsim-workload":
+            batsim.write_workload(file, from_lake(database))
+        else:
+            workload = from_lake(database)
+            batsim.write_jobs(file, workload, workload.start)
+
+
+def _write_swf(database: query.Connection, file: Path) -> None:
+    workload = from_lake(database)
+    with file.open("w") as out:
+        out.write(
+            f"; Version: 2.2\n; MaxJobs: {len(workload.submit)}\n; UnixStartTime: {workload.origin:.0f}\n"
+        )
+        out.write(f"; MaxProcs: {workload.peak_cores()}\n")
+        query.relation(database, "export/schedule").create("schedule")
+        out.writelines(f"{line}\n" for [line] in query.relation(database, "export/swf").iter_rows())

@@ -1,0 +1,74 @@
+"""A report's answer, for a terminal and as a page."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+from corehours.lake.query import Row
+from corehours.render import text
+from corehours.reports.answering import Answer
+from corehours.reports.catalogue import Chart
+
+_TIME_COLUMNS = ("hour", "day", "week", "month")
+_BARS = 12
+
+
+def _sections(answer: Answer) -> list[tuple[str | None, list[str], list[Row]]]:
+    if not (by := answer.report.sections):
+        return [(None, answer.columns, answer.rows)]
+    columns = [column for column in answer.columns if column != by]
+    groups = groupby(answer.rows, lambda row: str(row[by]))
+    return [(f"By {name.replace('_', ' ')}", columns, list(rows)) for name, rows in groups]
+
+
+def for_terminal(answer: Answer) -> str:
+    tables = [
+        "\n".join(
+            filter(
+                None, [title, text.fitted(columns, [list(map(row.get, columns)) for row in rows])]
+            )
+        )
+        for title, columns, rows in _sections(answer)
+    ]
+    return "\n\n".join([*tables, *answer.footer])
+
+
+def for_page(answer: Answer, title: str | None = None, most_rows: int = 2000) -> dict[str, Any]:
+    sections = _sections(answer) if answer.rows else []
+    return {
+        "title": title,
+        "charts": {
+            chart.caption + (f", {heading.lower()}" if heading else ""): _draw(chart, columns, rows)
+            for heading, columns, rows in sections
+            for chart in answer.report.charts
+        },
+        "tables": [
+            {
+                "title": heading,
+                "columns": columns,
+                "rows": rows[:most_rows],
+                "more": len(rows) - most_rows,
+            }
+            for heading, columns, rows in sections
+        ],
+        "footer": answer.footer,
+    }
+
+
+def _draw(chart: Chart, columns: Sequence[str], rows: Sequence[Row]) -> str:
+    from corehours.render import charts
+
+    keys = columns[: text.key_count([list(map(row.get, columns)) for row in rows])]
+    keys = [key for key in keys if key != "meaning"]
+    is_timeline = len(keys) == 1 and keys[0] in _TIME_COLUMNS
+    if is_timeline:
+        rows = [row for row in rows if row[keys[0]] is not None] or rows
+    else:
+        rows = sorted(rows, key=lambda row: -sum(row[column] or 0 for column in chart.columns))[
+            :_BARS
+        ]
+    series = {column.replace("_", " "): [row[column] for row in rows] for column in chart.columns}
+    if is_timeline and chart.kind == "lines":
+        return charts.lines([row[keys[0]] for row in rows], series, chart.unit)
+    labels = [" / ".join(text.cell(row[key]) for key in keys) for row in rows]
+    return (charts.columns if is_timeline else charts.bars)(labels, series, chart.unit)

@@ -1,0 +1,1 @@
+"""Questions to the lake: the reports of transforms/reports, and exports."""

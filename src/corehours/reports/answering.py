@@ -1,0 +1,88 @@
+"""Runs reports over a choice of the lake's jobs."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from corehours.config import Settings
+from corehours.errors import CorehoursError, unknown_name
+from corehours.lake import query
+from corehours.lake.layout import Lake
+from corehours.lake.query import Row
+from corehours.lake.sources import checked_name
+from corehours.periods import Period
+from corehours.reports.catalogue import Report
+
+
+@dataclass
+class Answer:
+    report: Report
+    columns: list[str]
+    rows: list[Row]
+    footer: list[str]
+
+
+@contextmanager
+def chosen_jobs(
+    settings: Settings,
+    source: str | None,
+    period: Period | None,
+    zone: str = "UTC",
+    excluded: Sequence[str] = (),
+) -> Iterator[query.Connection]:
+    """A database with the views of transforms/lake/report_views.sql."""
+    lake = Lake(settings.lake)
+    patterns = (re.escape(name).replace(r"\*", ".*").replace(r"\?", ".") for name in excluded)
+    with query.scratch_database() as database, lake.reading():
+        only = checked_name(lake, source)
+        query.define_jobs(database, lake, only)
+        query.define_site_jobs(database, lake, settings.sources, only)
+        query.run(
+            database,
+            "lake/report_views",
+            zone=_known_zone(database, zone),
+            first_day=period and period.first,
+            last_day=period and period.last,
+            excluded="|".join(patterns) or None,
+        )
+        yield database
+
+
+def _known_zone(database: query.Connection, zone: str) -> str:
+    if zone.upper() == "UTC":
+        return "UTC"
+    zones = {
+        name.lower(): name
+        for [name] in database.sql("SELECT name FROM pg_timezone_names()").fetchall()
+    }
+    if zone.lower() not in zones:
+        nearest = [name for key, name in zones.items() if key.endswith(f"/{zone.lower()}")]
+        hint = f"Did you mean {nearest[0]}?" if nearest else "Name a place, like America/Chicago."
+        raise CorehoursError(f"Unknown time zone {zone!r}. {hint}")
+    return str(zones[zone.lower()])
+
+
+def answer(
+    database: query.Connection, report: Report, by: Sequence[str] = (), *, split: bool = False
+) -> Answer:
+    if (by and not report.by) or (split and not report.can_split):
+        raise CorehoursError(
+            f"The {report.name} report takes no {'--split' if split else '--by'}. Leave it out."
+        )
+    for name in by:
+        if name not in report.by:
+            raise unknown_name("grouping", name, report.by)
+    by = list(dict.fromkeys(by)) or report.by[:1]
+    main, *footers = query.statements(f"reports/{report.name}")
+    values = {"by": by, "split": split}
+    database.execute(f"CREATE OR REPLACE TABLE answer AS {main.text}", main.bound(values))
+    result = database.execute("FROM answer")
+    columns = [*by, *(column[0] for column in result.description if column[0] not in report.by)]
+    rows = [{column: row[column] for column in columns} for row in query.rows(result)]
+    lines = [
+        line
+        for sql in footers
+        for [line] in database.execute(sql.text, sql.bound(values)).fetchall()
+    ]
+    return Answer(report, columns, rows, [line for line in lines if line])

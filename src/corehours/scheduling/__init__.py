@@ -1,0 +1,1 @@
+"""Choosing a queue, replaying a period, and the distance between two schedules."""

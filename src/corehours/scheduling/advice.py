@@ -1,0 +1,82 @@
+"""`advise`: a queue for each job, from a file of queues, from qstat, or from history alone."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from corehours.lake import query
+from corehours.lake.layout import Lake
+from corehours.lake.query import Row
+from corehours.lake.sources import checked_name, read_state
+from corehours.periods import DAY, Period, from_ms
+from corehours.scheduling.policy import Queue, Request, Rotation
+
+_HISTORY_DAYS = 14
+OBSERVED = ("wait_p50_seconds", "wait_p95_seconds")
+
+
+def queue_history(lake: Lake, source: str | None) -> dict[str, Row]:
+    """By queue, over the last two weeks that the lake holds."""
+    only = checked_name(lake, source)
+    times = [
+        t
+        for name in ([source] if source else lake.source_names())
+        for t in read_state(lake, name).times
+    ]
+    if not times:
+        return {}
+    last = from_ms(max(times)).date()
+    with query.scratch_database() as database, lake.reading():
+        query.define_jobs(database, lake, only, Period(last - _HISTORY_DAYS * DAY, last))
+        return {row["queue"]: row for row in query.rows(query.run(database, "lake/queue_history"))}
+
+
+def from_history(history: Mapping[str, Row]) -> list[Queue]:
+    queues = [
+        Queue(name, row["cpus"], row["max_seconds"], waiting_jobs=0)
+        for name, row in history.items()
+    ]
+    return with_history(queues, history)
+
+
+def with_history(queues: list[Queue], history: Mapping[str, Row]) -> list[Queue]:
+    for queue in queues:
+        if past := history.get(queue.name):
+            queue.mean_run_seconds = past["mean_run_seconds"]
+            queue.estimated_wait_seconds = past["estimated_wait_seconds"]
+    return queues
+
+
+def advise(
+    jobs: Iterable[tuple[str, Request]],
+    monitor: Callable[[], list[Queue]],
+    policy_type: type[Rotation],
+    history: Mapping[str, Row],
+    refresh_seconds: float = 0,
+    *,
+    why: bool = False,
+) -> Iterator[Row]:
+    policy, refreshed = policy_type(monitor()), time.monotonic()
+    for name, job in jobs:
+        if refresh_seconds and time.monotonic() - refreshed >= refresh_seconds:
+            policy.replace_queues(monitor())
+            refreshed = time.monotonic()
+        reasons = {
+            queue.name: queue.objection(job)
+            or _finite(policy.score(number, job), "no monitoring data")
+            for number, queue in enumerate(policy.queues if why else ())
+        }
+        number, score = policy.place(job)
+        queue = policy.queues[number].name if number >= 0 else None
+        yield {
+            "job_id": name,
+            "queue": queue,
+            "score": _finite(score),
+            "score_after": _finite(policy.score(number, job)) if queue else None,
+            **{column: history.get(queue or "", {}).get(column) for column in OBSERVED},
+            **({"why": reasons} if why else {}),
+        }
+
+
+def _finite(score: float, otherwise: str | None = None) -> float | str | None:
+    return otherwise if math.isinf(score) else score

@@ -1,0 +1,72 @@
+"""The `--jobs` and `--queues` files."""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+from corehours.errors import CorehoursError
+from corehours.scheduling.policy import Queue, Request
+from corehours.scheduling.sheets import Sheet
+from corehours.tables import Floats
+
+_LIMITS = ("max_seconds", "max_memory_mb", "max_cores")
+_MONITORED = (
+    "waiting_jobs",
+    "mean_run_seconds",
+    "estimated_wait_seconds",
+    "free_cores",
+    "waiting_cores",
+)
+
+
+def read_queues(path: str) -> list[Queue]:
+    """A blank or negative figure means that there is no data, or no limit."""
+    sheet = Sheet(path, ("queue", "cpus"), (*_LIMITS, *_MONITORED))
+    names = sheet.text("queue").to_pylist()
+    if repeated := [name for name, count in Counter(names).items() if count > 1 or not name]:
+        raise CorehoursError(
+            f"{path} lists queue {repeated[0]!r} twice, or without a name. Give each one row."
+        )
+    if not names:
+        raise CorehoursError(f"{path} lists no queue. Add a row for each.")
+    queues = [
+        Queue(name, int(cpus) if cpus > 0 else 0)
+        for name, cpus in zip(names, sheet.number("cpus"), strict=True)
+    ]
+    for column in (*_LIMITS, *_MONITORED):
+        for queue, value in zip(queues, sheet.number(column).tolist(), strict=True):
+            if value >= 0:
+                setattr(queue, column, value)
+    return queues
+
+
+def length_of(files: float, files_per_hour: float) -> float:
+    """In seconds; 0, for unknown, without a rate. A job that names no files has one."""
+    return (
+        3600 * (files if files > 0 else 1) / files_per_hour if 0 < files_per_hour < math.inf else 0
+    )
+
+
+def read_jobs(path: str) -> list[tuple[str, Request]]:
+    sheet = Sheet(path, ("job_id",), ("seconds", "files", "files_per_hour", "cores", "memory_mb"))
+
+    def column(name: str) -> Floats:
+        if ((values := sheet.number(name)) < 0).any():
+            raise CorehoursError(
+                f"{path}, row {(values < 0).argmax() + 1}: {name} is negative. Leave it blank if unknown."
+            )
+        return np.nan_to_num(values)
+
+    rows = zip(
+        sheet.text("job_id").to_pylist(),
+        *(
+            column(name).tolist()
+            for name in ("seconds", "files", "files_per_hour", "cores", "memory_mb")
+        ),
+        strict=True,
+    )
+    return [
+        (name, Request(seconds or length_of(files, rate), max(math.ceil(cores), 1), memory))
+        for name, seconds, files, rate, cores, memory in rows
+    ]

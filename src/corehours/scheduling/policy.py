@@ -1,0 +1,144 @@
+"""Which queue a job should go to. `advise` and `replay` both use this."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+UNKNOWN = 0
+"""For a job's length or memory."""
+
+
+class Request(NamedTuple):
+    """What is known of a job when it is submitted."""
+
+    seconds: float = UNKNOWN
+    cores: int = 1
+    memory_mb: float = UNKNOWN
+
+
+@dataclass(slots=True)
+class Queue:
+    name: str
+    cpus: int
+    max_seconds: float = math.inf
+    max_memory_mb: float = math.inf
+    max_cores: float = math.inf
+    # Monitoring data, which may be lacking.
+    waiting_jobs: float | None = None
+    mean_run_seconds: float | None = None
+    estimated_wait_seconds: float | None = None
+    free_cores: float | None = None
+    waiting_cores: float | None = None
+
+    def objection(self, job: Request) -> str | None:
+        if self.cpus <= 0:
+            return "it has no CPUs"
+        if job.seconds > self.max_seconds:
+            return f"{job.seconds:,.0f} s is over its limit of {self.max_seconds:,.0f} s"
+        if job.memory_mb > self.max_memory_mb:
+            return f"{job.memory_mb:,.0f} MB is over its limit of {self.max_memory_mb:,.0f} MB"
+        if job.cores > (most := min(self.max_cores, self.cpus)):
+            return f"{job.cores:,} cores is over its limit of {most:,.0f}"
+        return None
+
+
+class Rotation:
+    """Each fitting queue in turn. The other policies add a score, and fall back on this."""
+
+    name: ClassVar[str] = "rotation"
+
+    def __init__(self, queues: Sequence[Queue]) -> None:
+        self.queues = queues
+        self._fitting: dict[Request, list[int]] = {}
+        self._turns, self._placed = [0] * len(queues), 0
+        self.refresh()
+
+    def replace_queues(self, queues: Sequence[Queue]) -> None:
+        turns = {queue.name: turn for queue, turn in zip(self.queues, self._turns, strict=True)}
+        self.queues, self._fitting = queues, {}
+        self._turns = [turns.get(queue.name, 0) for queue in queues]
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Call when the queues' monitoring data is new, and so includes the jobs placed so far."""
+
+    def score(self, queue: int, job: Request) -> float:
+        """Lower is better; infinite where there is no data."""
+        return math.inf
+
+    def add_load(self, queue: int, job: Request) -> None:
+        pass
+
+    def fitting(self, job: Request) -> list[int]:
+        if (found := self._fitting.get(job)) is None:
+            found = self._fitting[job] = [
+                n for n, q in enumerate(self.queues) if not q.objection(job)
+            ]
+        return found
+
+    def place(self, job: Request) -> tuple[int, float]:
+        """The chosen queue's number, or -1, and its score. Of equals, the one chosen longest ago."""
+        best, lowest, turns = -1, math.inf, self._turns
+        for queue in self.fitting(job):
+            score = self.score(queue, job)
+            if best < 0 or score < lowest or (score == lowest and turns[queue] < turns[best]):
+                best, lowest = queue, score
+        if best >= 0:
+            self._placed += 1
+            turns[best] = self._placed
+            self.add_load(best, job)
+        return best, lowest
+
+
+class Star(Rotation):
+    """The STAR experiment's: estimated wait + waiting jobs x mean run time / CPUs."""
+
+    name = "star"
+
+    def refresh(self) -> None:
+        self._loads = [
+            math.inf
+            if q.estimated_wait_seconds is None
+            or q.waiting_jobs is None
+            or q.mean_run_seconds is None
+            or q.cpus <= 0
+            else float(int(q.estimated_wait_seconds + q.waiting_jobs * q.mean_run_seconds / q.cpus))
+            for q in self.queues
+        ]
+
+    def score(self, queue: int, job: Request) -> float:
+        load = self._loads[queue]
+        return load if load == math.inf else int(load)
+
+    def add_load(self, queue: int, job: Request) -> None:
+        chosen = self.queues[queue]
+        self._loads[queue] += (job.seconds or chosen.mean_run_seconds or 0) / chosen.cpus
+
+
+class FreeCores(Rotation):
+    """How long until enough cores come free for the waiting jobs and this one."""
+
+    name = "free-cores"
+
+    def refresh(self) -> None:
+        self._shortfalls = [
+            math.inf
+            if q.free_cores is None or q.waiting_jobs is None
+            else (q.waiting_jobs if q.waiting_cores is None else q.waiting_cores) - q.free_cores
+            for q in self.queues
+        ]
+        # Where a job can start at once, it leaves the queues with longer limits to longer jobs.
+        limits = sorted({q.max_seconds for q in self.queues})
+        self._ranks = [limits.index(q.max_seconds) / len(limits) for q in self.queues]
+        self._paces = [(q.mean_run_seconds or 3600) / max(q.cpus, 1) for q in self.queues]
+
+    def score(self, queue: int, job: Request) -> float:
+        shortfall = self._shortfalls[queue] + job.cores
+        return self._ranks[queue] if shortfall <= 0 else 1 + shortfall * self._paces[queue]
+
+    def add_load(self, queue: int, job: Request) -> None:
+        self._shortfalls[queue] += job.cores
+
+
+POLICIES = {policy.name: policy for policy in (Rotation, Star, FreeCores)}

@@ -1,0 +1,117 @@
+"""CSV files by column name, as people and spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Collection, Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from corehours.errors import CorehoursError
+from corehours.readers.chunk import numbers
+from corehours.tables import Floats, mask
+
+BATSIM_ALIASES = {
+    "jobid": "job_id",
+    "requested_number_of_processors": "requested_number_of_resources",
+    "allocated_processors": "allocated_resources",
+}
+"""Older versions' names for its columns."""
+
+_BLANKS = ["", "na", "n/a", "nan", "null", "none", "-"]
+
+
+class Sheet:
+    def __init__(
+        self,
+        path: str,
+        required: Collection[str],
+        optional: Collection[str] = (),
+        aliases: Mapping[str, str] | None = None,
+    ) -> None:
+        self.path = path
+        try:
+            with open(path, "rb") as file:
+                lines = file.read(1 << 16).decode("utf-8-sig", errors="replace").splitlines()[:20]
+            self._skipped, self._separator, names = self._header(lines, required, aliases or {})
+            # Another column of the same name, or of none, must not be taken for a wanted one.
+            names = [
+                name if names.index(name) == n and name else f"#{n}" for n, name in enumerate(names)
+            ]
+            wanted = [name for name in names if name in (*required, *optional)]
+            table = pyarrow.csv.read_csv(
+                path,
+                pyarrow.csv.ReadOptions(skip_rows=self._skipped, column_names=names),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self._separator, invalid_row_handler=_skip_if_blank
+                ),
+                pyarrow.csv.ConvertOptions(
+                    include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
+                ),
+            )
+        except pa.ArrowInvalid as error:
+            raise CorehoursError(
+                f"{path} is not a regular table in UTF-8: {error}. Mend that row."
+            ) from None
+        self._columns = {name: table[name].combine_chunks() for name in wanted}
+        filled = np.logical_or.reduce([mask(pc.not_equal(c, "")) for c in self._columns.values()])
+        if not filled.all():
+            self._columns = {name: column.filter(filled) for name, column in self._columns.items()}
+        self.rows = int(filled.sum())
+
+    def _header(
+        self, lines: list[str], required: Collection[str], aliases: Mapping[str, str]
+    ) -> tuple[int, str, list[str]]:
+        nearest: list[str] = list(required)
+        for number, line in enumerate(lines):
+            for separator in ",;\t|":
+                cells = next(
+                    csv.reader(
+                        [line.replace("\0", "")], delimiter=separator, skipinitialspace=True
+                    ),
+                    [],
+                )
+                names = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
+                names = [aliases.get(name, name) for name in names]
+                if not (lacking := [name for name in required if name not in names]):
+                    return number + 1, separator, names
+                nearest = min(nearest, lacking, key=len)
+        raise CorehoursError(
+            f"{self.path} has no column {', '.join(nearest)}. Its header needs: {', '.join(required)}."
+        )
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._columns
+
+    def text(self, name: str) -> pa.Array:
+        return pc.utf8_trim_whitespace(self._columns[name])
+
+    def number(self, name: str) -> Floats:
+        """NaN where the cell is blank, or the column absent."""
+        if name not in self:
+            return np.full(self.rows, np.nan)
+        values = numbers(self._columns[name])
+        if not (unread := np.isnan(values)).any():
+            return values
+        cells, values = self.text(name).filter(unread), values.copy()
+        spelt = cells
+        if (
+            self._separator != ","
+        ):  # Then a comma is a decimal one, unless it might set off thousands.
+            is_ambiguous = pc.match_substring_regex(cells, r"^-?[1-9]\d{0,2},\d{3}$")
+            spelt = pc.if_else(is_ambiguous, cells, pc.replace_substring(cells, ",", "."))
+        values[unread] = numbers(spelt)
+        blank = mask(pc.is_in(pc.ascii_lower(cells), pa.array([*_BLANKS, "inf", "infinity"])))
+        if (bad := np.isnan(values[unread]) & ~blank).any():
+            row = int(np.flatnonzero(unread)[bad.argmax()]) + 1
+            raise CorehoursError(
+                f"{self.path}, row {row}: {name} is {cells[int(bad.argmax())].as_py()!r}, which is "
+                "not a plain number. Write it like 1234.5."
+            )
+        return values
+
+
+def _skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
+    return "error" if row.text.strip(' \t,;|"') else "skip"
