@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate --universal --python-version 3.11
 
-.PHONY: demo airflow test lint format bench lock
+.PHONY: demo airflow test lint format docs bench lock
 
 demo: $(VENV)/.runtime
 	$(BIN)/corehours demo
@@ -25,6 +25,9 @@ lint: $(VENV)/.development
 format: $(VENV)/.development
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format .
+
+docs: $(VENV)/.development
+	$(BIN)/python -m tests.test_docs
 
 bench: $(VENV)/.development
 	$(BIN)/python -m benchmarks $(ARGS)

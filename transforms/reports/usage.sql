@@ -1,6 +1,7 @@
 -- about: Jobs and core, CPU and GPU hours, with shares
 -- by: owner project group vo queue host source day week month
 -- chart: bars | core_hours cpu_hours | hours | Core and CPU hours
+-- chart: bars | jobs | jobs | Jobs
 WITH
     runs AS (
         SELECT

@@ -1,5 +1,6 @@
 -- about: Waits and expansion factor, by queue and job size
 -- chart: bars | median_minutes p95_minutes | minutes | Wait before the start
+-- chart: bars | expansion_factor | (wait + wall) / wall | Expansion factor
 WITH groups AS (
     SELECT
         queue,

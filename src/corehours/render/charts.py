@@ -160,7 +160,9 @@ def lines(positions: Sequence[Any], series: Series, unit: str) -> Markup:
             zone = getattr(positions[0], "tzinfo", None)
             ticks: Any = dates.AutoDateLocator(zone, minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
             axes.xaxis.set_major_locator(ticks)
-            axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(ticks, zone))  # type: ignore[no-untyped-call]
+            days = (positions[-1] - positions[0]).days
+            form = "%b %Y" if days > 300 else "%-d %b" if days > 4 else "%-d %b\n%H:%M"
+            axes.xaxis.set_major_formatter(dates.DateFormatter(form, zone))  # type: ignore[no-untyped-call]
         axes.set_ylim(bottom=0)
         _finish(axes, series, unit)
     return drawing.svg

@@ -28,7 +28,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(cell=text.cell, amount=text.number)
+    environment.filters.update(cell=text.cell, amount=text.number, words=text.words)
     environment.globals.update(CAUSES=CAUSES, usage=text.usage)
     return environment
 

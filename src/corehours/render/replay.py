@@ -56,6 +56,6 @@ def page(
         ),
     }
     table = {"title": None, "columns": list(rows[0]), "rows": rows, "more": 0}
-    section = {"title": None, "charts": drawn, "tables": [table], "footer": said}
+    section = {"title": None, "charts": drawn, "tables": [table], "footer": said, "is_empty": False}
     about = f"{count(len(workload.run), 'job')} under each policy."
     return html.page("report", title="Replay", about=about, headline=None, sections=[section])

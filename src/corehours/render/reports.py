@@ -46,13 +46,21 @@ def for_page(answer: Answer, title: str | None = None, most_rows: int = 2000) ->
             {
                 "title": heading,
                 "columns": columns,
-                "rows": rows[:most_rows],
+                "rows": _rounded(columns, rows[:most_rows]),
                 "more": len(rows) - most_rows,
             }
             for heading, columns, rows in sections
+            # As part of a larger page, a long timeline is told by its chart.
+            if not (title and columns[0] in _TIME_COLUMNS and len(rows) > most_rows)
         ],
+        "is_empty": not sections,
         "footer": answer.footer,
     }
+
+
+def _rounded(columns: Sequence[str], rows: Sequence[Row]) -> list[Row]:
+    rounded = (text.evenly_rounded([row[column] for row in rows]) for column in columns)
+    return [dict(zip(columns, values, strict=True)) for values in zip(*rounded, strict=True)]
 
 
 def _draw(chart: Chart, columns: Sequence[str], rows: Sequence[Row]) -> str:
@@ -67,7 +75,7 @@ def _draw(chart: Chart, columns: Sequence[str], rows: Sequence[Row]) -> str:
         rows = sorted(rows, key=lambda row: -sum(row[column] or 0 for column in chart.columns))[
             :_BARS
         ]
-    series = {column.replace("_", " "): [row[column] for row in rows] for column in chart.columns}
+    series = {text.words(column): [row[column] for row in rows] for column in chart.columns}
     if is_timeline and chart.kind == "lines":
         return charts.lines([row[keys[0]] for row in rows], series, chart.unit)
     labels = [" / ".join(text.cell(row[key]) for key in keys) for row in rows]

@@ -1,5 +1,6 @@
 """Values and tables for a terminal."""
 
+import math
 import re
 import shutil
 import textwrap
@@ -27,8 +28,15 @@ def number(value: float, *, signed: bool = False) -> str:
     """Two decimals, or as many as a small amount needs to be seen."""
     if not value:
         return "0.00"
-    decimals = 2 if abs(value) >= 0.1 else 4
+    decimals = 2 if abs(value) >= 0.1 or value == round(value, 2) else 4
     return f"{value:{'+' * signed},.{decimals}f}"
+
+
+def words(column: str) -> str:
+    """A column's name as a heading."""
+    spelt = {"percent": "%", "cpu": "CPU", "gpu": "GPU", "vo": "VO"}
+    heading = " ".join(spelt.get(word, word) for word in column.split("_"))
+    return heading[:1].upper() + heading[1:]
 
 
 def count(how_many: float, noun: str) -> str:
@@ -92,9 +100,17 @@ def key_count(rows: Sequence[Sequence[object]]) -> int:
     return min((n for row in rows for n, value in enumerate(row) if _is_number(value)), default=0)
 
 
+def evenly_rounded(column: Sequence[object]) -> list[object]:
+    """Beside thousands, fractions are noise; beside whole numbers, so is a third decimal."""
+    largest = max((abs(value) for value in column if isinstance(value, float)), default=0)
+    digits = None if 1000 <= largest < math.inf else 2 if largest >= 1 else 4
+    return [round(value, digits) if isinstance(value, float) else value for value in column]
+
+
 def fitted(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     """A table with its headers folded; if still too wide, in parts that repeat the key columns."""
     keys, room = key_count(rows), shutil.get_terminal_size().columns
+    rows = list(zip(*map(evenly_rounded, zip(*rows, strict=True)), strict=True))
     widths = [
         max(*map(len, header.split("_")), *(len(cell(row[n])) for row in rows), 0) + 2
         for n, header in enumerate(headers)
