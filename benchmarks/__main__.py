@@ -1,12 +1,20 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import peers
+from benchmarks import awkward, peers, reconciling, scheduling
 from benchmarks.inputs import Inputs
 from benchmarks.timing import Bench, heading
 
 SCALES = {"small": 0.1, "standard": 1, "large": 10}
-GROUPS = {group.__name__: group for group in (peers.htcondor, peers.gridengine)}
+AT_EACH_SIZE = (peers.htcondor, peers.gridengine)
+AT_STANDARD_SIZE = (
+    reconciling.server,
+    reconciling.export,
+    awkward.inputs,
+    scheduling.speed,
+    scheduling.policies,
+)
+GROUPS = {group.__name__: group for group in AT_EACH_SIZE + AT_STANDARD_SIZE}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("--sizes", nargs="+", choices=SCALES, default=list(SCALES))
@@ -21,5 +29,6 @@ for size in options.sizes:
     inputs = Inputs(options.data.absolute(), options.seed)
     bench = Bench(inputs, SCALES[size], 1 if size == "large" else options.runs)
     for name in options.only:
-        GROUPS[name](bench)
+        if size == "standard" or GROUPS[name] in AT_EACH_SIZE:
+            GROUPS[name](bench)
     bench.empty_lake()

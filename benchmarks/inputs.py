@@ -1,5 +1,6 @@
 """Seeded inputs, made once and kept."""
 
+import os
 import shutil
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ class Inputs:
             shutil.rmtree(draft, ignore_errors=True)
             write(draft)
             draft.rename(path)
+            os.sync()  # Else its writing would go on during the first timing.
         return path
 
     def jobs(self, kind, day, per_day):

@@ -1,5 +1,9 @@
 """Beside `condor_history` and `qacct`, on the same files."""
 
+import shutil
+from datetime import timedelta
+
+from benchmarks.inputs import FIRST_DAY, PER_DAY
 from benchmarks.timing import row, size_of
 from tests.services import peers
 
@@ -33,4 +37,21 @@ def gridengine(bench):
         f"Ingest {count:,} lines ({size_of(file) / 1e9:.2f} GB; the lake is {share:.0%} of that)",
         ingest,
     )
+    beside_qacct("`report usage --by owner`", bench.ours("report", "usage", "--by", "owner"))
+    beside_qacct("`report weekly`", bench.ours("report", "weekly"))
+    for name in ("users", "efficiency", "waits", "failures", "load", "overview"):
+        row(f"`report {name}`", bench.ours("report", name, runs=1))
     row("Ingest with nothing new", bench.ours("ingest", file))
+    day = bench.inputs.file("accounting", min(count, PER_DAY), first_day=500)
+
+    def forget_the_day():
+        shutil.rmtree(
+            bench.lake / f"jobs/source=gridengine/day={FIRST_DAY + timedelta(500)}",
+            ignore_errors=True,
+        )
+        shutil.rmtree(bench.lake / "state/files")
+        shutil.rmtree(bench.lake / "state/paths")
+
+    into_full = bench.ours("ingest", day, before=forget_the_day, runs=3)
+    row("Add one day to that lake", into_full, "into an empty lake", bench.ingest(day, runs=3))
+    row("`--help`", bench.ours("--help"))

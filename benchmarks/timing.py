@@ -62,12 +62,12 @@ class Bench:
             statistics.median(t.seconds for t in timings), max(t.megabytes for t in timings)
         )
 
-    def ours(self, *arguments, **options):
+    def ours(self, *arguments, config=os.devnull, **options):
         environment = {k: v for k, v in os.environ.items() if not k.startswith("COREHOURS_")}
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
         environment |= {
             "COREHOURS_LAKE": str(self.lake),
-            "COREHOURS_CONFIG": os.devnull,
+            "COREHOURS_CONFIG": str(config),
             "COREHOURS_GRACC": os.devnull,
         }
         return self.time([PROGRAM, *arguments], environment, **options)

@@ -4,12 +4,13 @@ Checks each source's UTC day against GRACC, job by job, once GRACC's lag has pas
 It also rechecks the last 7 days and every day still open, up to 120 days back. To check just one
 day, at once, trigger it with `day`.
 
-| Red step | Meaning | What to do |
-|---|---|---|
-| `publish` | The day drifted or is incomplete, or a rechecked day newly is | The findings are published: open **Core hours**. Mend and `corehours resend`, or `corehours accept` |
-| `pull_gracc` | GRACC could not be read, after retries. There is no verdict | Nothing: the next run rechecks the day |
-| `extract` | The history could not be read | The log names the file |
-| `list_sources` | No source is configured | Set `COREHOURS_CONFIG` |
+**If a step is red:**
+
+- `publish`: the day drifted or is incomplete, or a rechecked day newly is. The findings are
+  published, so open **Core hours**. Then mend and `corehours resend`, or `corehours accept`.
+- `pull_gracc`: GRACC could not be read, after retries. There is no verdict; the next run rechecks.
+- `extract`: the history could not be read. The log names the file.
+- `list_sources`: no source is configured. Set `COREHOURS_CONFIG`.
 """
 
 from datetime import UTC, datetime

@@ -84,12 +84,12 @@ def connect(
     lake: StrPath | None = None, *, config: StrPath | None = None
 ) -> "duckdb.DuckDBPyConnection":
     """DuckDB with the views `jobs`, `site_jobs`, `rejects`, `findings` and `verdicts`."""
-    from corehours.lake import query
+    from corehours.lake import query, views
     from corehours.lake.layout import Lake
 
     database = query.open_database()
     settings = configuration.load(config, lake)
-    query.define_all(database, Lake(settings.lake), settings.sources)
+    views.define_all(database, Lake(settings.lake), settings.sources)
     return database
 
 

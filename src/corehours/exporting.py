@@ -12,13 +12,6 @@ from corehours.reports.answering import chosen_jobs
 from corehours.scheduling import batsim
 from corehours.scheduling.workload import from_lake
 
-# Unlike a report, an export keeps the records that repeat another's time, with their role.
-_CHOSEN = """
-    SELECT * FROM site_jobs
-    WHERE in_period(wall_clock(coalesce(end_time, submit_time))::DATE)
-        AND (getvariable('first_day') IS NULL OR day BETWEEN getvariable('first_day') - 1 AND getvariable('last_day') + 1)
-"""
-
 
 def export_jobs(
     settings: Settings,
@@ -33,7 +26,7 @@ def export_jobs(
     lake = Lake(settings.lake)
     key = key_of(lake) if anonymize else None
     with chosen_jobs(settings, source, period, zone) as database:
-        database.execute(f"CREATE VIEW named AS {_CHOSEN}")
+        database.execute("CREATE VIEW named AS SELECT * EXCLUDE (local_day) FROM period_records")
         database.execute(
             f"CREATE VIEW chosen AS {anonymized(database, key, 'named') if key else 'FROM named'}"
         )
@@ -58,7 +51,8 @@ def _write_swf(database: query.Connection, file: Path) -> None:
     workload = from_lake(database)
     with file.open("w") as out:
         out.write(
-            f"; Version: 2.2\n; MaxJobs: {len(workload.submit)}\n; UnixStartTime: {workload.origin:.0f}\n"
+            f"; Version: 2.2\n; MaxJobs: {len(workload.submit)}\n; UnixStartTime: "
+            f"{workload.origin:.0f}\n"
         )
         out.write(f"; MaxProcs: {workload.peak_cores()}\n")
         query.relation(database, "export/schedule").create("schedule")

@@ -91,7 +91,8 @@ class LocalAirflow:
             socket.create_server(("127.0.0.1", self.port)).close()
         except OSError as error:
             raise CorehoursError(
-                f"Cannot use port {self.port}: {os.strerror(error.errno or 0)}. Give another --port."
+                f"Cannot use port {self.port}: {os.strerror(error.errno or 0)}. Give another "
+                "--port."
             ) from None
         self.run("db", "migrate")
         with ExitStack() as stack:

@@ -9,7 +9,7 @@ from corehours import periods
 from corehours.config import Settings
 from corehours.errors import CorehoursError, unknown_name
 from corehours.ingestion.backlog import unread_bytes
-from corehours.lake import query, verdict_store
+from corehours.lake import query, verdict_store, views
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
 from corehours.operations.alerts import alerting_verdicts
@@ -69,8 +69,8 @@ def source_statuses(settings: Settings, only: str | None = None) -> list[SourceS
 def _status(database: query.Connection, lake: Lake, settings: Settings, name: str) -> SourceStatus:
     state = read_state(lake, name)
     with lake.reading():
-        query.define_jobs(database, lake, name)
-        query.define_rejects(database, lake, name)
+        views.define_jobs(database, lake, name)
+        views.define_rejects(database, lake, name)
         [totals] = query.rows(query.run(database, "lake/source_totals"))
     verdicts = verdict_store.read_verdicts(lake, name)
     alerting = {verdict.day for verdict in alerting_verdicts(lake, name)}

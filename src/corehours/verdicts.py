@@ -88,6 +88,8 @@ class Verdict:
     probes: list[str]
     checked_against: str
     checked_at: datetime
+    is_trial: bool = False
+    """Whether the config names another GRACC. Such a verdict raises no alert."""
     summary_core_hours: float | None = None
     """What GRACC's summary index credits; None if there is none to ask."""
     compared: Literal["jobs", "totals"] = "jobs"

@@ -39,6 +39,14 @@ def test_an_open_day_is_rechecked_for_120_days(site):
     assert rechecked(date(2026, 7, 3)) == ["2026-03-05", "2026-06-26 to 2026-07-03"]
     assert rechecked(date(2026, 7, 4)) == ["2026-06-27 to 2026-07-04"]
     assert rechecked(date(2026, 3, 3)) == ["2026-03-01 to 2026-03-03"]
+    # Those two runs never came to a verdict.
+    assert rechecked(date(2026, 8, 1)) == ["2026-07-03 to 2026-07-04", "2026-07-25 to 2026-08-01"]
+
+
+def test_a_trial_against_another_gracc_raises_no_alert(site):
+    site.configure('[gracc]\nurl = "gracc.jsonl"\n[alerts]\nstale_after_hours = 0')
+    assert corehours.reconcile(day="2026-03-05", gracc=export([], "other.jsonl")).status == "drift"
+    assert kinds() == []
 
 
 def test_a_day_is_checked_only_after_graccs_lag():

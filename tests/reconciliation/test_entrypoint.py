@@ -75,6 +75,11 @@ def test_each_loss_is_placed_on_its_hop():
     assert "from cluster to entrypoint, jobs lost or changed: 3," in " ".join(
         s for day in result.days for s in day.diagnosis
     )
+    day = a.document()["EndTime"][:10]
+    assert (
+        "lost on the hop"
+        in cli_json("explain", a.line.number, "--source", "cluster", "--day", day)[0]["conclusion"]
+    )
     [explained] = cli_json(
         "explain", d.line.number, "--source", "cluster", "--day", d.document()["EndTime"][:10]
     )
@@ -123,6 +128,8 @@ def test_without_its_history_only_totals_are_compared(kind, kept, status, reques
         len(tuesday),
         pytest.approx(sum(d["CoreHours"] for d in tuesday)),
     )
+    if status == "drift":
+        assert cli("resend", "2026-03-03", "--out", "out", "--gracc", gracc).status == 2
     assert (
         "Only totals were compared" in cli("reconcile", "--day", "2026-03-03", "--gracc", gracc).out
     )
@@ -133,6 +140,7 @@ def test_across_sources_the_work_counts_once(order):
     (site := Site()).write()
     for source in order:
         corehours.ingest(source=source)
+    assert sum(row["jobs"] for row in cli_json("report", "users")) == len(site.lines)
     [total] = cli_json("sql", "SELECT sum(core_hours) AS hours FROM site_jobs")
     assert total["hours"] == pytest.approx(
         sum(line.wall * line.cores for line in site.lines) / 3600

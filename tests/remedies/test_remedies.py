@@ -239,3 +239,21 @@ def test_a_jobs_text_stays_text_in_the_page_and_in_csv():
         ) == (1, 0)
         assert (len(requests), page.locator("figure svg").count()) == (1, 3)
         assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+def test_explain_agrees_with_reconcile_on_duplicates_and_on_jobs_that_only_gracc_has():
+    document = HTCONDOR.document(job(1))
+    export([*HTCONDOR.documents([*EDGES, job(2)]), document, document | {"GratiaVersion": "2"}])
+    corehours.reconcile(HTCONDOR.write([*EDGES, job(1)]), day=MONDAY)
+    assert cli_json("explain", "1.0")[0]["conclusion"] == "GRACC counts it 2 times."
+    for name in ("2.0", htcondor.global_id(job(2))):
+        assert "Your history lacks it." in cli("explain", name).out
+
+
+def test_resend_warns_of_files_from_an_earlier_resend():
+    corehours.ingest(HTCONDOR.write([*EDGES, job(1)]))
+    with days_after_monday(3):
+        for documents in (EDGES, [*EDGES, job(1)]):
+            export(HTCONDOR.documents(documents))
+            ran = cli("resend", MONDAY, "--out", "out")
+    assert "such as history.1.0" in ran.err

@@ -108,6 +108,7 @@ def test_a_queue_file_as_people_save_it(text):
         (WORKED.replace("cpus", "cores"), "no column cpus"),
         (WORKED.replace("1200", "20 min"), "row 1: mean_run_seconds is '20 min'"),
         (WORKED.replace(",", ";").replace("1200", "1,200"), "'1,200'"),
+        (WORKED.replace(",", ";").replace("1200", "1.200"), "'1.200'"),
         (HEADER, "lists no queue"),
         (WORKED.replace("long", "short"), "twice"),
     ],
@@ -116,6 +117,11 @@ def test_a_bad_queue_file_is_named(text, words):
     Path("queues.csv").write_text(text)
     ran = cli("advise", "--queues", "queues.csv")
     assert (ran.status, words in ran.err) == (2, True)
+
+
+def test_a_misnamed_column_is_not_ignored_silently():
+    Path("queues.csv").write_text("queue,cpus,max_walltime\nq,4,60\n")
+    assert "Ignoring max_walltime" in cli("advise", "--queues", "queues.csv").err
 
 
 def test_history_alone_says_that_it_is_blind_and_shows_observed_waits(monkeypatch):

@@ -5,7 +5,7 @@ WITH
             queue, cores, wall_seconds, requested_seconds, epoch_ms(start_time) AS start_ms,
             epoch_ms(gracc_end_time) AS end_ms, (start_ms - epoch_ms(submit_time)) / 1000 AS wait
         FROM jobs
-        WHERE role = 'job' AND wait >= 0 AND allocated_core_hours > 0 AND queue IS NOT NULL
+        WHERE list_contains($sources, source) AND role = 'job' AND wait >= 0 AND allocated_core_hours > 0 AND queue IS NOT NULL
     ),
     peaks AS (
         SELECT queue, max(in_use) AS cpus

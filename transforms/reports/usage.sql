@@ -63,4 +63,4 @@ SELECT
 FROM groups
 ORDER BY month, week, day, core_hours DESC, owner, project, "group", vo, queue, host, source;
 
-SELECT format('In all: {:t,} jobs, {:t,} core-hours.', sum(jobs)::BIGINT, round(sum(core_hours))::HUGEINT) FROM answer;
+SELECT format('In all: {:t,} jobs, {:t,.2f} core-hours.', sum(jobs)::BIGINT, sum(core_hours)) FROM answer;

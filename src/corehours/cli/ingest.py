@@ -131,7 +131,8 @@ def _follow(shared: Shared, paths: Sequence[str], every: float) -> int:
         for report in result.sources.values():
             if report.new_jobs:
                 say(
-                    f"{now():%Y-%m-%d %H:%M:%S} {report.source}: {text.count(report.new_jobs, 'new job')}"
+                    f"{now():%Y-%m-%d %H:%M:%S} {report.source}: "
+                    f"{text.count(report.new_jobs, 'new job')}"
                 )
         report_rejects(result)
         report_problems(

@@ -7,7 +7,18 @@ from collections.abc import Sequence
 
 import click
 
-from corehours.cli import airflow, ingest, query, reconcile, remedies, reports, scheduling, setup
+from corehours.cli import (
+    advise,
+    airflow,
+    distance,
+    ingest,
+    query,
+    reconcile,
+    remedies,
+    replay,
+    reports,
+    setup,
+)
 from corehours.cli.options import complain
 from corehours.errors import CorehoursError
 
@@ -46,9 +57,9 @@ for _command in (
     reports.report,
     query.sql,
     reports.export,
-    scheduling.advise,
-    scheduling.replay,
-    scheduling.distance,
+    advise.advise,
+    replay.replay,
+    distance.distance,
     airflow.airflow,
 ):
     program.add_command(_command)
@@ -72,7 +83,9 @@ def run(arguments: Sequence[str]) -> int:
         return 141
     except OSError as error:
         complain(
-            f"Cannot use {error.filename or 'the output'}: {error.strerror}. Mend that, and run again."
+            f"Cannot use {error.filename or 'a file'}: {error.strerror or error}. Mend that, and "
+            "run "
+            "again."
         )
     except Exception as error:
         if os.getenv("COREHOURS_DEBUG"):

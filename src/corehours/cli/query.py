@@ -27,7 +27,7 @@ def sql(shared: Shared, statement: str) -> None:
     """
     import duckdb
 
-    from corehours.lake import query
+    from corehours.lake import query, views
     from corehours.lake.sources import checked_name
     from corehours.render import relations
 
@@ -40,7 +40,7 @@ def sql(shared: Shared, statement: str) -> None:
     with tempfile.NamedTemporaryFile("w+", encoding="utf-8", newline="") as answer:
         try:
             with query.scratch_database() as database, lake.reading():
-                query.define_all(
+                views.define_all(
                     database,
                     lake,
                     shared.settings.sources,

@@ -11,7 +11,7 @@ import click
 
 from corehours import periods
 from corehours.cli.ingest import ingest_first, report_problems
-from corehours.cli.options import Shared, period_options, say, shared_options
+from corehours.cli.options import Shared, period_options, say, shared_options, warn
 from corehours.cli.reconcile import gracc_option, probe_option
 from corehours.errors import CorehoursError
 from corehours.periods import Period
@@ -100,7 +100,8 @@ def resend(
     tally = Counter(each.outcome for each in outcomes)
     if written := tally.pop("written", 0):
         say(
-            f"Wrote {count(written, 'job')} to {folder}/. Give the files to the probe's user, and move them into its PER_JOB_HISTORY_DIR."
+            f"Wrote {count(written, 'job')} to {folder}/. Give the files to the probe's user, and "
+            "move them into its PER_JOB_HISTORY_DIR."
         )
     for reason, jobs in tally.items():
         say(f"Not written, {reason}: {count(jobs, 'job')}.")
@@ -110,9 +111,28 @@ def resend(
         say(
             f"Wrote {count(len(ticket), 'document')} that only OSG can mend to {folder}/ticket.csv."
         )
-    if not (outcomes or ticket or result.errors):
-        say(f"No job of {period} is known to be missing or wrong, so there is nothing to send.")
-    return 2 if result.errors else 0
+    unsure = [
+        v for v in result.days if v.is_open and (v.compared == "totals" or v.status == "incomplete")
+    ]
+    if unsure:
+        warn(
+            f"{count(len(unsure), 'day')} could not be checked job by job in full, from "
+            f"{unsure[0].source}, {unsure[0].day}. `corehours reconcile` says why."
+        )
+    elif not (outcomes or ticket or result.errors):
+        say(f"No job of {period} is missing or wrong, so there is nothing to send.")
+    fresh = {each.file for each in outcomes} | ({"ticket.csv"} if ticket else set())
+    if stale := [
+        f.name
+        for f in (*folder.glob("history.*"), *folder.glob("ticket.csv"))
+        if f.name not in fresh
+    ]:
+        warn(
+            f"{folder}/ also holds {count(len(stale), 'file')} from before, such as {stale[0]}. If "
+            "an "
+            "earlier resend wrote them, delete them: GRACC may have those jobs by now."
+        )
+    return 2 if result.errors or (unsure and not outcomes) else 0
 
 
 @click.command()
@@ -144,7 +164,8 @@ def accept(shared: Shared, named: str | None, period: Period | None, reason: str
         ]
     if not accepted:
         raise CorehoursError(
-            f"No drift or incomplete day is on record for {period}. Run `corehours reconcile` on it first."
+            f"No drift or incomplete day is on record for {period}. Run `corehours reconcile` on "
+            "it first."
         )
     shared.emit(("source", "day", "status", "unexplained_core_hours"), accepted)
     say(f"Accepted {count(len(accepted), 'day')}.")

@@ -92,7 +92,8 @@ def report(
         click.echo(rendering.for_terminal(answer))
     elif shared.format == "table":
         say(
-            f"Nothing to report{f' for {period}' if period else ''}. `corehours status` shows what the lake covers."
+            f"Nothing to report{f' for {period}' if period else ''}. `corehours status` shows what "
+            "the lake covers."
         )
     else:
         shared.emit(answer.columns, answer.rows)
@@ -145,6 +146,10 @@ def export(
     from corehours.exporting import export_jobs
 
     ending = out.suffix[1:].lower() if out else ""
+    if not kind and ending not in (*_EXPORTS, "txt", ""):
+        raise CorehoursError(
+            f"corehours does not write .{ending}. End the name in .csv, .parquet or .json, or give --as."
+        )
     kind = kind or (ending if ending in _EXPORTS else "json" if shared.format == "json" else "csv")
     if kind == "parquet" and not out and sys.stdout.isatty():
         raise CorehoursError("Parquet is not for a terminal. Add --out FILE.")

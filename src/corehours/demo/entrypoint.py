@@ -20,9 +20,10 @@ class Forwarded:
     def records(self) -> str:
         """The job as it was submitted, and the routed copy that went to Grid Engine."""
         stamp = f"{periods.from_ms(self.ad.submit * 1000):%Y%m%d%H%M%S}"
+        name = f"{SCHEDD}_9619_{htcondor.global_id(self.ad, SCHEDD)}"
         routed = (
             f'JobUniverse = 9\nRoutedFromJobId = "{self.ad.number - 1}.0"\n'
-            f'GridJobId = "batch sge {SCHEDD}_9619_{htcondor.global_id(self.ad, SCHEDD)} sge/{stamp}/{self.line.number}"\n'
+            f'GridJobId = "batch sge {name} sge/{stamp}/{self.line.number}"\n'
         )
         source = replace(self.ad, number=self.ad.number - 1, fate="routed source")
         return "".join(

@@ -125,5 +125,6 @@ def _one(value: Any, name: str, target: pa.DataType, hit: Hit) -> str | float | 
             return None
         raise CorehoursError(
             f"GRACC's document {hit.get('_id')} has {name} = {str(value)[:80]!r}, which is not a "
-            f"{'time in ISO 8601' if target == TIME else 'number'}. Export it again as it is stored."
+            f"{'time in ISO 8601' if target == TIME else 'number'}. Export it again as it is "
+            "stored."
         ) from None

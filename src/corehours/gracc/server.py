@@ -160,7 +160,8 @@ class Server:
                 scroll_id = reply.get("_scroll_id", scroll_id)
             if received != total:
                 raise PartialAnswerError(
-                    f"GRACC at {self._client.url} sent {received:,} of {total:,} documents. Try again."
+                    f"GRACC at {self._client.url} sent {received:,} of {total:,} documents. Try "
+                    "again."
                 )
         finally:
             # Anonymous users may lack the right; the scroll then expires by itself.
@@ -180,7 +181,8 @@ class Server:
         # Shards that were skipped, as they cannot match, are among the successful ones.
         if shards["failed"] or shards["successful"] < shards["total"]:
             raise PartialAnswerError(
-                f"{where} searched only {shards['successful']} of {shards['total']} shards. Try later."
+                f"{where} searched only {shards['successful']} of {shards['total']} shards. Try "
+                "later."
             )
         if reply.get("timed_out"):
             raise PartialAnswerError(f"{where} timed out part-way through the search. Try later.")

@@ -22,14 +22,16 @@ class Piece:
     waits: bool = False
     """Whether parsing found the start of a record that is not whole yet."""
 
-    def parse(self, reader: Reader, attributes: tuple[str, ...] = ()) -> Parsed:
+    def parse(
+        self, reader: Reader, attributes: tuple[str, ...] = (), *, times_only: bool = False
+    ) -> Parsed:
         """The records, once: the bytes are let go."""
         chunk, self.chunk = self.chunk, None
         parsed = Parsed.join([])
         if self.state == "too large":
             parsed.rejects = [Reject(self.start, TOO_LARGE, "")]
         elif chunk:
-            parsed = reader.parse(chunk, attributes)
+            parsed = reader.parse_times(chunk) if times_only else reader.parse(chunk, attributes)
         if self.state == "unclosed":  # Its writer may not have finished.
             self.waits = bool(parsed.rejects or (reader.waits_for_end and parsed.jobs.num_rows))
             parsed = Parsed.join([] if reader.waits_for_end else [Parsed(parsed.jobs)])

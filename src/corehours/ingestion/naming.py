@@ -59,7 +59,8 @@ class Naming:
             renamed = source.name in self._settings.sources and before not in self._settings.sources
             if earlier.named and not renamed:
                 raise CorehoursError(
-                    f"{path} is already in source {before!r}, and under {source.name!r} too its hours "
+                    f"{path} is already in source {before!r}, and under {source.name!r} too its "
+                    "hours "
                     f"would count twice. Use --source {before}, or another --lake."
                 )
             self._to_move.setdefault((before, source.name), set()).add(known.id)

@@ -32,7 +32,8 @@ class ScheddHistory:
             raise self._unreachable(error) from None
         if self._location is None:
             raise RetryableError(
-                f"The pool has no schedd named {source.schedd!r}. `condor_status -schedd` lists them."
+                f"The pool has no schedd named {source.schedd!r}. `condor_status -schedd` lists "
+                "them."
             )
         self._schedd = htcondor2.Schedd(self._location)
         # `since` says nothing when its job is gone. Stopping one job later, the answer must end
@@ -56,8 +57,10 @@ class ScheddHistory:
             page = jobs[start : start + _ADS_PER_QUERY]
             first, last, wanted = page[0], page[-1], {job.global_id for job in page}
             between = (
-                f"(ClusterId > {first.cluster} || ClusterId == {first.cluster} && ProcId >= {first.proc})"
-                f" && (ClusterId < {last.cluster} || ClusterId == {last.cluster} && ProcId <= {last.proc})"
+                f"(ClusterId > {first.cluster} || ClusterId == {first.cluster} && ProcId >= "
+                f"{first.proc})"
+                f" && (ClusterId < {last.cluster} || ClusterId == {last.cluster} && ProcId <= "
+                f"{last.proc})"
             )
             ads = [ad for ad in self._history(between, []) if ad.get("GlobalJobId", "") in wanted]
             if wanted - {ad.get("GlobalJobId", "") for ad in ads} and not self.reached_cap:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from corehours import schema, tables
 from corehours.config import Source
 from corehours.ingestion.landing import Landing
-from corehours.lake import moves, query
+from corehours.lake import moves, query, views
 from corehours.lake.commit import drop, read_batches
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
@@ -39,7 +39,7 @@ def drop_thinner_rows(lake: Lake, source: str) -> int:
     """An ad that lacks the times that date or key its job can land beside the job's whole ad."""
     thin_files = read_state(lake, source).thin_files
     with query.scratch_database() as database, lake.reading():
-        query.define_jobs(database, lake, source)
+        views.define_jobs(database, lake, source)
         found = query.relation(
             database, "lake/thinner_rows", thin_files=thin_files
         ).to_arrow_table()
@@ -48,8 +48,8 @@ def drop_thinner_rows(lake: Lake, source: str) -> int:
 
 def drop_rows_named_elsewhere(lake: Lake, default: str, named: Source) -> int:
     with query.scratch_database() as database, lake.reading():
-        query.define_jobs(database, lake, default)
-        query.define_jobs(database, lake, named.name, name="named")
+        views.define_jobs(database, lake, default)
+        views.define_jobs(database, lake, named.name, name="named")
         found = query.relation(database, "lake/rows_named_elsewhere").to_arrow_table()
     if dropped := _drop_jobs(lake, default, found):
         moves.hand_over(lake, default, named)
@@ -82,7 +82,7 @@ def drop_landed_rejects(lake: Lake, source: str) -> None:
     if not lake.rejects_file(source).exists():
         return
     with query.scratch_database() as database, lake.reading():
-        query.define_jobs(database, lake, source)
-        query.define_rejects(database, lake, source)
+        views.define_jobs(database, lake, source)
+        views.define_rejects(database, lake, source)
         landed = query.relation(database, "lake/landed_rejects").to_arrow_table()
     drop(lake, lake.rejects_file(source), tables.REJECTS, lambda rows: _at(landed, rows))

@@ -109,7 +109,7 @@ def update(
 
 
 def of_piece(reader: Reader, piece: Piece) -> tuple[Piece, WeekIndex]:
-    parsed = piece.parse(reader)
+    parsed = piece.parse(reader, times_only=True)
     jobs, rejects = parsed.jobs, np.full(len(parsed.rejects), np.nan)
     own = tables.record_times(jobs)
     numbers, counts = np.unique(_week_numbers(own), return_counts=True)

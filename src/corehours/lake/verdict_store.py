@@ -26,11 +26,11 @@ def read_verdicts(lake: Lake, source: str, since: date = date.min) -> list[Verdi
 
 def read_findings(lake: Lake, source: str, day: date) -> "pa.Table":
     from corehours import tables
-    from corehours.lake import query
+    from corehours.lake import query, views
 
-    files = query.literal_paths([lake.day_file("findings", source, day)])
+    files = views.literal_paths([lake.day_file("findings", source, day)])
     with query.scratch_database() as database, lake.reading():
-        query.define_view(database, "findings", schema.FINDINGS, files)
+        views.define_view(database, "findings", schema.FINDINGS, files)
         return database.sql("FROM findings").to_arrow_table().cast(tables.FINDINGS)
 
 

@@ -30,7 +30,11 @@ def first_whole_day(lake: Lake, source: str) -> date:
 def alerting_verdicts(lake: Lake, source: str) -> list[Verdict]:
     """The verdicts of days that are over, from the first that the history covers in full."""
     verdicts = verdict_store.read_verdicts(lake, source, since=first_whole_day(lake, source))
-    return [verdict for verdict in verdicts if verdict.checked_at.date() > verdict.day]
+    return [
+        verdict
+        for verdict in verdicts
+        if verdict.checked_at.date() > verdict.day and not verdict.is_trial
+    ]
 
 
 def summary(verdict: Verdict) -> str:

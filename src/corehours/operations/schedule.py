@@ -43,4 +43,10 @@ def with_rechecks(settings: Settings, source: str, day: date) -> list[Period]:
         for verdict in alerting_verdicts(lake, source)
         if verdict.is_open and day - periods.PROBE_LIMIT <= verdict.day < day
     }
+    # A day whose run failed has no verdict to show that it is open.
+    with lake.editing(lake.state_file("due", source)) as due:
+        checked = set(lake.days("verdicts", source, "json"))
+        owed = {day, *map(date.fromisoformat, due.get("days", ()))} - checked
+        due["days"] = sorted(str(each) for each in owed if each >= day - periods.PROBE_LIMIT)
+    days |= {each for each in owed if day - periods.PROBE_LIMIT <= each < day}
     return periods.runs_of(days)

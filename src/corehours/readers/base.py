@@ -68,6 +68,10 @@ class Reader(ABC):
     def parse(self, chunk: Chunk, attributes: Sequence[str] = ()) -> Parsed:
         """`attributes` names further values to keep."""
 
+    def parse_times(self, chunk: Chunk) -> Parsed:
+        """The same records and rejects, though only their times and offsets need be there."""
+        return self.parse(chunk)
+
 
 class Problems:
     """The first thing wrong with each of a chunk's records."""

@@ -68,12 +68,15 @@ class Comparison(Workspace):
         checks, by_totals, probes = self.settings.checks, self.by_totals, self.probes
         if not by_totals:
             refuse_unfiltered_cluster(self)
-        days = measures.day_books(self, now)
+        tolerance, clock_tolerance = checks.tolerance_percent, 0.0
+        if self.lacks_entrypoint(probes):
+            tolerance = checks.totals_tolerance_percent
+            clock_tolerance = self.source.clock_tolerance_seconds
+        days = measures.day_books(self, now, clock_tolerance)
         notes = {} if by_totals else diagnose(self, days)
-        tolerance = (
-            checks.totals_tolerance_percent
-            if self.lacks_entrypoint(probes)
-            else checks.tolerance_percent
+        is_trial = bool(self.settings.gracc.url) and location not in (
+            self.settings.gracc.url,
+            self.settings.gracc_to_use(),
         )
         failed = judge.judge([day.measures for day in days], tolerance)
         return [
@@ -90,6 +93,7 @@ class Comparison(Workspace):
                 probes=probes,
                 checked_against=location,
                 checked_at=now,
+                is_trial=is_trial,
                 summary_core_hours=books.summary_core_hours,
                 compared="totals" if by_totals else "jobs",
                 diagnosis=notes.get(books.day, []),
@@ -115,5 +119,6 @@ class Comparison(Workspace):
                     self.settings.configured_gracc,
                 )
                 for day in days
+                if day.day <= day.checked_at.date()
             ]
         return findings, all(kept)

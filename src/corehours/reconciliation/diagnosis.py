@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,10 @@ def _hops(day: _Day) -> Iterator[str]:
     ):
         if (jobs := day.rows.filter(pc.equal(day.rows["note"], hop))).num_rows:
             hours = pc.sum(jobs["hours"]).as_py()
-            yield f"On the hop from {hop}, jobs lost or changed: {jobs.num_rows:,}, worth {hours:,.2f} core-hours. {step}."
+            yield (
+                f"On the hop from {hop}, jobs lost or changed: {jobs.num_rows:,}, worth "
+                f"{hours:,.2f} core-hours. {step}."
+            )
 
 
 def _missing(day: _Day) -> Iterator[str]:
@@ -103,12 +107,16 @@ def _missing(day: _Day) -> Iterator[str]:
     lost = mask(pc.equal(jobs["cause"], "missing_in_gracc"))
     if lost.all() and lost.any() and not day.work.probes and day.work.state.kind == "gridengine":
         yield (
-            "No probe reports this cluster's job numbers. If it is behind an entrypoint, set `via`; "
+            "No probe reports this cluster's job numbers. If it is behind an entrypoint, set "
+            "`via`; "
             "or set `probes` and `users`, to compare totals."
         )
     elif len(lost) >= _FEWEST and lost.mean() >= 0.98:
         arrived = f"only {(~lost).sum():,}" if not lost.all() else "none"
-        yield f"GRACC has {arrived} of the day's {len(lost):,} jobs, so the probe was not reporting. {_MEND_PROBE}"
+        yield (
+            f"GRACC has {arrived} of the day's {len(lost):,} jobs, so the probe was not reporting. "
+            f"{_MEND_PROBE}"
+        )
     elif lost.sum() >= _FEWEST:
         yield from filter(None, [_lost_owners(day, jobs, lost) or _outage(jobs, lost)])
 
@@ -132,8 +140,10 @@ def _lost_owners(day: _Day, jobs: pa.Table, lost: Any) -> str | None:
         return None
     local = " If they are not grid jobs, set `users`." * (not day.work.source.users)
     return (
-        f"{_share(unseen.total(), lost.sum(), 'missing jobs')} belong to {_names(sorted(unseen, key=str))}, "
-        f"of whom GRACC has no job, so there is probably no VO mapping. Mend the probe's user-VO map.{local}"
+        f"{_share(unseen.total(), lost.sum(), 'missing jobs')} belong to "
+        f"{_names(sorted(unseen, key=str))}, "
+        "of whom GRACC has no job, so there is probably no VO mapping. Mend the probe's user-VO "
+        f"map.{local}"
     )
 
 
@@ -163,7 +173,8 @@ def _cores(day: _Day) -> Iterator[str]:
         gave = floats(jobs["local_cores"].filter(pc.equal(jobs["gracc_cores"], cores)).fill_null(0))
         given = f"{gave.min():g}" + f" to {gave.max():g}" * bool(gave.max() > gave.min())
         yield (
-            f"GRACC has {cores:g} core{'s' * (cores != 1)} for {count:,} jobs where the site gave {given}. "
+            f"GRACC has {cores:g} core{'s' * (cores != 1)} for {count:,} jobs where the site gave "
+            f"{given}. "
             "Check that the ads carry CpusProvisioned and that the probe is 2.7.0 or later, then "
             "send OSG the ticket file from `corehours resend`."
         )
@@ -174,7 +185,8 @@ def _absurd_walls(day: _Day) -> Iterator[str]:
     theirs, ours = floats(jobs["gracc_wall_seconds"]), floats(jobs["local_wall_seconds"])
     if (absurd := (theirs > 10 * ours) & (theirs > 30 * 86400)).any():
         yield (
-            f"Jobs with an absurd wall time in GRACC: {absurd.sum():,}, up to {theirs[absurd].max() / 86400:,.0f} "
+            f"Jobs with an absurd wall time in GRACC: {absurd.sum():,}, up to "
+            f"{theirs[absurd].max() / 86400:,.0f} "
             "days. Send OSG the ticket file from `corehours resend`, to have them removed."
         )
 
@@ -194,19 +206,26 @@ def _time_zone(day: _Day) -> Iterator[str]:
 def _other_probe(day: _Day) -> Iterator[str]:
     probe, count = _commonest(day.of("other_probe")["probe"])
     if count:
-        yield f"{count:,} jobs are under {probe}, so the probe was probably renamed. Add that name to `probes`."
+        yield (
+            f"{count:,} jobs are under {probe}, so the probe was probably renamed. Add that name "
+            "to `probes`."
+        )
 
 
 def _renamed(spans: Sequence[tuple[str, int, int]]) -> Iterator[str]:
-    for (old, _, until), (new, since, _) in zip(spans, spans[1:], strict=False):
+    for (old, _, until), (new, since, _) in pairwise(spans):
         if until <= since:
-            yield f"The probe was renamed from {old} to {new} at about {_clock(since)} UTC. Both count; register the new name with OSG."
+            yield (
+                f"The probe was renamed from {old} to {new} at about {_clock(since)} UTC. Both "
+                "count; register the new name with OSG."
+            )
 
 
 def _duplicates(day: _Day) -> Iterator[str]:
     if len(ends := floats(day.of("duplicate_in_gracc")["end_ms"])) >= _FEWEST:
         yield (
-            f"{len(ends):,} documents repeat jobs that ended between {_clock(ends[0])} and {_clock(ends[-1])} "
+            f"{len(ends):,} documents repeat jobs that ended between {_clock(ends[0])} and "
+            f"{_clock(ends[-1])} "
             "UTC, as after a resend with another probe name or version. Send OSG the ticket file "
             "from `corehours resend`, to have them removed."
         )
@@ -215,7 +234,8 @@ def _duplicates(day: _Day) -> Iterator[str]:
 def _local_users(day: _Day) -> Iterator[str]:
     if (jobs := day.of("unexpected_in_gracc")).num_rows >= _FEWEST:
         yield (
-            f"GRACC credits {jobs.num_rows:,} jobs of local users ({_names(sorted(set(jobs['owner'].to_pylist()), key=str))}). "
+            f"GRACC credits {jobs.num_rows:,} jobs of local users "
+            f"({_names(sorted(set(jobs['owner'].to_pylist()), key=str))}). "
             "Take them out of the probe's user-VO map, or add them to `users`."
         )
 

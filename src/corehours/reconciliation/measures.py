@@ -35,7 +35,8 @@ def hours(core_seconds: Decimal | float) -> float:
     return float(core_seconds) / 3600
 
 
-def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
+def day_books(work: Workspace, now: datetime, clock_tolerance: float) -> list[DayBooks]:
+    """`clock_tolerance` is for totals: the seconds by which each job may have been timed otherwise."""
     by_totals, by_day = work.has_table("gracc_totals"), defaultdict(list)
     with work.lake.reading():
         for row in rows(work.run("expected_totals" if by_totals else "day_causes")):
@@ -56,7 +57,11 @@ def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
         if by_totals:
             is_recent = hours_left > -work.settings.gracc.lag_hours
             by_day[day] += _remainder(
-                by_day[day], totals.get(day), is_recent, work.coverage.encloses(day)
+                by_day[day],
+                totals.get(day),
+                is_recent,
+                work.coverage.encloses(day),
+                clock_tolerance,
             )
         books = _books(day, by_day[day])
         if by_totals and day in totals:
@@ -82,7 +87,11 @@ def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
 
 
 def _remainder(
-    expected: Sequence[Row], actual: Row | None, is_recent: bool, is_covered: bool
+    expected: Sequence[Row],
+    actual: Row | None,
+    is_recent: bool,
+    is_covered: bool,
+    clock_tolerance: float,
 ) -> list[Row]:
     """By how much GRACC's totals differ from the expected ones, as one more cause."""
     sums = (
@@ -96,10 +105,21 @@ def _remainder(
     )
     if not jobs and abs(seconds) < _ROUNDING_SECONDS:
         return []
-    if (seconds if abs(seconds) >= _ROUNDING_SECONDS else jobs) < 0:
+    sent_jobs, sent_wall, sent_seconds = (
+        sum(row[f"gracc_{name}"] for row in expected) for name in ("jobs", "wall", "seconds")
+    )
+    if (
+        not jobs
+        and abs(seconds) * sent_wall <= Decimal(clock_tolerance) * sent_jobs * sent_seconds > 0
+    ):
+        cause = "clock_differs"
+    elif (seconds if abs(seconds) >= _ROUNDING_SECONDS else jobs) < 0:
         cause = "pending" if is_recent else "missing_in_gracc"
     else:
         cause = "missing_locally" if is_covered else "outside_history"
+    for row in expected:
+        if row["cause"] == "matched":
+            row["jobs"] = max(row["jobs"] + min(int(jobs), 0), 0)
     amounts = {"jobs": abs(int(jobs)), "difference": seconds, "at_stake": abs(seconds)}
     gracc_side = {"gracc_jobs": int(jobs), "gracc_wall": wall, "gracc_seconds": seconds}
     return [defaultdict(int, {"cause": cause, **amounts, **gracc_side})]

@@ -6,7 +6,7 @@ from typing import Any
 
 from corehours.config import Settings, Source
 from corehours.errors import CorehoursError
-from corehours.lake import query
+from corehours.lake import query, views
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
 from corehours.periods import Period
@@ -46,9 +46,9 @@ class Workspace:
             coverage = self._coverage_of(name)
             if self.has_entrypoint_history:
                 coverage = coverage.shared_with(self._coverage_of(self.source.via))
-                query.define_jobs(self.database, self.lake, self.source.via, name="entrypoint")
-            query.define_jobs(self.database, self.lake, name)
-            query.define_rejects(self.database, self.lake, name)
+                views.define_jobs(self.database, self.lake, self.source.via, name="entrypoint")
+            views.define_jobs(self.database, self.lake, name)
+            views.define_rejects(self.database, self.lake, name)
             self.run("records_via" if self.has_entrypoint_history else "records")
             self.run("period_jobs" if hold_jobs else "all_jobs")
             self.run("skips")
@@ -61,7 +61,7 @@ class Workspace:
                 )
 
     def _coverage_of(self, name: str) -> Coverage:
-        query.define_jobs(self.database, self.lake, name)
+        views.define_jobs(self.database, self.lake, name)
         return Coverage.of(self.database, read_state(self.lake, name))
 
     @cached_property

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours import periods
-from corehours.lake import query
+from corehours.lake import query, views
 from corehours.lake.layout import Lake
 from corehours.remedies.originals import originals
 
@@ -85,7 +85,7 @@ def _ads(lake: Lake, ids: list[str]) -> dict[str, bytes]:
     if not ids:
         return {}
     with query.scratch_database() as database, lake.reading():
-        query.define_jobs(database, lake)
+        views.define_jobs(database, lake)
         database.register("wanted", pa.table({"gracc_id": ids}))
         places = query.rows(query.run(database, "explain/places"))
     return originals(lake, places)

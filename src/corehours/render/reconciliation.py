@@ -48,10 +48,16 @@ def render(days: Sequence[Verdict], findings: "pa.Table", listed: int = 10) -> s
 
 def _days(days: Sequence[Verdict]) -> str:
     rows = [
-        [d.day, "accepted" if d.accepted else d.status, d.local.core_hours, d.gracc.core_hours, f"{d.unexplained_percent:.2f}%",
-         "totals only" if d.compared == "totals" else d.leading_cause or ""]
-        for d in days
-    ]  # fmt: skip
+        [
+            day.day,
+            "accepted" if day.accepted else day.status,
+            day.local.core_hours,
+            day.gracc.core_hours,
+            f"{day.unexplained_percent:.2f}%",
+            day.leading_cause or "totals only" * (day.compared == "totals"),
+        ]
+        for day in days
+    ]
     return table(
         ["Day", "Status", "Local hours", "GRACC hours", "Unexplained", "Cause"], rows, "llrrrl"
     )

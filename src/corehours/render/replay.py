@@ -17,13 +17,14 @@ def notes(
     sizes = ", ".join(f"{queue.name} {queue.cpus:,}" for queue in queues)
     said = [
         f"CPUs: {sizes}."
-        + " Sizes and limits are the most that was seen; --queues sets them." * are_observed
+        + " Sizes and limits come from the workload; --queues sets them." * are_observed
     ]
     by_policy = {row["policy"]: row for row in rows}
     if RECORDED in by_policy and (error := by_policy[RECORDED]["start_error_seconds"]) is not None:
         simulated, real = (by_policy[name]["mean_wait_seconds"] for name in (RECORDED, ACTUAL))
         said.append(
-            f"In their recorded queues, simulated jobs start {error:,.0f} s from their real starts on "
+            f"In their recorded queues, simulated jobs start {error:,.0f} s from their real starts "
+            "on "
             f"average, and wait {simulated:,.0f} s where they really waited {real:,.0f} s. Trust a "
             "difference between policies only if it is well above that."
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from corehours.config import Settings
 from corehours.errors import CorehoursError, unknown_name
-from corehours.lake import query
+from corehours.lake import query, views
 from corehours.lake.layout import Lake
 from corehours.lake.query import Row
 from corehours.lake.sources import checked_name
@@ -36,8 +36,8 @@ def chosen_jobs(
     patterns = (re.escape(name).replace(r"\*", ".*").replace(r"\?", ".") for name in excluded)
     with query.scratch_database() as database, lake.reading():
         only = checked_name(lake, source)
-        query.define_jobs(database, lake, only)
-        query.define_site_jobs(database, lake, settings.sources, only)
+        views.define_jobs(database, lake, only)
+        views.define_site_jobs(database, lake, settings.sources, only)
         query.run(
             database,
             "lake/report_views",

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from corehours.lake import query
+from corehours.lake import query, views
 from corehours.lake.layout import Lake
 from corehours.lake.query import Row
 from corehours.lake.sources import checked_name, read_state
@@ -17,18 +17,19 @@ OBSERVED = ("wait_p50_seconds", "wait_p95_seconds")
 
 def queue_history(lake: Lake, source: str | None) -> dict[str, Row]:
     """By queue, over the last two weeks that the lake holds."""
-    only = checked_name(lake, source)
-    times = [
-        t
-        for name in ([source] if source else lake.source_names())
-        for t in read_state(lake, name).times
-    ]
+    # HTCondor has no queues, so its universes stand in only where there is no Grid Engine.
+    clusters = [name for name in lake.source_names() if read_state(lake, name).kind == "gridengine"]
+    names = [checked_name(lake, source)] if source else clusters or lake.source_names()
+    times = [time for name in names for time in read_state(lake, name).times]
     if not times:
         return {}
     last = from_ms(max(times)).date()
     with query.scratch_database() as database, lake.reading():
-        query.define_jobs(database, lake, only, Period(last - _HISTORY_DAYS * DAY, last))
-        return {row["queue"]: row for row in query.rows(query.run(database, "lake/queue_history"))}
+        views.define_jobs(database, lake, "*", Period(last - _HISTORY_DAYS * DAY, last))
+        return {
+            row["queue"]: row
+            for row in query.rows(query.run(database, "lake/queue_history", sources=names))
+        }
 
 
 def from_history(history: Mapping[str, Row]) -> list[Queue]:

@@ -52,7 +52,8 @@ class _Schedule:
         for field, values in self.times.items():
             if (blank := np.isnan(values) & self.succeeded).any():
                 raise CorehoursError(
-                    f"{path}: job {self.ids[int(blank.argmax())]} succeeded but has no {field}. Mend that row."
+                    f"{path}: job {self.ids[int(blank.argmax())]} succeeded but has no {field}. "
+                    "Mend that row."
                 )
 
     def with_workloads(self) -> pa.Array:
@@ -97,7 +98,8 @@ def distances(
     both = a.succeeded & b.succeeded[rows]
     if not both.any():
         raise CorehoursError(
-            "No job succeeded in both files, so there is nothing to compare. Check their `success` columns."
+            "No job succeeded in both files, so there is nothing to compare. Check their "
+            "`success` columns."
         )
     # Normalising depends on where time starts, so it starts at the first submission.
     origin = 0.0

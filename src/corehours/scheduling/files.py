@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from corehours.scheduling.policy import Queue, Request
 from corehours.scheduling.sheets import Sheet
 from corehours.tables import Floats
 
+Warn = Callable[[str], object]
+
+_JOB_COLUMNS = ("seconds", "files", "files_per_hour", "cores", "memory_mb")
 _LIMITS = ("max_seconds", "max_memory_mb", "max_cores")
 _MONITORED = (
     "waiting_jobs",
@@ -20,9 +24,17 @@ _MONITORED = (
 )
 
 
-def read_queues(path: str) -> list[Queue]:
+def _sheet(path: str, required: Sequence[str], optional: Sequence[str], warn: Warn) -> Sheet:
+    """A misnamed column would otherwise be a limit that silently does not apply."""
+    sheet = Sheet(path, required, optional)
+    if sheet.ignored:
+        warn(f"Ignoring {', '.join(sheet.ignored)} in {path}. It can have: {', '.join(optional)}.")
+    return sheet
+
+
+def read_queues(path: str, warn: Warn) -> list[Queue]:
     """A blank or negative figure means that there is no data, or no limit."""
-    sheet = Sheet(path, ("queue", "cpus"), (*_LIMITS, *_MONITORED))
+    sheet = _sheet(path, ("queue", "cpus"), (*_LIMITS, *_MONITORED), warn)
     names = sheet.text("queue").to_pylist()
     if repeated := [name for name, count in Counter(names).items() if count > 1 or not name]:
         raise CorehoursError(
@@ -48,22 +60,20 @@ def length_of(files: float, files_per_hour: float) -> float:
     )
 
 
-def read_jobs(path: str) -> list[tuple[str, Request]]:
-    sheet = Sheet(path, ("job_id",), ("seconds", "files", "files_per_hour", "cores", "memory_mb"))
+def read_jobs(path: str, warn: Warn) -> list[tuple[str, Request]]:
+    sheet = _sheet(path, ("job_id",), _JOB_COLUMNS, warn)
 
     def column(name: str) -> Floats:
         if ((values := sheet.number(name)) < 0).any():
             raise CorehoursError(
-                f"{path}, row {(values < 0).argmax() + 1}: {name} is negative. Leave it blank if unknown."
+                f"{path}, row {(values < 0).argmax() + 1}: {name} is negative. Leave it blank if "
+                "unknown."
             )
         return np.nan_to_num(values)
 
     rows = zip(
         sheet.text("job_id").to_pylist(),
-        *(
-            column(name).tolist()
-            for name in ("seconds", "files", "files_per_hour", "cores", "memory_mb")
-        ),
+        *(column(name).tolist() for name in _JOB_COLUMNS),
         strict=True,
     )
     return [

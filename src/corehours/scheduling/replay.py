@@ -43,7 +43,8 @@ def replay(
     unknown = sorted(set(workload.queue_names) - {queue.name for queue in queues})
     if unknown and RECORDED in policies:
         raise CorehoursError(
-            f"Jobs ran in {', '.join(unknown[:5])}, which --queues does not list. Add a row for each, "
+            f"Jobs ran in {', '.join(unknown[:5])}, which --queues does not list. Add a row for "
+            "each, "
             "or choose other policies than `recorded` with --policy."
         )
     one = partial(_schedule, workload, queues, backfills, refresh_seconds)
@@ -96,7 +97,7 @@ def measures(workload: Workload, schedule: Schedule, cpus: int) -> Row:
         wait.mean(),
         np.quantile(wait, 0.95),
         np.maximum((wait + run) / np.maximum(run, _SHORTEST_RUN_SECONDS), 1).mean(),
-        100 * (run * workload.cores[ran]).sum() / (cpus * span) if span else None,
+        100 * (run * workload.cores[ran]).sum() / (cpus * span) if span and cpus else None,
         np.nanmean(error) if schedule.policy == RECORDED and not np.isnan(error).all() else None,
     )
     return row | {

@@ -1,8 +1,10 @@
 """CSV files by column name, as people and spreadsheets save them."""
 
 import csv
+import os
 import re
 from collections.abc import Collection, Mapping
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -33,7 +35,9 @@ class Sheet:
     ) -> None:
         self.path = path
         try:
-            with open(path, "rb") as file:
+            # Arrow decompresses by the file's ending. A pipe can be read only once, so it is held.
+            source = path if os.path.isfile(path) else pa.py_buffer(Path(path).read_bytes())
+            with pa.input_stream(source) as file:
                 lines = file.read(1 << 16).decode("utf-8-sig", errors="replace").splitlines()[:20]
             self._skipped, self._separator, names = self._header(lines, required, aliases or {})
             # Another column of the same name, or of none, must not be taken for a wanted one.
@@ -41,8 +45,9 @@ class Sheet:
                 name if names.index(name) == n and name else f"#{n}" for n, name in enumerate(names)
             ]
             wanted = [name for name in names if name in (*required, *optional)]
+            self.ignored = [name for name in names if name not in wanted and name[0] != "#"]
             table = pyarrow.csv.read_csv(
-                path,
+                pa.input_stream(source),
                 pyarrow.csv.ReadOptions(skip_rows=self._skipped, column_names=names),
                 pyarrow.csv.ParseOptions(
                     delimiter=self._separator, invalid_row_handler=_skip_if_blank
@@ -79,7 +84,8 @@ class Sheet:
                     return number + 1, separator, names
                 nearest = min(nearest, lacking, key=len)
         raise CorehoursError(
-            f"{self.path} has no column {', '.join(nearest)}. Its header needs: {', '.join(required)}."
+            f"{self.path} has no column {', '.join(nearest)}. Its header needs: "
+            f"{', '.join(required)}."
         )
 
     def __contains__(self, name: str) -> bool:
@@ -93,6 +99,9 @@ class Sheet:
         if name not in self:
             return np.full(self.rows, np.nan)
         values = numbers(self._columns[name])
+        if self._separator == ";":  # Where commas are decimal, a point sets off thousands.
+            grouped = pc.match_substring_regex(self.text(name), r"^[1-9]\d{0,2}\.\d{3}$")
+            values = np.where(mask(grouped), np.nan, values)
         if not (unread := np.isnan(values)).any():
             return values
         cells, values = self.text(name).filter(unread), values.copy()
@@ -100,8 +109,8 @@ class Sheet:
         if (
             self._separator != ","
         ):  # Then a comma is a decimal one, unless it might set off thousands.
-            is_ambiguous = pc.match_substring_regex(cells, r"^-?[1-9]\d{0,2},\d{3}$")
-            spelt = pc.if_else(is_ambiguous, cells, pc.replace_substring(cells, ",", "."))
+            is_ambiguous = pc.match_substring_regex(cells, r"^-?[1-9]\d{0,2}[,.]\d{3}$")
+            spelt = pc.if_else(is_ambiguous, "ambiguous", pc.replace_substring(cells, ",", "."))
         values[unread] = numbers(spelt)
         blank = mask(pc.is_in(pc.ascii_lower(cells), pa.array([*_BLANKS, "inf", "infinity"])))
         if (bad := np.isnan(values[unread]) & ~blank).any():

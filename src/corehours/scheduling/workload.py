@@ -43,16 +43,24 @@ class Workload:
         order = usable[np.argsort(columns["submit"][usable], kind="stable")]
         if not len(order):
             raise CorehoursError(
-                "There is no job that ran in that period or file. `corehours status` shows what the lake covers."
+                "There is no job that ran in that period or file. `corehours status` shows what "
+                "the lake covers."
             )
         ordered = {name: values[order] for name, values in columns.items()}
         queues = queues.fill_null("-").take(order)
         names = sorted(pc.unique(queues).to_pylist())
         return cls(
-            ids.take(order), ordered["submit"], ordered["start"], ordered["run"], ordered["cores"].astype(np.int64),
-            ordered["requested_seconds"], ordered["memory_mb"], pc.index_in(queues, pa.array(names)).to_numpy(), names,
+            ids.take(order),
+            ordered["submit"],
+            ordered["start"],
+            ordered["run"],
+            ordered["cores"].astype(np.int64),
+            ordered["requested_seconds"],
+            ordered["memory_mb"],
+            pc.index_in(queues, pa.array(names)).to_numpy(),
+            names,
             left_out=len(ids) - len(order),
-        )  # fmt: skip
+        )
 
     def peak_cores(self, jobs: Mask | slice = slice(None)) -> int:
         """The most that were in use at once; a job that never started counts from its submission."""
@@ -110,7 +118,12 @@ def is_swf(head: bytes) -> bool:
 def from_swf(path: str, data: bytes) -> Workload:
     lines = pc.ascii_trim_whitespace(
         decode(
-            pc.split_pattern(pa.array([data], pa.large_binary()), b"\n").flatten().cast(pa.binary())
+            pc.split_pattern(
+                pa.array([data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")], pa.large_binary()),
+                b"\n",
+            )
+            .flatten()
+            .cast(pa.binary())
         )
     )
     is_job = ~mask(pc.starts_with(lines, ";")) & mask(pc.not_equal(lines, ""))
@@ -120,7 +133,8 @@ def from_swf(path: str, data: bytes) -> Workload:
         if bad.any():
             line = np.flatnonzero(is_job)[bad.argmax()] + 1
             raise CorehoursError(
-                f"{path}, line {line}: an SWF job has {_SWF_FIELDS} numbers. Mend or remove the line."
+                f"{path}, line {line}: an SWF job has {_SWF_FIELDS} numbers. Mend or remove the "
+                "line."
             )
 
     def field(number: int) -> Floats:
@@ -128,11 +142,11 @@ def from_swf(path: str, data: bytes) -> Workload:
         return np.where(values < 0, np.nan, values)
 
     check(floats(pc.list_value_length(cells)) < _SWF_FIELDS)
-    submit, cores = field(2), first_known(field(5), field(8))
+    submit, cores = field(2), np.where(field(5) > 0, field(5), field(8))
     origin = np.nanmin(submit, initial=np.inf)
     workload = Workload.of(
         pc.list_element(cells, 0),
-        pc.list_element(cells, 14),
+        pc.replace_substring(pc.list_element(cells, 14), "-1", "all"),
         submit=submit - origin,
         start=submit - origin + field(3),
         run=field(4),

@@ -1,22 +1,32 @@
 """Sorts a chunk's lines by dialect, since an upgrade changes it part-way through a file."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from corehours.readers.base import Parsed, Problems, Reader, reject
 from corehours.readers.chunk import Chunk, decode
+from corehours.readers.gridengine import record
 from corehours.readers.gridengine.colons import FEWEST_FIELDS, ColonFields, Lines
-from corehours.readers.gridengine.fields import POSITION
+from corehours.readers.gridengine.fields import POSITION, Fields
 from corehours.readers.gridengine.json_lines import JsonFields
-from corehours.readers.gridengine.record import FIELDS_USED, job_columns
 from corehours.tables import Mask
+
+Wanted = Sequence[str] | None
+"""The further attributes to keep; None if only the times are needed."""
 
 
 class AccountingReader(Reader):
     kind = "gridengine"
 
     def parse(self, chunk: Chunk, attributes: Sequence[str] = ()) -> Parsed:
+        return self._parse(chunk, attributes)
+
+    def parse_times(self, chunk: Chunk) -> Parsed:
+        return self._parse(chunk, None)
+
+    def _parse(self, chunk: Chunk, attributes: Wanted) -> Parsed:
         lines = Lines.of(chunk)
         first_bytes = np.where(lines.ends > lines.starts, chunk.bytes[lines.starts], ord("\n"))
         is_comment, is_json = first_bytes == ord("#"), first_bytes == ord("{")
@@ -31,14 +41,21 @@ class AccountingReader(Reader):
         return parsed
 
 
-def _json(chunk: Chunk, lines: Lines, attributes: Sequence[str]) -> Parsed:
+def _columns(fields: Fields, problems: Problems, attributes: Wanted) -> dict[str, Any]:
+    numbers = record.checked_numbers(fields, problems)
+    if attributes is None:
+        return record.time_columns(numbers)
+    return record.job_columns(fields, numbers, attributes)
+
+
+def _json(chunk: Chunk, lines: Lines, attributes: Wanted) -> Parsed:
     spans = lines.starts, lines.ends
     fields, problems = JsonFields(decode(chunk.cut(*spans))), Problems(len(lines.starts))
     problems.add(fields.unreadable, "not a whole JSON record")
-    return problems.sort_out(job_columns(fields, problems, attributes), chunk, spans)
+    return problems.sort_out(_columns(fields, problems, attributes), chunk, spans)
 
 
-def _colon_separated(chunk: Chunk, lines: Lines, attributes: Sequence[str]) -> Parsed:
+def _colon_separated(chunk: Chunk, lines: Lines, attributes: Wanted) -> Parsed:
     is_reporting = _is_reporting(chunk, lines)
     if is_reporting.any():
         is_wanted = ~is_reporting | _is_final_usage(chunk, lines)
@@ -53,10 +70,11 @@ def _colon_separated(chunk: Chunk, lines: Lines, attributes: Sequence[str]) -> P
         for start, end, count in np.column_stack([short.starts, short.ends, short.counts]).tolist()
     ]
     lines = lines.only(lines.counts >= FEWEST_FIELDS)
-    fields = ColonFields(chunk, lines, [*FIELDS_USED, *map(str.lower, attributes)])
+    others = [] if attributes is None else [*record.OTHER_FIELDS, *map(str.lower, attributes)]
+    fields = ColonFields(chunk, lines, [*record.CHECKED_FIELDS, *others])
     problems = Problems(len(lines.starts))
     fields.check_shape(problems)
-    columns = job_columns(fields, problems, attributes)
+    columns = _columns(fields, problems, attributes)
     return Parsed.join([too_few, problems.sort_out(columns, chunk, (lines.starts, lines.ends))])
 
 

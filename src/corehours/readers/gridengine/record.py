@@ -1,6 +1,6 @@
 """From accounting fields to the job record, with what OSG's probe made of each line."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,35 +12,44 @@ from corehours.readers.gridengine.category import requests
 from corehours.readers.gridengine.fields import Fields
 from corehours.tables import DAY_MS, Floats, labels, mask
 
-FIELDS_USED = (
-    "qname hostname group owner job_name job_number submission_time start_time end_time failed "
-    "exit_status ru_wallclock project slots task_number cpu category pe_taskid maxvmem"
+CHECKED_FIELDS = (
+    "job_number submission_time start_time end_time failed exit_status ru_wallclock slots "
+    "task_number cpu"
 ).split()
+OTHER_FIELDS = "qname hostname group owner job_name project category pe_taskid maxvmem".split()
 
 _KILLED = (37, 100)
 _REQUEUED = (24, 25)
 _HIGHEST_FAILED_CODE = 999
 
 
-def job_columns(fields: Fields, problems: Problems, attributes: Sequence[str]) -> dict[str, Any]:
-    def required(name: str) -> Floats:
-        values = fields.number(name)
+def checked_numbers(fields: Fields, problems: Problems) -> dict[str, Floats]:
+    """The fields that decide whether a line is a record at all. Times are in milliseconds."""
+    numbers = {name: fields.number(name) for name in CHECKED_FIELDS}
+    for name, values in numbers.items():
         problems.add(np.isnan(values), f"{name} is not a number")
-        return values
-
-    def count(name: str, highest: float = 2**32) -> Floats:
-        values = required(name)
+    for name in ("job_number", "task_number", "slots", "failed"):
+        values, highest = numbers[name], _HIGHEST_FAILED_CODE if name == "failed" else 2**32
         problems.add((values < 0) | (values > highest), f"{name} is out of range")
         problems.add(values != np.floor(values), f"{name} is not a whole number")
-        return values
+    for name in ("submission_time", "start_time", "end_time"):
+        numbers[name] = problems.check_time(name, milliseconds(numbers[name]))
+    return numbers
 
-    def moment(name: str) -> Floats:
-        return problems.check_time(name, milliseconds(required(name)))
 
-    count("job_number")
-    submit, start, end = moment("submission_time"), moment("start_time"), moment("end_time")
-    failed, slots = count("failed", _HIGHEST_FAILED_CODE), count("slots")
-    wall, rows = required("ru_wallclock"), len(slots)
+def time_columns(numbers: Mapping[str, Floats]) -> dict[str, Any]:
+    return {
+        "submit_time": numbers["submission_time"],
+        "start_time": numbers["start_time"],
+        **dict.fromkeys(("end_time", "left_queue_time", "gracc_end_time"), numbers["end_time"]),
+    }
+
+
+def job_columns(
+    fields: Fields, numbers: Mapping[str, Floats], attributes: Sequence[str]
+) -> dict[str, Any]:
+    start, failed, slots = numbers["start_time"], numbers["failed"], numbers["slots"]
+    wall, rows = numbers["ru_wallclock"], len(slots)
     job, host = fields.text("job_number"), fields.text("hostname")
     job_and_task = pc.binary_join_element_wise(job, fields.text("task_number"), ".")
     pe_task = _unless_none(fields.text("pe_taskid"))
@@ -50,7 +59,7 @@ def job_columns(fields: Fields, problems: Problems, attributes: Sequence[str]) -
     asked = requests(fields.text("category"))
     return {
         "scheduler": labels([], "gridengine", rows),
-        "job_id": pc.if_else(count("task_number") > 0, job_and_task, job),
+        "job_id": pc.if_else(numbers["task_number"] > 0, job_and_task, job),
         "role": labels([(is_task, "task")], "job", rows),
         "owner": fields.text("owner"),
         "owner_group": fields.text("group"),
@@ -67,16 +76,13 @@ def job_columns(fields: Fields, problems: Problems, attributes: Sequence[str]) -
             "failed",
             rows,
         ),
-        "exit_code": np.where(np.isnan(start), np.nan, required("exit_status")),
+        "exit_code": np.where(np.isnan(start), np.nan, numbers["exit_status"]),
         "failed_code": failed,
-        "submit_time": submit,
-        "start_time": start,
-        "end_time": end,
-        "left_queue_time": end,
+        **time_columns(numbers),
         "cores": slots,
         "gpus": asked.gpus,
         "wall_seconds": wall,
-        "cpu_seconds": required("cpu"),
+        "cpu_seconds": numbers["cpu"],
         "core_hours": core_hours,
         "allocated_core_hours": core_hours,
         "requested_seconds": asked.seconds,
@@ -84,7 +90,6 @@ def job_columns(fields: Fields, problems: Problems, attributes: Sequence[str]) -
         "used_memory_mb": fields.number("maxvmem") / 2**20,
         "pe_task": pe_task,
         "gracc_id": pc.binary_join_element_wise("SGE", host, job_and_task, ":"),
-        "gracc_end_time": end,
         "gracc_resource_type": labels([], "Batch", rows),
         "gracc_skip": labels([(~(start > DAY_MS), "never started")], None, rows),
         "attributes": attribute_map({n: fields.text(n.lower()) for n in attributes}, rows),

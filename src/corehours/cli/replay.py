@@ -1,0 +1,115 @@
+"""`replay`."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from corehours.cli.advise import AMOUNT, POLICY_NAMES, queues_option
+from corehours.cli.options import Shared, period_options, say, shared_options, warn
+from corehours.cli.reports import html_option, ingest_paths
+from corehours.errors import CorehoursError
+from corehours.periods import Period
+from corehours.render import text
+
+if TYPE_CHECKING:
+    from corehours.scheduling.workload import Workload
+
+
+def _workload(shared: Shared, paths: Sequence[str], period: Period | None) -> "Workload":
+    import pyarrow as pa
+
+    from corehours.reports.answering import chosen_jobs
+    from corehours.scheduling import batsim, workload
+
+    if len(paths) == 1 and os.path.isfile(paths[0]):
+        with pa.input_stream(paths[0]) as file:
+            head = file.read(1 << 16).removeprefix(b"\xef\xbb\xbf")
+            is_swf, is_batsim = workload.is_swf(head), b"requested_number_of_" in head.lower()
+            if (is_swf or is_batsim) and period:
+                raise CorehoursError("A workload file is replayed whole. Leave out the period.")
+            if is_swf or is_batsim:
+                return (
+                    workload.from_swf(paths[0], head + file.read())
+                    if is_swf
+                    else batsim.read_workload(paths[0])
+                )
+    with chosen_jobs(shared.settings, ingest_paths(shared, paths), period) as database:
+        database.execute("CREATE VIEW chosen AS FROM period_jobs")
+        return workload.from_lake(database)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@queues_option
+@click.option(
+    "--policy",
+    "policies",
+    multiple=True,
+    type=click.Choice(["recorded", *POLICY_NAMES]),
+    help="May be repeated [all].",
+)
+@click.option(
+    "--scheduler",
+    type=click.Choice(["fcfs", "easy"], case_sensitive=False),
+    default="easy",
+    help="How each queue starts its jobs [easy].",
+)
+@click.option(
+    "--refresh",
+    type=AMOUNT,
+    default=60,
+    metavar="S",
+    help="How often policies see the queues [60].",
+)
+@click.option(
+    "--out",
+    "folder",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Write POLICY_jobs.csv there.",
+)
+@html_option
+@period_options()
+@shared_options
+def replay(
+    shared: Shared,
+    paths: Sequence[str],
+    period: Period | None,
+    queue_file: str | None,
+    policies: Sequence[str],
+    scheduler: str,
+    refresh: float,
+    folder: Path | None,
+    page: Path | None,
+) -> None:
+    """Simulate a period under each queue policy.
+
+    PATH is an SWF file, a Batsim _jobs.csv, or history to ingest; without it, replays the lake.
+    """
+    from corehours.render import replay as rendering
+    from corehours.scheduling import batsim, files
+    from corehours.scheduling import replay as replaying
+
+    jobs = _workload(shared, paths, period)
+    queues = files.read_queues(queue_file, warn) if queue_file else jobs.observed_queues()
+    chosen = list(dict.fromkeys(policies)) or ["recorded", *POLICY_NAMES]
+    schedules = replaying.replay(
+        jobs, queues, chosen, backfills=scheduler == "easy", refresh_seconds=refresh
+    )
+    cpus = sum(queue.cpus for queue in queues)
+    rows = [replaying.measures(jobs, schedule, cpus) for schedule in schedules]
+    if shared.format == "table":
+        click.echo(text.fitted(list(rows[0]), [list(row.values()) for row in rows]))
+    else:
+        shared.emit(list(rows[0]), rows)
+    notes = rendering.notes(jobs, queues, rows, are_observed=not queue_file)
+    say("\n" + "\n".join(map(text.wrapped, notes)))
+    if folder:
+        folder.mkdir(parents=True, exist_ok=True)
+        for schedule in schedules:
+            batsim.write_jobs(folder / f"{schedule.policy}_jobs.csv", jobs, schedule.start)
+    if page:
+        page.write_text(rendering.page(jobs, schedules, rows, cpus, notes), encoding="utf-8")
