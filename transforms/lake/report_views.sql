@@ -4,6 +4,9 @@ SET VARIABLE first_day = $first_day::DATE;
 SET VARIABLE last_day = $last_day::DATE;
 SET VARIABLE excluded = $excluded::VARCHAR;
 
+-- DuckDB cannot tell that task lines are few, and would hold all the jobs in memory to join them.
+SET disabled_optimizers = 'build_side_probe_side';
+
 CREATE MACRO wall_clock(moment) AS
     if(getvariable('zone') = 'UTC', make_timestamp(epoch_us(moment)), timezone(getvariable('zone'), moment));
 
