@@ -192,6 +192,12 @@ def test_an_incomplete_day_can_be_accepted():
     assert (ran.status, "INCOMPLETE, accepted" in ran.out) == (0, True)
 
 
+def test_a_metrics_file_that_cannot_be_written_is_named():
+    corehours.ingest(HTCONDOR.write(EDGES))
+    ran = cli("status", "--prometheus", "absent/corehours.prom")
+    assert (ran.status, "Cannot use absent/corehours.prom" in ran.err) == (2, True)
+
+
 def test_prometheus_reads_drift_and_staleness():
     export(HTCONDOR.documents(EDGES))
     corehours.reconcile(HTCONDOR.write([*EDGES, job(1, cores=3)]), day=MONDAY)

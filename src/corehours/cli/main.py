@@ -84,8 +84,7 @@ def run(arguments: Sequence[str]) -> int:
     except OSError as error:
         complain(
             f"Cannot use {error.filename or 'a file'}: {error.strerror or error}. Mend that, and "
-            "run "
-            "again."
+            "run again."
         )
     except Exception as error:
         if os.getenv("COREHOURS_DEBUG"):
@@ -111,9 +110,8 @@ class _WithoutPandas:
 def main() -> None:
     sys.meta_path.insert(0, _WithoutPandas())
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(
-        50_000
-    )  # The libraries' imports leave little garbage, yet trigger many passes.
+    # The libraries' imports leave little garbage, yet trigger many passes.
+    gc.set_threshold(50_000)
     status = run(sys.argv[1:])
     if status == 141:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

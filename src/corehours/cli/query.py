@@ -80,8 +80,13 @@ def status(shared: Shared, prometheus: str | None) -> None:
     if prometheus:
         from corehours.render.prometheus import render
 
-        with click.open_file(prometheus, "w", atomic=prometheus != "-") as file:
-            file.write(render(statuses))
+        metrics = render(statuses)
+        try:
+            with click.open_file(prometheus, "w", atomic=prometheus != "-") as file:
+                file.write(metrics)
+        except OSError as error:
+            error.filename = prometheus  # It names the draft, which the user has never seen.
+            raise
     elif shared.format == "table":
         click.echo(rendering.render(statuses))
     else:

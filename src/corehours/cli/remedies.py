@@ -129,8 +129,7 @@ def resend(
     ]:
         warn(
             f"{folder}/ also holds {count(len(stale), 'file')} from before, such as {stale[0]}. If "
-            "an "
-            "earlier resend wrote them, delete them: GRACC may have those jobs by now."
+            "an earlier resend wrote them, delete them: GRACC may have those jobs by now."
         )
     return 2 if result.errors or (unsure and not outcomes) else 0
 

@@ -60,8 +60,7 @@ class Naming:
             if earlier.named and not renamed:
                 raise CorehoursError(
                     f"{path} is already in source {before!r}, and under {source.name!r} too its "
-                    "hours "
-                    f"would count twice. Use --source {before}, or another --lake."
+                    f"hours would count twice. Use --source {before}, or another --lake."
                 )
             self._to_move.setdefault((before, source.name), set()).add(known.id)
         claim = (source.name, reader.kind, reader.is_extract, root)

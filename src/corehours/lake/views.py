@@ -132,8 +132,7 @@ def define_site_jobs(
     )
     changes = (
         f"REPLACE (if({repeats}, 'forwarded', role) AS role, if({repeats}, 0, core_hours) AS "
-        "core_hours, "
-        f"if({repeats}, 0, allocated_core_hours) AS allocated_core_hours)"
+        f"core_hours, if({repeats}, 0, allocated_core_hours) AS allocated_core_hours)"
     )
     database.execute(f"CREATE VIEW site_jobs AS SELECT * {changes if forwarded else ''} FROM jobs")
 

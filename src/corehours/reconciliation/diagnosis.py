@@ -108,8 +108,7 @@ def _missing(day: _Day) -> Iterator[str]:
     if lost.all() and lost.any() and not day.work.probes and day.work.state.kind == "gridengine":
         yield (
             "No probe reports this cluster's job numbers. If it is behind an entrypoint, set "
-            "`via`; "
-            "or set `probes` and `users`, to compare totals."
+            "`via`; or set `probes` and `users`, to compare totals."
         )
     elif len(lost) >= _FEWEST and lost.mean() >= 0.98:
         arrived = f"only {(~lost).sum():,}" if not lost.all() else "none"
