@@ -16,12 +16,7 @@ WITH
     job_ranks AS (
         SELECT
             local_row, gracc_id, sent_start_ms, sent_end_ms,
-            CASE $likeness
-                WHEN 'all' THEN (sent_end_ms // 1000, sent_cores, floor(sent_wall))
-                WHEN 'end' THEN (sent_end_ms // 1000, 0, 0)
-                WHEN 'start' THEN (coalesce(sent_start_ms // 1000, -1), 0, 0)
-                ELSE (0, 0, 0)
-            END AS alike,
+            likeness_key($likeness, sent_start_ms, sent_end_ms, sent_cores, sent_wall, -1) AS alike,
             row_number() OVER (
                 PARTITION BY gracc_id, alike
                 ORDER BY skip IS NOT NULL, role <> 'job', sent_end_ms, sent_wall, sent_start_ms
@@ -36,12 +31,7 @@ WITH
     document_ranks AS (
         SELECT
             document_row, gracc_id, start_ms, end_ms,
-            CASE $likeness
-                WHEN 'all' THEN (end_ms // 1000, cores, floor(wall))
-                WHEN 'end' THEN (end_ms // 1000, 0, 0)
-                WHEN 'start' THEN (coalesce(start_ms // 1000, -2), 0, 0)
-                ELSE (0, 0, 0)
-            END AS alike,
+            likeness_key($likeness, start_ms, end_ms, cores, wall, -2) AS alike,
             row_number() OVER (
                 PARTITION BY gracc_id, alike ORDER BY end_ms, wall, cores, probe, document_id
             ) AS nth

@@ -42,3 +42,13 @@ CREATE TABLE has_summary AS SELECT false AS answer;
 
 CREATE MACRO is_outside_users(name) AS
     EXISTS (FROM users) AND NOT EXISTS (FROM users WHERE name GLOB pattern);
+
+-- What must be equal in one round of pairing. Each side has its own `no_start`, so that two
+-- unknown starts are not alike.
+CREATE MACRO likeness_key(likeness, start_ms, end_ms, cores, wall, no_start) AS
+    CASE likeness
+        WHEN 'all' THEN (end_ms // 1000, cores, floor(wall))
+        WHEN 'end' THEN (end_ms // 1000, 0, 0)
+        WHEN 'start' THEN (coalesce(start_ms // 1000, no_start), 0, 0)
+        ELSE (0, 0, 0)
+    END;
