@@ -20,9 +20,10 @@ UNDATED = -1
 """The day number of a record that has no time at all."""
 
 TIME = pa.timestamp("ms", "UTC")
+LABEL = pa.dictionary(pa.int32(), pa.string())
 _ARROW_TYPES = {
     "text": pa.string(),
-    "label": pa.dictionary(pa.int32(), pa.string()),
+    "label": LABEL,
     "integer": pa.int64(),
     "number": pa.float64(),
     "boolean": pa.bool_(),
@@ -57,7 +58,7 @@ def build(layout: pa.Schema, columns: Mapping[str, Any], rows: int) -> pa.Table:
 
 def _convert(values: Any, target: pa.DataType) -> pa.Array:
     if not isinstance(values, np.ndarray):
-        return values
+        return values.dictionary_encode() if target == LABEL else values
     if values.dtype.kind != "f":
         return pa.array(values).view(target)
     # Beyond 2^62 a float no longer fits the integer columns, and is no real count or time.

@@ -6,8 +6,10 @@ python -m tests.readers.fuzz SECONDS [PART OF A SAMPLE'S NAME]
 import random
 import sys
 import time
+from unittest import mock
 
 from corehours.readers.chunk import Chunk
+from corehours.readers.htcondor.named_lines import LikelyNames
 from corehours.readers.recognise import NotHistoryError, recognise
 from tests.helpers import SAMPLES
 
@@ -46,7 +48,10 @@ def mutated(rng, data):
 
 def check(reader, data):
     """It never raises, its table is sound, and each record has one place within the input."""
-    parsed = reader.parse(Chunk.of(data), ["category", "Cmd"])
+    with mock.patch("corehours.readers.htcondor.history._ASKED", LikelyNames()):
+        parsed, later = (reader.parse(Chunk.of(data), ["category", "Cmd"]) for _ in range(2))
+    # A process's first chunk is read another way than those after it.
+    assert (later.jobs.to_pylist(), later.rejects) == (parsed.jobs.to_pylist(), parsed.rejects)
     parsed.jobs.validate(full=True)
     offsets = parsed.jobs["file_offset"].to_pylist() + [reject.offset for reject in parsed.rejects]
     assert len(set(offsets)) == len(offsets)

@@ -1,14 +1,17 @@
 """A run of whole records, and the vectorised ways to cut values out of it."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.tables import Floats, Ints, Mask, floats, mask
+from corehours.tables import Floats, Ints, Mask, floats
 
 PADDING = 64
 """Spare bytes after the data, so that a word can be read at any position."""
@@ -29,7 +32,7 @@ class Chunk:
         """The first `size` bytes of a new buffer, which stand at `offset` in their file."""
         self.bytes, self.size, self.offset = buffer[: size + PADDING], size, offset
         self.bytes[size:] = 0
-        self.found_line_starts: Ints | None = None
+        self._line_borders: Ints | None = None
 
     @classmethod
     def of(cls, data: bytes, offset: int = 0) -> "Chunk":
@@ -52,29 +55,33 @@ class Chunk:
             found = np.add(np.flatnonzero(matches), start, dtype=np.int32, casting="unsafe")
             yield found, count if characters[1:] else len(found)
 
-    def line_starts(self) -> Iterator[Ints]:
-        """Block by block, so that the caller finds the lines still in the cache."""
-        yield np.zeros(min(self.size, 1), np.int32)
-        for breaks, _ in self.scan(b"\n"):
-            yield (breaks[:-1] if self.size - 1 in breaks[-1:] else breaks) + 1
+    def line_blocks(self) -> Iterator[Ints]:
+        """Where some lines start, and then the next one, while they are still in the cache.
 
-    def line_ends(self, starts: Ints) -> Ints:
-        """Where each of all the lines ends, before its line break."""
-        last = self.size - int(self.bytes[self.size - 1] == ord("\n"))
-        ends = np.full_like(starts, last)
-        np.subtract(starts[1:], 1, out=ends[:-1])
-        return ends
+        A last line without a break ends as if it had one.
+        """
+        blocks: list[Ints] = [np.zeros(1, np.int32)]
+        for breaks, _ in self.scan(b"\n"):
+            borders = np.concatenate([blocks[-1][-1:], breaks + 1])
+            if len(breaks):
+                blocks.append(borders[1:])
+                yield borders
+        if blocks[-1][-1] < self.size:
+            blocks.append(np.array([self.size + 1], np.int32))
+            yield np.concatenate([blocks[-2][-1:], blocks[-1]])
+        self._line_borders = np.concatenate(blocks)
 
     @property
-    def known_line_starts(self) -> Ints:
-        """Found once; a reader that has found them by itself sets `found_line_starts`."""
-        if self.found_line_starts is None:
-            self.found_line_starts = np.concatenate(list(self.line_starts()))
-        return self.found_line_starts
+    def line_borders(self) -> Ints:
+        """The same for all the lines."""
+        if self._line_borders is None:
+            deque(self.line_blocks(), maxlen=0)
+        return cast(Ints, self._line_borders)
 
     @property
     def lines(self) -> tuple[Ints, Ints]:
-        return self.known_line_starts, self.line_ends(self.known_line_starts)
+        """Where each line starts, and where it ends, before its break."""
+        return self.line_borders[:-1], self.line_borders[1:] - 1
 
     def words(self, positions: Ints) -> npt.NDArray[np.uint64]:
         """The 8 bytes at each position, as one integer."""
@@ -95,11 +102,12 @@ class Chunk:
 
     def strip(self, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
         """The same spans without white space, carriage returns included, at either end."""
-        ends = self._skip_space(ends - 1, starts - 1, -1) + 1
-        return self._skip_space(starts.copy(), ends, 1), ends
+        ends = self.skip_space(ends - 1, starts - 1, -1) + 1
+        return self.skip_space(starts, ends), ends
 
-    def _skip_space(self, positions: Ints, limits: Ints, step: int) -> Ints:
-        moving = np.flatnonzero((self.bytes[positions] <= ord(" ")) & (positions != limits))
+    def skip_space(self, positions: Ints, limits: Ints, step: int = 1) -> Ints:
+        positions = positions.copy()
+        moving = np.flatnonzero((self.bytes.take(positions) <= ord(" ")) & (positions != limits))
         # Past real padding a span is left as it is: one step per byte would be slow.
         for _ in range(256):
             if not len(moving):
@@ -109,26 +117,63 @@ class Chunk:
             moving = moving[(self.bytes[here] <= ord(" ")) & (here != limits[moving])]
         return positions
 
+    def between(self, borders: Ints, validity: pa.Buffer | None = None) -> pa.Array:
+        """The bytes from each border to the next, uncopied."""
+        buffers = [validity, pa.py_buffer(borders), pa.py_buffer(self.bytes)]
+        return pa.Array.from_buffers(pa.binary(), len(borders) - 1, buffers)
+
     def cut(self, starts: Ints, ends: Ints) -> pa.Array:
         """The bytes of spans that are in order and do not overlap."""
-        return pc.take(
-            self._pieces(starts, ends), np.arange(0, 2 * len(starts), 2), boundscheck=False
-        )
+        spans = Spans.blank(self, len(starts))
+        spans.bounds[::2], spans.bounds[1::2] = starts, ends
+        return spans.cut()
 
-    def cut_columns(self, starts: Ints, ends: Ints) -> list[pa.Array]:
-        """The same for a matrix of spans, with a row for each line."""
-        rows, columns = starts.shape
-        order = 2 * columns * np.arange(rows) + 2 * np.arange(columns)[:, None]
-        cut = pc.take(self._pieces(starts.ravel(), ends.ravel()), order.ravel(), boundscheck=False)
-        return [cut.slice(column * rows, rows) for column in range(columns)]
 
-    def _pieces(self, starts: Ints, ends: Ints) -> pa.Array:
+@dataclass
+class Spans:
+    """Values where they lie in a chunk: in order, and not overlapping."""
+
+    chunk: Chunk
+    offsets: Ints
+
+    @classmethod
+    def blank(cls, chunk: Chunk, count: int) -> "Spans":
+        return cls(chunk, np.frombuffer(pa.allocate_buffer(4 * (2 * count + 1)), np.int32))
+
+    @property
+    def bounds(self) -> Ints:
+        """To be filled with the start and the end of each."""
+        return self.offsets[:-1]
+
+    def cut(self) -> pa.Array:
+        return pc.take(self._array(), np.arange(0, len(self.bounds), 2), boundscheck=False)
+
+    def numbers(self) -> Floats:
+        return numbers(self._array(gaps_are_null=True), every=2)
+
+    def labels(self, columns: int) -> list[pa.Array]:
+        """Dictionary-encoded text, for spans that are a table's values, row by row."""
+        encoded = self._array(gaps_are_null=True).dictionary_encode()
+        texts, labels = decode(encoded.dictionary), []
+        for codes in _values(encoded.indices, np.int32)[::2].reshape(-1, columns).T:
+            codes = codes.astype(np.intp)
+            used = np.bincount(codes) > 0
+            renumbered = (np.cumsum(used, dtype=np.int32) - 1).take(codes)
+            own = texts.take(np.flatnonzero(used))
+            labels.append(pa.DictionaryArray.from_arrays(renumbered, own, safe=False))
+        return labels
+
+    def _array(self, *, gaps_are_null: bool = False) -> pa.Array:
         """The chunk, uncopied, as an array that alternates between a span and what follows it."""
-        bounds = np.zeros(2 * len(starts) + 1, np.int32)
-        bounds[:-1:2], bounds[1::2] = starts, ends
-        bounds[-1] = bounds[-2:].max()
-        buffers = [None, pa.py_buffer(bounds), pa.py_buffer(self.bytes)]
-        return pa.Array.from_buffers(pa.binary(), len(bounds) - 1, buffers)
+        count = len(self.bounds)
+        self.offsets[-1] = self.offsets[-2] if count else 0
+        every_other = pa.py_buffer(np.full(count // 8 + 1, 0b01010101, np.uint8))
+        return self.chunk.between(self.offsets, every_other if gaps_are_null else None)
+
+
+def _values(array: pa.Array, kind: npt.DTypeLike) -> npt.NDArray[Any]:
+    """A new array's values, with whatever lies under its nulls."""
+    return np.frombuffer(array.buffers()[1] or b"", kind, len(array))
 
 
 def decode(values: pa.Array) -> pa.Array:
@@ -145,16 +190,22 @@ def decode(values: pa.Array) -> pa.Array:
         return pc.replace_with_mask(unchecked, odd, pa.array(mended, pa.string()))
 
 
-def numbers(values: pa.Array) -> Floats:
-    """Text as numbers, with NaN for whatever is not a finite number."""
-    if len(values) > 1000 and pc.ascii_is_decimal(values[:16].view(pa.string())).true_count == 16:
-        with suppress(pa.ArrowInvalid):  # Whole numbers parse in half the time.
-            return floats(values.cast(pa.int64()))
-    try:
-        parsed = floats(values.cast(pa.float64()))
-    except pa.ArrowInvalid:
-        readable = mask(pc.match_substring_regex(values, f"^{NUMBER}$"))
-        parsed = np.full(len(values), np.nan)
-        parsed[readable] = floats(values.filter(readable).cast(pa.float64()))
+def numbers(values: pa.Array, every: int = 1) -> Floats:
+    """Text as numbers, with NaN for whatever is not a finite number.
+
+    With `every`, only each such value counts, and just those between them are null.
+    """
+    # Whole numbers parse in half the time, but a cast that fails is slow.
+    is_whole = (
+        len(values) > 1000 and not pc.ascii_is_decimal(values[:32].view(pa.string())).false_count
+    )
+    for kind in (np.int64, np.float64) if is_whole else (np.float64,):
+        with suppress(pa.ArrowInvalid):
+            read = values.cast(pa.from_numpy_dtype(kind))
+            parsed = _values(read, kind)[::every].astype(np.float64) if every > 1 else floats(read)
+            break
+    else:
+        readable = pc.if_else(pc.match_substring_regex(values, f"^{NUMBER}$"), values, None)
+        parsed = floats(readable.cast(pa.float64()))[::every].copy()
     infinite = np.isinf(parsed)
     return np.where(infinite, np.nan, parsed) if infinite.any() else parsed

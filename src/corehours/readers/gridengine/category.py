@@ -22,15 +22,15 @@ class Requests(NamedTuple):
 
 
 def requests(categories: pa.Array) -> Requests:
-    encoded = pc.dictionary_encode(categories, null_encoding="encode")
-    hard = pc.replace_substring_regex(encoded.dictionary, r"-soft .*?(-hard |$)", "")
+    """`categories` is dictionary-encoded, so that each distinct one is read once."""
+    hard = pc.replace_substring_regex(categories.dictionary, r"-soft .*?(-hard |$)", "")
     distinct = Requests(
         first_known(_seconds(hard, "h_rt"), _seconds(hard, "s_rt")),
         first_known(*(_megabytes(hard, names) for names in _MEMORY_RESOURCES)),
         numbers(_request(hard, "gpus?|ngpus", r"(?P<count>\d+)")[0]),
     )
-    rows = encoded.indices.to_numpy()
-    return Requests(*(values[rows] for values in distinct))
+    rows = categories.indices.fill_null(-1).to_numpy().astype(np.intp)
+    return Requests(*(np.append(values, np.nan)[rows] for values in distinct))
 
 
 def _request(categories: pa.Array, names: str, value: str) -> list[pa.Array]:
@@ -41,7 +41,9 @@ def _request(categories: pa.Array, names: str, value: str) -> list[pa.Array]:
 
 def _seconds(categories: pa.Array, name: str) -> Floats:
     parts = _request(categories, name, r"(?:(?P<h>\d*):(?P<m>\d*):)?(?P<s>[\d.]*)")
-    hours, minutes, seconds = (np.nan_to_num(numbers(part)) for part in parts)
+    hours, minutes, seconds = (
+        np.nan_to_num(numbers(pc.ascii_lpad(part, 1, "0"))) for part in parts
+    )
     total = hours * 3600 + minutes * 60 + seconds
     return np.where(total > 0, total, np.nan)
 

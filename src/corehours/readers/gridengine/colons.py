@@ -1,6 +1,6 @@
 """Colon-separated lines: `accounting` in every such dialect, and `reporting`'s acct records."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.readers.base import Problems
-from corehours.readers.chunk import Chunk, decode, numbers
+from corehours.readers.chunk import Chunk, Spans, numbers
 from corehours.readers.gridengine.fields import POSITION
 from corehours.tables import Floats, Ints, Mask, mask
 
@@ -16,7 +16,7 @@ FEWEST_FIELDS = 43
 _MOST_FIELDS = 84
 """Univa has reached 74. Two lines run together have at least 85."""
 _MOST_CATEGORY_COLONS = 24
-_LINES_IN_CACHE = 8192
+_LINES_IN_CACHE = 2048
 _CATEGORY = POSITION["category"]
 # What follows the category: iow, pe_taskid and maxvmem.
 _AFTER_CATEGORY = r"^[\d.,eE+-]+:(?:NONE|\d+\.[^:]*[a-zA-Z_-][^:]*):[\d.,eE+-]+$"
@@ -66,20 +66,18 @@ def _line_ends(chunk: Chunk, marks: Ints, lines: int) -> Ints:
 class ColonFields:
     """Fields by position. Nothing is quoted, so a colon in `category` moves the fields after it."""
 
-    def __init__(self, chunk: Chunk, lines: Lines, needed: Iterable[str]) -> None:
-        """Each line has at least FEWEST_FIELDS from its `first` mark on."""
+    def __init__(self, chunk: Chunk, lines: Lines, groups: Iterable[Sequence[str]]) -> None:
+        """Each line has at least FEWEST_FIELDS from its `first` mark on.
+
+        The fields of a group are read in one pass: one by one, each would wait for memory.
+        """
         self._chunk, self._lines = chunk, lines
         self._extra = self._colons_in_category()
-        names = sorted({name for name in needed if name in POSITION}, key=POSITION.__getitem__)
-        positions = np.array([POSITION[name] for name in names])
-        # Cutting one field from all lines, then the next, would fetch each line many times.
-        blocks = [
-            self._cut(positions, slice(start, start + _LINES_IN_CACHE))
-            for start in range(0, len(self._extra) + 1, _LINES_IN_CACHE)
+        self._groups = [
+            sorted({*group} & {*POSITION}, key=POSITION.__getitem__) for group in groups
         ]
-        self._values = dict(
-            zip(names, map(pa.concat_arrays, zip(*blocks, strict=True)), strict=True)
-        )
+        self._numbers: dict[str, Floats] = {}
+        self._labels: dict[str, pa.Array] = {}
 
     def check_shape(self, problems: Problems) -> None:
         problems.add(self._lines.counts - self._extra > _MOST_FIELDS, "two lines run together")
@@ -88,37 +86,45 @@ class ColonFields:
     def text(self, name: str) -> pa.Array:
         if name not in POSITION:
             return pa.nulls(len(self._extra), pa.string())
-        values = decode(self._values[name])
+        values = self.label(name).dictionary_decode()
         if POSITION[name] < FEWEST_FIELDS:
             return values
         return pc.if_else(self._lines.counts - self._extra > POSITION[name], values, None)
 
-    def number(self, name: str) -> Floats:
-        values = self._values[name]
-        parsed = numbers(values)
-        if (unread := np.isnan(parsed)).any():  # In a German locale, the master writes 1,5.
-            parsed = parsed.copy()
-            parsed[unread] = numbers(pc.replace_substring(values.filter(unread), ",", "."))
-        return parsed
+    def label(self, name: str) -> pa.Array:
+        if name not in self._labels:
+            names = next(group for group in reversed(self._groups) if name in group)
+            self._labels |= zip(names, self._spans(names).labels(len(names)), strict=True)
+        return self._labels[name]
 
-    def _cut(self, positions: Ints, rows: slice) -> list[pa.Array]:
-        marks, line_starts = self._lines.marks, self._lines.starts[rows]
-        first = last = self._lines.first[rows, None] + positions
-        if ((extra := np.maximum(self._extra[rows, None], 0)) > 0).any():
-            first, last = (
-                first + extra * (positions > _CATEGORY),
-                last + extra * (positions >= _CATEGORY),
-            )
-        starts, ends = marks.take(first - 1, mode="clip"), marks.take(last, mode="clip")
-        starts += 1
-        if positions[0] == 0:  # It starts with its line, unless a `reporting` prefix comes first.
-            starts[:, 0] = np.where(
-                first[:, 0] > 0, np.maximum(starts[:, 0], line_starts), line_starts
-            )
-        if positions[-1] >= FEWEST_FIELDS:
-            line_ends = self._lines.ends[rows, None]
-            starts, ends = np.minimum(starts, line_ends), np.minimum(ends, line_ends)
-        return self._chunk.cut_columns(starts, ends)
+    def number(self, name: str) -> Floats:
+        if name not in self._numbers:
+            names = next(group for group in self._groups if name in group)
+            spans = self._spans(names)
+            parsed = spans.numbers()
+            if (unread := np.isnan(parsed)).any():  # In a German locale, the master writes 1,5.
+                parsed[unread] = numbers(pc.replace_substring(spans.cut().filter(unread), ",", "."))
+            self._numbers |= zip(names, parsed.reshape(-1, len(names)).T.copy(), strict=True)
+        return self._numbers[name]
+
+    def _spans(self, names: Sequence[str]) -> Spans:
+        """These fields of the first line, then of the second, and so on."""
+        lines = self._lines
+        borders = np.array([POSITION[name] + side for name in names for side in (-1, 0)])
+        spans = Spans.blank(self._chunk, len(lines.first) * len(names))
+        bounds = spans.bounds.reshape(-1, len(borders))
+        for start in range(0, len(bounds), _LINES_IN_CACHE):
+            rows = slice(start, start + _LINES_IN_CACHE)
+            marks, block = lines.first[rows, None] + borders, bounds[rows]
+            if (extra := self._extra[rows, None]).max() > 0:
+                marks += np.maximum(extra, 0) * (borders >= _CATEGORY)
+            lines.marks.take(marks, mode="clip", out=block)
+        spans.bounds[::2] += 1
+        if borders[0] < 0:  # It starts with its line, unless a `reporting` prefix comes first.
+            bounds[:, 0] = np.where(lines.first > 0, bounds[:, 0], 0).clip(lines.starts)
+        if borders[-1] >= FEWEST_FIELDS:
+            np.minimum(bounds, lines.ends[:, None], out=bounds)
+        return spans
 
     def _colons_in_category(self) -> Ints:
         """How many colons each line's category holds; -1 if no number makes the rest fit."""
@@ -130,7 +136,8 @@ class ColonFields:
         submitted = first[long] + POSITION["submission_time"]
         long = long[marks[submitted] - marks[submitted - 1] <= 11]
         extra[long] = -1
-        self._try(extra, long, counts[long] - 45)
+        if len(long):
+            self._try(extra, long, counts[long] - 45)
         for colons in range(_MOST_CATEGORY_COLONS + 1):
             unsolved = np.flatnonzero((extra < 0) & (counts - colons >= FEWEST_FIELDS))
             if not len(unsolved):

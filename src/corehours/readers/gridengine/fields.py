@@ -22,5 +22,8 @@ class Fields(Protocol):
     def text(self, name: str) -> pa.Array:
         """A field as written; null where the record lacks it."""
 
+    def label(self, name: str) -> pa.Array:
+        """The same, dictionary-encoded, for a field that every dialect has."""
+
     def number(self, name: str) -> Floats:
         """A field's value; NaN where it is absent or no number."""

@@ -20,6 +20,9 @@ class JsonFields:
         values = [record.get(name) for record in self._records]
         return pa.array([None if value is None else str(value) for value in values], pa.string())
 
+    def label(self, name: str) -> pa.Array:
+        return self.text(name).dictionary_encode()
+
     def number(self, name: str) -> Floats:
         try:
             return np.fromiter((record[name] for record in self._records), float)

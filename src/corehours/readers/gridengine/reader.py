@@ -70,8 +70,10 @@ def _colon_separated(chunk: Chunk, lines: Lines, attributes: Wanted) -> Parsed:
         for start, end, count in np.column_stack([short.starts, short.ends, short.counts]).tolist()
     ]
     lines = lines.only(lines.counts >= FEWEST_FIELDS)
-    others = [] if attributes is None else [*record.OTHER_FIELDS, *map(str.lower, attributes)]
-    fields = ColonFields(chunk, lines, [*record.CHECKED_FIELDS, *others])
+    groups = [record.WHOLE_NUMBERS, record.FRACTIONS]
+    if attributes is not None:
+        groups.append([*record.TEXTS, *map(str.lower, attributes)])
+    fields = ColonFields(chunk, lines, groups)
     problems = Problems(len(lines.starts))
     fields.check_shape(problems)
     columns = _columns(fields, problems, attributes)

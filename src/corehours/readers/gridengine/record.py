@@ -12,11 +12,11 @@ from corehours.readers.gridengine.category import requests
 from corehours.readers.gridengine.fields import Fields
 from corehours.tables import DAY_MS, Floats, labels, mask
 
-CHECKED_FIELDS = (
-    "job_number submission_time start_time end_time failed exit_status ru_wallclock slots "
-    "task_number cpu"
+WHOLE_NUMBERS = (
+    "job_number submission_time start_time end_time failed exit_status slots task_number"
 ).split()
-OTHER_FIELDS = "qname hostname group owner job_name project category pe_taskid maxvmem".split()
+FRACTIONS = "ru_wallclock cpu maxvmem".split()
+TEXTS = "qname hostname group owner job_name project category pe_taskid".split()
 
 _KILLED = (37, 100)
 _REQUEUED = (24, 25)
@@ -25,7 +25,7 @@ _HIGHEST_FAILED_CODE = 999
 
 def checked_numbers(fields: Fields, problems: Problems) -> dict[str, Floats]:
     """The fields that decide whether a line is a record at all. Times are in milliseconds."""
-    numbers = {name: fields.number(name) for name in CHECKED_FIELDS}
+    numbers = {name: fields.number(name) for name in (*WHOLE_NUMBERS, "ru_wallclock", "cpu")}
     for name, values in numbers.items():
         problems.add(np.isnan(values), f"{name} is not a number")
     for name in ("job_number", "task_number", "slots", "failed"):
@@ -50,21 +50,21 @@ def job_columns(
 ) -> dict[str, Any]:
     start, failed, slots = numbers["start_time"], numbers["failed"], numbers["slots"]
     wall, rows = numbers["ru_wallclock"], len(slots)
-    job, host = fields.text("job_number"), fields.text("hostname")
-    job_and_task = pc.binary_join_element_wise(job, fields.text("task_number"), ".")
-    pe_task = _unless_none(fields.text("pe_taskid"))
+    job, host = _digits(numbers["job_number"]), fields.text("hostname")
+    job_and_task = pc.binary_join_element_wise(job, _digits(numbers["task_number"]), ".")
+    pe_task = _unless_none(fields.label("pe_taskid"))
     is_task = mask(pe_task.is_valid())
     # Each task line carries the whole job's slots, which its master line already counts.
     core_hours = np.where(is_task, 0, wall * slots / 3600)
-    asked = requests(fields.text("category"))
+    asked = requests(fields.label("category"))
     return {
         "scheduler": labels([], "gridengine", rows),
         "job_id": pc.if_else(numbers["task_number"] > 0, job_and_task, job),
         "role": labels([(is_task, "task")], "job", rows),
-        "owner": fields.text("owner"),
-        "owner_group": fields.text("group"),
-        "project": _unless_none(fields.text("project")),
-        "queue": fields.text("qname"),
+        "owner": fields.label("owner"),
+        "owner_group": fields.label("group"),
+        "project": _unless_none(fields.label("project")),
+        "queue": fields.label("qname"),
         "host": host,
         "command": fields.text("job_name"),
         "status": labels(
@@ -88,7 +88,7 @@ def job_columns(
         "requested_seconds": asked.seconds,
         "requested_memory_mb": asked.memory_mb_per_slot * slots,
         "used_memory_mb": fields.number("maxvmem") / 2**20,
-        "pe_task": pe_task,
+        "pe_task": pe_task.dictionary_decode(),
         "gracc_id": pc.binary_join_element_wise("SGE", host, job_and_task, ":"),
         "gracc_resource_type": labels([], "Batch", rows),
         "gracc_skip": labels([(~(start > DAY_MS), "never started")], None, rows),
@@ -103,5 +103,12 @@ def milliseconds(times: Floats) -> Floats:
     return np.select([times > 1e14, times > 1e11], [np.floor(times / 1000), times], times * 1000)
 
 
+def _digits(whole: Floats) -> pa.Array:
+    with np.errstate(invalid="ignore"):  # Lines with no such number are rejected.
+        return pa.array(whole.astype(np.int64)).cast(pa.string())
+
+
 def _unless_none(values: pa.Array) -> pa.Array:
-    return pc.if_else(pc.equal(values, "NONE"), None, values)
+    none = pc.index(values.dictionary, "NONE").as_py()
+    codes = values.indices.fill_null(none).to_numpy()
+    return pa.DictionaryArray.from_arrays(codes, values.dictionary, codes == none, safe=False)

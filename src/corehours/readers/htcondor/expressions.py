@@ -44,6 +44,8 @@ def _checked(line: str) -> str:
     code = _STRING.sub('""', expression)
     if not name:
         return ""
+    if expression.isascii() and expression.isdigit():
+        return f"{line}\n"
     if len(code) > LONGEST_EXPRESSION or _UNREPEATABLE.search(code):
         raise ValueError(line)
     try:

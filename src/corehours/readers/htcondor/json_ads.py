@@ -1,6 +1,8 @@
 """`condor_history -json` and `-jsonl`."""
 
 import re
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,16 +10,19 @@ import orjson
 import pyarrow as pa
 
 from corehours.readers.base import Problems
-from corehours.readers.chunk import Chunk, decode
+from corehours.readers.chunk import Chunk
 from corehours.readers.htcondor.ad_reader import AdReader, Ads
 from corehours.readers.htcondor.expressions import literal
 from corehours.tables import Ints
+
+_ABSENT = object()
 
 
 class JsonAds(Ads):
     def __init__(self, chunk: Chunk, starts: Ints, ends: Ints) -> None:
         self.chunk, self.starts, self.ends = chunk, starts, ends
-        self._ads = [load(text) for text in decode(chunk.cut(starts, ends)).to_pylist()]
+        spans = zip(starts.tolist(), ends.tolist(), strict=True)
+        self._ads = [load(chunk.raw(start, end)) for start, end in spans]
         self.problems = Problems(len(starts))
         self.problems.add(np.array([not ad for ad in self._ads], bool), "not a whole JSON ad")
         self._spellings: dict[str, list[str]] = {}
@@ -27,14 +32,25 @@ class JsonAds(Ads):
     def written(self, name: str) -> pa.Array:
         column = pa.nulls(len(self._ads), pa.string())
         for spelling in self._spellings.get(name, ()):
-            values = [written(ad[spelling]) if spelling in ad else None for ad in self._ads]
-            column = pa.array(values, pa.string()).fill_null(column)
+            values = [ad.get(spelling, _ABSENT) for ad in self._ads]
+            column = _all_written(values).fill_null(column)
         return column
 
 
-def load(text: str) -> dict[str, Any]:
+def _all_written(values: list[Any]) -> pa.Array:
+    """An attribute is nearly always of one kind, for which there is a quicker way."""
+    kinds = set(map(type, values)) - {object}
+    write: Callable[[Any], str] = written
+    if kinds <= {int, float}:
+        write = repr
+    elif kinds in ({str}, {bool}):
+        write = cache(written)
+    return pa.array([None if v is _ABSENT else write(v) for v in values], pa.string())
+
+
+def load(text: bytes) -> dict[str, Any]:
     try:
-        ad = orjson.loads(text.strip().removesuffix(","))
+        ad = orjson.loads(text.decode(errors="replace").strip().removesuffix(","))
     except orjson.JSONDecodeError:
         return {}
     return ad if isinstance(ad, dict) else {}

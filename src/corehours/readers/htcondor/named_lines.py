@@ -1,5 +1,7 @@
 """Finds the lines that set one attribute, among hundreds of thousands, without splitting them."""
 
+from functools import lru_cache
+
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
@@ -10,25 +12,65 @@ from corehours.tables import Ints, Mask
 # Setting bit 5 of each byte folds ASCII letters to lower case.
 _FOLD = 0x2020202020202020
 _IN_NAME = np.array([bytes([byte]).isalnum() or byte == ord("_") for byte in range(256)])
+_SHORTEST = 3
+"""A shorter name has no digest."""
+_LINES_IN_CACHE = 32768
 _WIDE = 5
 """Words to fetch from a likely line: enough for all but the longest names."""
 
 Words = npt.NDArray[np.uint64]
-Digests = npt.NDArray[np.uint16]
+_DIGEST_BITS = 16
 
 
-def digests(words: Words) -> Digests:
+def digests(words: Words) -> tuple[Ints, Ints]:
     """From the 8 bytes at each name's start: one digest of all of them, and one of the first 3."""
-    folded = words | np.uint64(_FOLD)
-    # The factor's low byte is 0, which shifts the fourth byte away.
-    short = np.multiply(folded, 0x3779B100, dtype=np.uint32, casting="unsafe")
-    folded *= np.uint64(0x9E3779B97F4A7C15)
-    return np.stack([folded.view(np.uint16)[3::4], short.view(np.uint16)[1::2]])
+    whole = words | np.uint64(_FOLD)
+    short = whole * np.uint64(0x3779B1 << 40)  # The shift drops the bytes after the third.
+    whole *= np.uint64(0x9E3779B97F4A7C15)
+    whole >>= np.uint64(64 - _DIGEST_BITS)
+    short >>= np.uint64(64 - _DIGEST_BITS)
+    return whole.view(np.int64), short.view(np.int64)
+
+
+@lru_cache(maxsize=4096)
+def _digest_of(head: bytes) -> tuple[int, int]:
+    """Which of the two digests finds a name, and its value."""
+    kind = int(len(head) < 8)
+    return kind, int(digests(np.array([_folded(head[:8])[0]]))[kind][0])
+
+
+class LikelyNames:
+    """A set of names that errs towards holding more, and sorts them into groups."""
+
+    def __init__(self) -> None:
+        self._groups = np.zeros((2, 2**_DIGEST_BITS), np.uint8)
+
+    def add(self, name: str) -> None:
+        if len(name) >= _SHORTEST:
+            kind, digest = _digest_of(name.encode())
+            self._groups[kind, digest] = 1 + digest % 127 + 127 * kind
+
+    def __contains__(self, name: str) -> bool:
+        return len(name) >= _SHORTEST and bool(self._groups[_digest_of(name.encode())])
+
+    def groups(self, words: Words) -> Ints:
+        """For the first 8 bytes of lines: 0 for no such name, and else one number below 255 a name."""
+        whole, short = (
+            groups.take(found, mode="wrap")
+            for groups, found in zip(self._groups, digests(words), strict=True)
+        )
+        # A short name's 8 bytes take in its value, so the group of its first 3 is the higher.
+        groups: Ints = np.maximum(whole, short)
+        return groups
 
 
 class NamedLines:
-    def __init__(self, chunk: Chunk, name_starts: Ints, name_digests: Digests) -> None:
-        self._chunk, self._starts, self._digests = chunk, name_starts, name_digests
+    def __init__(self, chunk: Chunk, name_starts: Ints) -> None:
+        self._chunk, self._starts = chunk, name_starts
+        blocks = np.array_split(name_starts, len(name_starts) // _LINES_IN_CACHE + 1)
+        self._digests = np.concatenate(
+            [np.array(digests(chunk.words(block)), np.uint16) for block in blocks], axis=1
+        )
         self._alike: dict[bytes, tuple[Ints, Words]] = {}
 
     def find(self, name: str) -> Ints:
@@ -51,10 +93,9 @@ class NamedLines:
 
     def _opening_with(self, head: bytes) -> tuple[Ints, Words]:
         if head not in self._alike:
-            kind = int(len(head) < 8)
-            wanted = digests(np.array([_folded(head)[0]]))[kind, 0]
-            lines = np.flatnonzero(self._digests[kind] == wanted)
-            if len(head) < 3:
+            kind, digest = _digest_of(head)
+            lines = np.flatnonzero(self._digests[kind] == digest)
+            if len(head) < _SHORTEST:
                 lines = np.flatnonzero(self._chunk.bytes[self._starts] | 0x20 == head[0] | 0x20)
             self._alike[head] = lines, self._chunk.wide_words(self._starts.take(lines), _WIDE)
         return self._alike[head]
@@ -66,13 +107,13 @@ def _folded(part: bytes) -> tuple[np.uint64, np.uint64]:
     return np.uint64((int.from_bytes(part, "little") | _FOLD) & kept), np.uint64(kept)
 
 
-def last_in_each(lines: Ints, ad_ends: Ints) -> tuple[Ints, Ints]:
-    """Of the lines that set an attribute, the last in each ad, and the numbers of those ads."""
+def last_in_each(lines: Ints, ad_ends: Ints) -> tuple[Mask, Ints]:
+    """Which of the lines that set an attribute are the last in their ad, and the numbers of those ads."""
     if len(lines) == len(ad_ends) and (lines < ad_ends).all() and (lines[1:] >= ad_ends[:-1]).all():
-        return lines, np.arange(len(lines))
+        return np.ones(len(lines), bool), np.arange(len(lines))
     ads = np.searchsorted(ad_ends, lines, side="right")
     last = np.append(ads[1:] != ads[:-1], True)[: len(ads)] & (ads < len(ad_ends))
-    return lines[last], ads[last]
+    return last, ads[last]
 
 
 def spread(values: pa.Array, ads: Ints, count: int) -> pa.Array:

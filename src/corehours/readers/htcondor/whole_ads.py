@@ -61,7 +61,7 @@ def _environment_lines(chunk: Chunk) -> tuple[Ints, Ints]:
     for letters, _ in chunk.scan(b"vV"):
         before = letters[chunk.bytes.take(letters - 1) | 0x20 == ord("n")]
         found.append(before[chunk.bytes.take(before - 2) | 0x20 == ord("e")])
-    line_starts = np.append(chunk.known_line_starts, np.int32(chunk.size))
+    line_starts = np.minimum(chunk.line_borders, chunk.size)
     lines = np.unique(np.searchsorted(line_starts, np.concatenate(found), "right"))
     starts, ends = line_starts[lines - 1], line_starts[lines]
     secret = mask(
@@ -76,7 +76,7 @@ def record_at(reader: Reader, chunk: Chunk, start: int) -> bytes:
 
 
 def _json_ad(reader: Reader, chunk: Chunk, start: int) -> dict[str, object]:
-    ad = json_ads.load(record_at(reader, chunk, start).decode(errors="replace").rstrip("] \r\n"))
+    ad = json_ads.load(record_at(reader, chunk, start).rstrip(b"] \r\n"))
     for name in _environment_names(tuple(ad)):
         del ad[name]
     return ad

@@ -12,7 +12,7 @@ from corehours.readers.base import CUT_SHORT, Problems
 from corehours.readers.chunk import Chunk, decode
 from corehours.readers.htcondor.ad_reader import AdReader, Ads
 from corehours.readers.htcondor.expressions import literal
-from corehours.readers.htcondor.named_lines import NamedLines, digests, last_in_each, spread
+from corehours.readers.htcondor.named_lines import NamedLines, last_in_each, spread
 from corehours.tables import mask
 
 _OPENING = b'    <a n="'
@@ -37,7 +37,7 @@ class XmlAds(Ads):
         # Members of a nested ad are indented further, so they are not taken for the job's own.
         members = np.flatnonzero(words == np.uint64(int.from_bytes(_OPENING[:8], "little")))
         self._name_starts, self._line_ends = starts[members] + len(_OPENING), ends[members]
-        self._named = NamedLines(chunk, self._name_starts, digests(chunk.words(self._name_starts)))
+        self._named = NamedLines(chunk, self._name_starts)
         tags = np.flatnonzero(words.astype(np.uint8) == ord("<"))
         opening = tags[chunk.has(starts[tags], b"<c>")]
         closing = tags[chunk.has(starts[tags], b"</c>")]
@@ -50,7 +50,9 @@ class XmlAds(Ads):
         self.problems.add(~np.isin(borders, closing), f"{CUT_SHORT}: no closing </c>")
 
     def written(self, name: str) -> pa.Array:
-        lines, ads = last_in_each(self._named.find(name), self._ad_ends)
+        lines = self._named.find(name)
+        last, ads = last_in_each(lines, self._ad_ends)
+        lines = lines[last]
         ends = self._line_ends[lines]
         starts = np.minimum(self._name_starts[lines] + len(name) + len('">'), ends)
         elements = decode(self.chunk.cut(*self.chunk.strip(starts, ends)))
