@@ -112,6 +112,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The libraries' imports leave little garbage, yet trigger many passes.
     gc.set_threshold(50_000)
+    # A thread that returns from NumPy would else wait 5 ms for one that is running Python.
+    sys.setswitchinterval(0.0002)
     status = run(sys.argv[1:])
     if status == 141:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,7 +1,10 @@
 """Rewrites one Parquet file of the lake, all or nothing."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,19 +13,12 @@ from corehours.lake.layout import Lake
 from corehours.lake.merge import fingerprints, merge
 from corehours.lake.spill import Spill
 from corehours.schema import RecordKey
-from corehours.tables import Mask, split
+from corehours.tables import LABEL, Mask, split
 
 ROWS_IN_MEMORY = 300_000
 """A larger file is merged a part at a time."""
 
-_MOSTLY_DISTINCT = (
-    "job_id",
-    "gracc_id",
-    "grid_job_id",
-    "wall_seconds",
-    "core_hours",
-    "allocated_core_hours",
-)
+_MOSTLY_DISTINCT = ("job_id", "gracc_id", "grid_job_id", "wall_seconds")
 _RISING = (
     "file_offset",
     "submit_time",
@@ -31,7 +27,7 @@ _RISING = (
     "left_queue_time",
     "gracc_end_time",
 )
-_NOISY = ("cpu_seconds", "used_memory_mb")
+_NOISY = ("cpu_seconds", "core_hours", "allocated_core_hours", "used_memory_mb")
 
 
 def read_batches(file: Path, layout: pa.Schema) -> Iterator[pa.Table]:
@@ -44,25 +40,41 @@ def read_batches(file: Path, layout: pa.Schema) -> Iterator[pa.Table]:
             yield pa.Table.from_batches([batch]).cast(layout)
 
 
-def _writer(draft: Path, layout: pa.Schema) -> pq.ParquetWriter:
+@cache
+def _encodings(names: tuple[str, ...]) -> dict[str, Any]:
     """Encodings that DuckDB, R and Spark all read. Compressing noise costs time and gains little."""
-    rising = [name for name in layout.names if name in _RISING]
-    return pq.ParquetWriter(
-        draft,
-        layout,
-        compression={name: "none" if name in _NOISY else "snappy" for name in layout.names},
-        use_dictionary=[n for n in layout.names if n not in (*_MOSTLY_DISTINCT, *_RISING, *_NOISY)],
-        column_encoding=dict.fromkeys(rising, "DELTA_BINARY_PACKED"),
-        write_statistics=[name for name in ("end_time", "left_queue_time") if name in rising],
-        write_batch_size=16384,
-        store_schema=False,
-    )
+    rising = [name for name in names if name in _RISING]
+    return {
+        "compression": {name: "none" if name in _NOISY else "snappy" for name in names},
+        "use_dictionary": [n for n in names if n not in (*_MOSTLY_DISTINCT, *_RISING, *_NOISY)],
+        "column_encoding": dict.fromkeys(rising, "DELTA_BINARY_PACKED"),
+        "write_statistics": [name for name in ("end_time", "left_queue_time") if name in rising],
+    }
+
+
+@contextmanager
+def _writer(draft: Path, layout: pa.Schema) -> Iterator[pq.ParquetWriter]:
+    encodings = _encodings(tuple(layout.names))
+    # Unbuffered, each page would be two writes.
+    with (
+        pa.output_stream(draft, compression=None, buffer_size=1 << 18) as file,
+        pq.ParquetWriter(
+            file, layout, write_batch_size=16384, store_schema=False, **encodings
+        ) as writer,
+    ):
+        yield writer
 
 
 def _write(writer: pq.ParquetWriter, rows: pa.Table) -> None:
-    if rows.num_rows:
-        many_pieces = rows.column(0).num_chunks > 1 + rows.num_rows // 2000
-        writer.write_table(rows.combine_chunks() if many_pieces else rows.unify_dictionaries())
+    if not rows.num_rows:
+        return
+    for position, column in enumerate(rows.columns):
+        # A dictionary is written whole, though these rows may be a small slice of its users.
+        if column.type == LABEL and sum(len(c.dictionary) for c in column.chunks) > len(column):
+            own = column.cast(pa.string()).dictionary_encode()
+            rows = rows.set_column(position, rows.field(position), own)
+    many_pieces = rows.column(0).num_chunks > 1 + rows.num_rows // 2000
+    writer.write_table(rows.combine_chunks() if many_pieces else rows.unify_dictionaries())
 
 
 def land(
@@ -75,13 +87,16 @@ def land(
         after, changed = 0, False
         with _writer(draft, layout) as writer:
             for old_part, new_part in _in_parts(lake, read_batches(file, layout), new, key, parts):
-                old = pa.concat_tables([layout.empty_table(), *old_part])
-                merged, differs = merge(old, pa.concat_tables([old[:0], *new_part]), key)
+                merged, differs = merge(_joined(old_part, layout), _joined(new_part, layout), key)
                 _write(writer, merged)
                 after, changed = after + merged.num_rows, changed or differs
         if changed:
             lake.publish(draft, file)
     return after - before
+
+
+def _joined(pieces: Iterable[pa.Table], layout: pa.Schema) -> pa.Table:
+    return pa.concat_tables([pa.Table.from_batches([], layout), *pieces])
 
 
 def _in_parts(
@@ -95,7 +110,7 @@ def _in_parts(
         for rows in _gathered(side):
             spill.add(split(rows, fingerprints(rows, key) % parts))
     for part in range(parts):
-        yield old_spill.fetch(part), new_spill.fetch(part)
+        yield old_spill.take(part), new_spill.take(part)
 
 
 def _gathered(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -38,13 +38,19 @@ def _codes(column: pa.ChunkedArray) -> Ints:
 
 def fingerprints(rows: pa.Table, key: RecordKey) -> Ints:
     """Equal for equal keys, and nearly always different otherwise. Never negative."""
-    mixed = np.concatenate([np.zeros(0, np.uint64), *map(_endings, rows[key.columns[0]].chunks)])
-    for name in key.columns:
-        if rows[name].type == TIME:
-            mixed = mixed * _ODD + rows[name].cast(pa.int64()).fill_null(0).to_numpy().view(
-                np.uint64
-            )
+    mixed = _endings_of(rows[key.columns[0]])
+    for column in (rows[name] for name in key.columns[1:]):
+        if column.type == TIME:
+            times = column.cast(pa.int64()).fill_null(0).to_numpy()
+            mixed = mixed * _ODD + times.view(np.uint64)
+        elif column.type == pa.string() and column.null_count < len(column):
+            given = mask(column.is_valid())
+            mixed[given] += _endings_of(column.drop_null())
     return np.asarray(mixed * _ODD >> np.uint64(1)).view(np.int64)
+
+
+def _endings_of(texts: pa.ChunkedArray) -> npt.NDArray[np.uint64]:
+    return np.concatenate([np.zeros(0, np.uint64), *map(_endings, texts.chunks)])
 
 
 def _endings(texts: pa.Array) -> npt.NDArray[np.uint64]:

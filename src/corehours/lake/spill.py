@@ -1,6 +1,7 @@
 """Rows set aside on disk, outside the lake's tables, to be fetched again by group."""
 
 import io
+import itertools
 import tempfile
 import threading
 import weakref
@@ -48,8 +49,11 @@ class Spill:
         for number, group in enumerate(owners):
             self._batches.setdefault(group, []).append((reader, number))
 
-    def fetch(self, group: int) -> Iterator[pa.Table]:
-        for reader, number in self._batches.get(group, ()):
-            with self._lock:
-                batch = reader.get_batch(number)
-            yield pa.Table.from_batches([batch])
+    def take(self, group: int) -> Iterator[pa.Table]:
+        """The group's rows so far, read as they are iterated over. They leave the spill at once."""
+        self.rows.pop(group, None)
+        return itertools.starmap(self._read, self._batches.pop(group, ()))
+
+    def _read(self, reader: pa.RecordBatchFileReader, number: int) -> pa.Table:
+        with self._lock:
+            return pa.Table.from_batches([reader.get_batch(number)])

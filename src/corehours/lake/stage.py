@@ -35,10 +35,12 @@ class Stage:
         self._key, self._file_of = key, file_of
         self._held: dict[int, list[pa.Table]] = {}
         self._scattered: list[tuple[pa.Table, Ints]] = []
-        self._arrivals: list[tuple[int, Ints]] = []
-        """The size and the days of each table added since memory was last freed."""
+        self._bytes_added = self._rows_added = self._rows_held = 0
+        self._last_seen: dict[int, int] = {}
+        """For each day that may land early, how many bytes had been added with its latest row."""
         self._spill = Spill(lake.root / "staging")
-        self._landed: set[int] = set()
+        self._late: set[int] = set()
+        """The days that wait for the end of the run, as their rows have come out of order."""
         self._landing: deque[Future[int]] = deque()
         self._added = 0
 
@@ -62,14 +64,18 @@ class Stage:
         days = np.zeros(rows.num_rows, int)
         if self._layout is tables.JOBS:
             days = tables.day_numbers(tables.record_times(rows))
+        self._bytes_added += rows.get_total_buffer_size()
+        self._rows_added += rows.num_rows
+        self._rows_held += rows.num_rows
         distinct = np.flatnonzero(np.bincount(days - tables.UNDATED)) + tables.UNDATED
-        if len(distinct) > _FEW_DAYS:
-            self._scattered.append((rows, days))
-        else:
-            self._hold(rows, days)
-        self._arrivals.append((rows.get_total_buffer_size(), distinct))
-        if sum(size for size, _ in self._arrivals) > BYTES_IN_MEMORY:
-            self._free_memory()
+        self._last_seen |= dict.fromkeys({*distinct.tolist()} - self._late, self._bytes_added)
+        self._scattered.append((rows, days))
+        if len(distinct) <= _FEW_DAYS or self._quiet_days():
+            self._sort_scattered()
+        for day in self._quiet_days():
+            self._land(day)
+        if self._rows_held * self._bytes_added / self._rows_added > BYTES_IN_MEMORY:
+            self._spill_all()
 
     def finish(self) -> int:
         """Lands everything, and returns how many records were new."""
@@ -80,39 +86,34 @@ class Stage:
             self._added += self._landing.popleft().result()
         return self._added
 
-    def _hold(self, rows: pa.Table, days: Ints) -> None:
-        for day, piece in split(rows, days).items():
-            self._held.setdefault(day, []).append(piece)
+    def _quiet_days(self) -> list[int]:
+        since = self._bytes_added - BYTES_IN_MEMORY // 3
+        return sorted(day for day, seen in self._last_seen.items() if seen < since)
 
     def _sort_scattered(self) -> None:
-        if self._scattered:
-            rows, days = zip(*self._scattered, strict=True)
-            self._scattered = []
-            self._hold(pa.concat_tables(rows), np.concatenate(days))
+        if not self._scattered:
+            return
+        rows, days = zip(*self._scattered, strict=True)
+        self._scattered = []
+        for day, piece in split(pa.concat_tables(rows), np.concatenate(days)).items():
+            # A few late rows would keep in memory the whole table that they are a slice of.
+            own = piece.take(np.arange(piece.num_rows)) if day in self._late else piece
+            self._held.setdefault(day, []).append(own)
 
-    def _free_memory(self) -> None:
+    def _spill_all(self) -> None:
         self._sort_scattered()
-        recent = self._arrivals[-max(1, len(self._arrivals) // 3) :]
-        active = set(np.concatenate([days for _, days in recent]).tolist())
-        for day in sorted(self._held.keys() - active - self._landed - self._spill.rows.keys()):
-            self._land(day)
-        rest = {day: pa.concat_tables(pieces) for day, pieces in self._held.items()}
-        if sum(rows.nbytes for rows in rest.values()) > BYTES_IN_MEMORY * 0.7:
-            self._spill.add(rest)
-            rest = {}
-        # A few late rows would keep in memory the whole table that they are a slice of.
-        self._held = {
-            day: [rows if day in active else rows.take(np.arange(rows.num_rows))]
-            for day, rows in rest.items()
-        }
-        self._arrivals = [(sum(rows.nbytes for rows in rest.values()), np.zeros(0, int))]
+        self._spill.add({day: pa.concat_tables(pieces) for day, pieces in self._held.items()})
+        self._held, self._rows_held = {}, 0
 
     def _land(self, day: int) -> None:
         while len(self._landing) > WORKERS:
             self._added += self._landing.popleft().result()
         held = self._held.pop(day, [])
-        count = sum(rows.num_rows for rows in held) + self._spill.rows.get(day, 0)
-        rows = chain(self._spill.fetch(day), held)
+        count = sum(rows.num_rows for rows in held)
+        self._rows_held -= count
+        count += self._spill.rows.get(day, 0)
+        rows = chain(self._spill.take(day), held)
         arguments = (self._lake, self._file_of(day), self._layout, self._key, rows, count)
         self._landing.append(self._pool.submit(land, *arguments))
-        self._landed.add(day)
+        self._late.add(day)
+        self._last_seen.pop(day, None)
