@@ -3,7 +3,7 @@
 import csv
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,15 +22,15 @@ BATSIM_ALIASES = {
 }
 """Older versions' names for its columns."""
 
-_BLANKS = ["", "na", "n/a", "nan", "null", "none", "-"]
+_BLANKS = ["", "na", "n/a", "nan", "null", "none", "-", "inf", "infinity"]
 
 
 class Sheet:
     def __init__(
         self,
         path: str,
-        required: Collection[str],
-        optional: Collection[str] = (),
+        required: Sequence[str],
+        optional: Sequence[str] = (),
         aliases: Mapping[str, str] | None = None,
     ) -> None:
         self.path = path
@@ -39,7 +39,7 @@ class Sheet:
             source = path if os.path.isfile(path) else pa.py_buffer(Path(path).read_bytes())
             with pa.input_stream(source) as file:
                 lines = file.read(1 << 16).decode("utf-8-sig", errors="replace").splitlines()[:20]
-            self._skipped, self._separator, names = self._header(lines, required, aliases or {})
+            skipped, self._separator, names = self._header(lines, required, aliases or {})
             # Another column of the same name, or of none, must not be taken for a wanted one.
             names = [
                 name if names.index(name) == n and name else f"#{n}" for n, name in enumerate(names)
@@ -48,7 +48,7 @@ class Sheet:
             self.ignored = [name for name in names if name not in wanted and name[0] != "#"]
             table = pyarrow.csv.read_csv(
                 pa.input_stream(source),
-                pyarrow.csv.ReadOptions(skip_rows=self._skipped, column_names=names),
+                pyarrow.csv.ReadOptions(skip_rows=skipped, column_names=names),
                 pyarrow.csv.ParseOptions(
                     delimiter=self._separator, invalid_row_handler=_skip_if_blank
                 ),
@@ -67,25 +67,19 @@ class Sheet:
         self.rows = int(filled.sum())
 
     def _header(
-        self, lines: list[str], required: Collection[str], aliases: Mapping[str, str]
+        self, lines: list[str], required: Sequence[str], aliases: Mapping[str, str]
     ) -> tuple[int, str, list[str]]:
-        nearest: list[str] = list(required)
-        for number, line in enumerate(lines):
+        """Its line number, its separator and its names."""
+        nearest = list(required)
+        for number, line in enumerate(lines, 1):
             for separator in ",;\t|":
-                cells = next(
-                    csv.reader(
-                        [line.replace("\0", "")], delimiter=separator, skipinitialspace=True
-                    ),
-                    [],
-                )
-                names = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
-                names = [aliases.get(name, name) for name in names]
+                names = [aliases.get(name, name) for name in _names_in(line, separator)]
                 if not (lacking := [name for name in required if name not in names]):
-                    return number + 1, separator, names
+                    return number, separator, names
                 nearest = min(nearest, lacking, key=len)
         raise CorehoursError(
-            f"{self.path} has no column {', '.join(nearest)}. Its header needs: "
-            f"{', '.join(required)}."
+            f"{self.path} has no column {', '.join(nearest)}. "
+            f"Its header needs: {', '.join(required)}."
         )
 
     def __contains__(self, name: str) -> bool:
@@ -98,6 +92,19 @@ class Sheet:
         """NaN where the cell is blank, or the column absent."""
         if name not in self:
             return np.full(self.rows, np.nan)
+        values = self._plain_numbers(name)
+        if len(unread := np.flatnonzero(np.isnan(values))):
+            cells = self.text(name).take(unread)
+            if (bad := ~mask(pc.is_in(pc.ascii_lower(cells), pa.array(_BLANKS)))).any():
+                first = int(bad.argmax())
+                raise CorehoursError(
+                    f"{self.path}, row {unread[first] + 1}: {name} is {cells[first].as_py()!r}, "
+                    "which is not a plain number. Write it like 1234.5."
+                )
+        return values
+
+    def _plain_numbers(self, name: str) -> Floats:
+        """NaN for any cell that is not a number, or that could be either of two."""
         values = numbers(self._columns[name])
         if self._separator == ";":  # Where commas are decimal, a point sets off thousands.
             grouped = pc.match_substring_regex(self.text(name), r"^[1-9]\d{0,2}\.\d{3}$")
@@ -105,21 +112,16 @@ class Sheet:
         if not (unread := np.isnan(values)).any():
             return values
         cells, values = self.text(name).filter(unread), values.copy()
-        spelt = cells
-        if (
-            self._separator != ","
-        ):  # Then a comma is a decimal one, unless it might set off thousands.
+        if self._separator != ",":  # A comma is then decimal, unless it might set off thousands.
             is_ambiguous = pc.match_substring_regex(cells, r"^-?[1-9]\d{0,2}[,.]\d{3}$")
-            spelt = pc.if_else(is_ambiguous, "ambiguous", pc.replace_substring(cells, ",", "."))
-        values[unread] = numbers(spelt)
-        blank = mask(pc.is_in(pc.ascii_lower(cells), pa.array([*_BLANKS, "inf", "infinity"])))
-        if (bad := np.isnan(values[unread]) & ~blank).any():
-            row = int(np.flatnonzero(unread)[bad.argmax()]) + 1
-            raise CorehoursError(
-                f"{self.path}, row {row}: {name} is {cells[int(bad.argmax())].as_py()!r}, which is "
-                "not a plain number. Write it like 1234.5."
-            )
+            cells = pc.if_else(is_ambiguous, "ambiguous", pc.replace_substring(cells, ",", "."))
+        values[unread] = numbers(cells)
         return values
+
+
+def _names_in(line: str, separator: str) -> list[str]:
+    reader = csv.reader([line.replace("\0", "")], delimiter=separator, skipinitialspace=True)
+    return [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in next(reader, [])]
 
 
 def _skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
