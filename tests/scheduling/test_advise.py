@@ -96,6 +96,7 @@ def test_a_refresh_does_not_count_placed_jobs_twice():
         + ";;;;;\r\n",
         WORKED.replace(",", "\t"),
         WORKED.replace(",", ", ").replace("\n", ",\n"),
+        (WORKED + ",,,,,\nGrand total:,12,,#DIV/0!,,\n,,,,,\n").replace(",", ";"),
     ],
 )
 def test_a_queue_file_as_people_save_it(text):
@@ -111,12 +112,23 @@ def test_a_queue_file_as_people_save_it(text):
         (WORKED.replace(",", ";").replace("1200", "1.200"), "'1.200'"),
         (HEADER, "lists no queue"),
         (WORKED.replace("long", "short"), "twice"),
+        (WORKED + "Total,20,0,1,0,\n", "ends with a row named 'Total'"),
     ],
 )
 def test_a_bad_queue_file_is_named(text, words):
     Path("queues.csv").write_text(text)
     ran = cli("advise", "--queues", "queues.csv")
     assert (ran.status, words in ran.err) == (2, True)
+
+
+def test_a_row_of_totals_is_neither_a_queue_nor_a_job():
+    Path("jobs.csv").write_text("job_id,seconds\n1,100\n2,200\nTOTAL,300\n")
+    rows = advise(WORKED + "Total,12,3,,,\n", "--jobs", "jobs.csv", "--why")
+    assert [(row["job_id"], *row["why"]) for row in rows] == [(n, "short", "long") for n in "12"]
+
+
+def test_a_queue_may_be_named_total_if_it_is_not_the_last():
+    assert queues_of(advise(WORKED.replace("short", "total"))) == ["total"]
 
 
 def test_a_misnamed_column_is_not_ignored_silently():

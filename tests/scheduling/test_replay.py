@@ -146,6 +146,20 @@ def test_exports_feed_replay_distance_and_evalys():
     assert jobs.df["waiting_time"].mean() == pytest.approx(from_lake[3]["mean_wait_seconds"])
 
 
+def test_rows_of_totals_do_not_change_a_replay():
+    jobs = (
+        "job_id,submission_time,requested_number_of_resources,execution_time\n1,0,2,10\n2,1,2,5\n"
+    )
+    queues = "queue,cpus\nall,2\nsmall,1\n"
+
+    def replay(jobs, queues):
+        Path("jobs.csv").write_text(jobs)
+        Path("queues.csv").write_text(queues)
+        return cli_json("replay", "jobs.csv", "--queues", "queues.csv")
+
+    assert replay(jobs + "Total,,4,15\n", queues + "Total,3\n") == replay(jobs, queues)
+
+
 def test_a_public_swf_file():
     ran = cli("replay", public_sample("hpc2n.swf"), "--policy", "recorded", "--format", "json")
     assert (ran.json[0]["jobs"], "240" in ran.err) == (ran.json[1]["jobs"], True)

@@ -23,6 +23,7 @@ BATSIM_ALIASES = {
 """Older versions' names for its columns."""
 
 _BLANKS = ["", "na", "n/a", "nan", "null", "none", "-", "inf", "infinity"]
+_TOTAL = re.compile(r"((grand |sub-?)?totals?|sum) ?:?", re.IGNORECASE)
 
 
 class Sheet:
@@ -33,6 +34,7 @@ class Sheet:
         optional: Sequence[str] = (),
         aliases: Mapping[str, str] | None = None,
     ) -> None:
+        """The first of the `required` columns names the rows."""
         self.path = path
         try:
             # Arrow decompresses by the file's ending. A pipe can be read only once, so it is held.
@@ -65,6 +67,7 @@ class Sheet:
         if not filled.all():
             self._columns = {name: column.filter(filled) for name, column in self._columns.items()}
         self.rows = int(filled.sum())
+        self._drop_totals(required[0])
 
     def _header(
         self, lines: list[str], required: Sequence[str], aliases: Mapping[str, str]
@@ -81,6 +84,19 @@ class Sheet:
             f"{self.path} has no column {', '.join(nearest)}. "
             f"Its header needs: {', '.join(required)}."
         )
+
+    def _drop_totals(self, name_column: str) -> None:
+        """A spreadsheet's last row may add up the others. Its name alone does not prove that."""
+        label = self._columns[name_column][-1].as_py().strip() if self.rows else ""
+        if not _TOTAL.fullmatch(label):
+            return
+        if not any(_ends_with_its_sum(self._plain_numbers(name)) for name in self._columns):
+            raise CorehoursError(
+                f"{self.path} ends with a row named {label!r}, which is not the sum of the others. "
+                "Remove it if it holds totals; otherwise move it up."
+            )
+        self._columns = {name: column[:-1] for name, column in self._columns.items()}
+        self.rows -= 1
 
     def __contains__(self, name: str) -> bool:
         return name in self._columns
@@ -122,6 +138,11 @@ class Sheet:
 def _names_in(line: str, separator: str) -> list[str]:
     reader = csv.reader([line.replace("\0", "")], delimiter=separator, skipinitialspace=True)
     return [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in next(reader, [])]
+
+
+def _ends_with_its_sum(values: Floats) -> bool:
+    # Any column of zeros adds up, and a spreadsheet saves its sums rounded.
+    return bool(values[-1] > 0 and np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-3))
 
 
 def _skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
