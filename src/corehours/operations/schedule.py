@@ -12,7 +12,7 @@ from corehours.periods import DAY, Period
 
 def source_names(settings: Settings) -> list[str]:
     """Never none: a run with nothing to do would look like a run that found nothing wrong."""
-    if names := [name for name, source in settings.sources.items() if source.path or source.schedd]:
+    if names := [name for name, source in settings.sources.items() if source.is_readable]:
         return names
     where = settings.file or "the file that COREHOURS_CONFIG names"
     raise CorehoursError(f"No sources are configured. Add a [sources.NAME] with a path to {where}.")

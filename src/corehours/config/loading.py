@@ -1,0 +1,96 @@
+"""Finds and reads the config, then applies what overrides it."""
+
+import os
+import re
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from corehours.config.sections import filled, section
+from corehours.config.settings import (
+    Alerts,
+    Checks,
+    Gracc,
+    Settings,
+    Source,
+    StrPath,
+    absolute_path,
+    check_source_name,
+    gracc_location,
+)
+from corehours.errors import CorehoursError, unknown_name
+from corehours.schema import ENVIRONMENT_NAME
+
+DEFAULT_FILE = Path("corehours.toml")
+
+_SECTIONS = ("gracc", "checks", "alerts", "sources")
+
+
+def config_file(given: StrPath | None) -> Path:
+    return Path(given or os.getenv("COREHOURS_CONFIG") or DEFAULT_FILE)
+
+
+def load(config: StrPath | None = None, lake: StrPath | None = None) -> Settings:
+    file = config_file(config)
+    is_optional = not config and file == DEFAULT_FILE
+    settings = Settings() if is_optional and not file.exists() else _read(file.absolute())
+    ca_file = os.getenv("COREHOURS_GRACC_CA_FILE") or settings.gracc.ca_file
+    return replace(
+        settings,
+        lake=absolute_path(lake or os.getenv("COREHOURS_LAKE") or settings.lake),
+        gracc=replace(settings.gracc, ca_file=ca_file),
+    )
+
+
+def _read(file: Path) -> Settings:
+    try:
+        return _settings(tomllib.loads(file.read_text(encoding="utf-8-sig")), file)
+    except OSError as error:
+        raise CorehoursError(
+            f"Cannot read {file}: {error.strerror}. `corehours init` writes a config."
+        ) from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise CorehoursError(f"{file} is not valid TOML in UTF-8: {error}. Mend it.") from None
+    except CorehoursError as error:
+        raise CorehoursError(f"{file}: {error}") from None
+
+
+def _settings(document: dict[str, Any], file: Path) -> Settings:
+    folder = file.parent
+    sections = {name: section(name, document.pop(name, {})) for name in _SECTIONS}
+    settings = filled(Settings(), document, "the top level", also=_SECTIONS)
+    gracc = filled(Gracc(), sections["gracc"], "[gracc]")
+    sources = {name: _source(name, values, folder) for name, values in sections["sources"].items()}
+    for name, source in sources.items():
+        others = sources.keys() - {name}
+        if source.via and source.via not in others:
+            raise unknown_name(f"`via` in [sources.{name}]:", source.via, others)
+    return replace(
+        settings,
+        lake=absolute_path(settings.lake, folder),
+        gracc=replace(
+            gracc,
+            url=gracc.url and gracc_location(gracc.url, folder),
+            ca_file=gracc.ca_file and absolute_path(gracc.ca_file, folder),
+        ),
+        checks=filled(Checks(), sections["checks"], "[checks]"),
+        alerts=filled(Alerts(), sections["alerts"], "[alerts]"),
+        sources=sources,
+        file=file,
+    )
+
+
+def _source(name: str, values: object, folder: Path) -> Source:
+    where = f"[sources.{check_source_name(name)}]"
+    source = filled(Source(name), section(f"sources.{name}", values), where)
+    if source.path and source.schedd:
+        raise CorehoursError(f"{where} has both `path` and `schedd`. Keep one.")
+    for attribute in source.attributes:
+        if re.fullmatch(ENVIRONMENT_NAME, attribute, re.IGNORECASE):
+            raise CorehoursError(
+                f"{where} asks for {attribute}, but job environments are never stored. Remove it."
+            )
+        if not re.fullmatch(r"[A-Za-z_]\w{0,199}", attribute, re.ASCII):
+            raise CorehoursError(f"{attribute!r} in {where} is no attribute's name. Remove it.")
+    return replace(source, path=tuple(absolute_path(path, folder) for path in source.path))

@@ -1,0 +1,45 @@
+"""A TOML section as a dataclass, with each key and value checked against its field."""
+
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from typing import Any, TypeVar
+
+from corehours.config.settings import Alerts, Checks, Gracc, Names, Settings, Source
+from corehours.errors import CorehoursError, unknown_name
+
+_Section = TypeVar("_Section", Settings, Gracc, Checks, Alerts, Source)
+
+
+def section(name: str, value: object) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise CorehoursError(f"`{name}` must be a section. Write [{name}] with its keys below it.")
+    return value
+
+
+def filled(defaults: _Section, values: Mapping[str, Any], where: str, also: Names = ()) -> _Section:
+    types: dict[str, object] = {
+        f.name: f.type for f in fields(defaults) if f.type in (str, int, float, Names)
+    }
+    types.pop("name", None)
+    checked: dict[str, Any] = {}
+    for key, value in values.items():
+        if key not in types:
+            raise unknown_name(f"key in {where}:", key, [*types, *also])
+        checked[key] = _checked(value, types[key], f"`{key}` in {where}")
+    return replace(defaults, **checked)
+
+
+def _checked(value: Any, wanted: object, what: str) -> Any:
+    if wanted == Names:
+        names = value if isinstance(value, list) else [value]
+        if all(isinstance(name, str) and name for name in names):
+            return tuple(dict.fromkeys(names))
+        raise CorehoursError(f'{what} must be text or a list of texts, like ["a", "b"].')
+    if wanted is str:
+        if isinstance(value, str):
+            return value
+        raise CorehoursError(f"{what} must be text. Put it in quotes.")
+    if type(value) in (int, wanted) and 0 <= value < 1e6:
+        return value
+    kind = "whole number" if wanted is int else "number"
+    raise CorehoursError(f"{what} must be a {kind} from 0 up, without quotes; it is {value!r}.")
