@@ -127,6 +127,7 @@ def test_a_mistake_gets_its_cause_and_status_2(arguments, words):
         ("[sources.a]\npaht = 'x'", "Did you mean 'path'?"),
         ("[source.a]\npath = 'x'", "Did you mean 'sources'?"),
         ("[gracc]\nretries = '3'", "whole number"),
+        ("[alerts]\nstale_after_hours = 9999999", "must be below 1,000,000"),
         ("[sources]\npath = 'x'", "must be a section"),
         ("lake = lake", "not valid TOML"),
         ("[sources.a]\npath = 'x'\nschedd = 'y'", "Keep one"),

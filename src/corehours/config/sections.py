@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from corehours.config.settings import Alerts, Checks, Gracc, Names, Settings, Source
 from corehours.errors import CorehoursError, unknown_name
 
+_LIMIT = 1_000_000
 _Section = TypeVar("_Section", Settings, Gracc, Checks, Alerts, Source)
 
 
@@ -39,7 +40,9 @@ def _checked(value: Any, wanted: object, what: str) -> Any:
         if isinstance(value, str):
             return value
         raise CorehoursError(f"{what} must be text. Put it in quotes.")
-    if type(value) in (int, wanted) and 0 <= value < 1e6:
+    if type(value) in (int, wanted) and value >= 0:
+        if value >= _LIMIT:
+            raise CorehoursError(f"{what} must be below {_LIMIT:,}; it is {value!r}.")
         return value
     kind = "whole number" if wanted is int else "number"
     raise CorehoursError(f"{what} must be a {kind} from 0 up, without quotes; it is {value!r}.")
