@@ -1,0 +1,36 @@
+"""What a day's differences have in common, with the evidence and the next step. Silent otherwise."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from corehours.reconciliation.diagnosis import differing, lost
+from corehours.reconciliation.diagnosis.evidence import Evidence
+from corehours.reconciliation.diagnosis.unfiltered import refuse_unfiltered_cluster
+from corehours.reconciliation.measures import DayBooks
+from corehours.reconciliation.workspace import Workspace
+from corehours.verdicts import CAUSES
+
+__all__ = ["diagnose", "refuse_unfiltered_cluster"]
+
+_PATTERNS = (
+    lost.hops,
+    lost.missing,
+    differing.wrong_cores,
+    differing.absurd_walls,
+    differing.time_zone,
+    differing.other_probe,
+    differing.duplicates,
+    differing.local_users,
+    differing.task_lines,
+)
+
+
+def diagnose(work: Workspace, days: Sequence[DayBooks]) -> dict[date, list[str]]:
+    probe_spans = work.run("probe_spans").fetchall()
+    notes = {day: list(differing.renamed(spans)) for day, spans in probe_spans}
+    for books in days:
+        if any(CAUSES[cause].counts_as == "drift" for cause in books.causes):
+            evidence = Evidence(work, work.table("day_evidence", day=books.day))
+            for pattern in _PATTERNS:
+                notes.setdefault(books.day, []).extend(pattern(evidence))
+    return notes

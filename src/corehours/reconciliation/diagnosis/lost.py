@@ -1,0 +1,103 @@
+"""Patterns among the jobs that were lost on their way to GRACC."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.reconciliation.diagnosis.evidence import (
+    FEWEST_JOBS,
+    LEAST_SHARE,
+    Evidence,
+    clock,
+    listed,
+    share,
+)
+from corehours.tables import Mask, floats, mask
+
+_CHANCE = 0.001
+_MEND_PROBE = (
+    "Check its log and the permissions on PER_JOB_HISTORY_DIR, then run `corehours resend`."
+)
+
+
+def hops(day: Evidence) -> Iterator[str]:
+    for hop, step in (
+        ("cluster to entrypoint", "Compare the two records with `corehours explain`"),
+        ("entrypoint to GRACC", "Check the entrypoint's probe"),
+    ):
+        if (jobs := day.rows.filter(pc.equal(day.rows["note"], hop))).num_rows:
+            hours = pc.sum(jobs["hours"]).as_py()
+            yield (
+                f"On the hop from {hop}, jobs lost or changed: {jobs.num_rows:,}, worth "
+                f"{hours:,.2f} core-hours. {step}."
+            )
+
+
+def missing(day: Evidence) -> Iterator[str]:
+    jobs = day.rows.filter(day.rows["on_local"])
+    set_aside = mask(pc.starts_with(jobs["note"], "in quarantine"))
+    if set_aside.any():
+        reason = jobs["note"].filter(set_aside)[0].as_py().partition(": ")[2]
+        yield (
+            f"Missing jobs that sit in GRACC's quarantine index: {set_aside.sum():,} ({reason}). "
+            "A resend would land there too; ask OSG to release them."
+        )
+    jobs = jobs.filter(~set_aside & ~mask(pc.equal(jobs["note"], "cluster to entrypoint")))
+    lost = mask(pc.equal(jobs["cause"], "missing_in_gracc"))
+    if lost.all() and lost.any() and not day.work.probes and day.work.state.kind == "gridengine":
+        yield (
+            "No probe reports this cluster's job numbers. If it is behind an entrypoint, set "
+            "`via`; or set `probes` and `users`, to compare totals."
+        )
+    elif len(lost) >= FEWEST_JOBS and lost.mean() >= 0.98:
+        arrived = f"only {(~lost).sum():,}" if not lost.all() else "none"
+        yield (
+            f"GRACC has {arrived} of the day's {len(lost):,} jobs, so the probe was not reporting. "
+            f"{_MEND_PROBE}"
+        )
+    elif lost.sum() >= FEWEST_JOBS and (
+        note := _lost_owners(day, jobs, lost) or _outage(jobs, lost)
+    ):
+        yield note
+
+
+def _lost_owners(day: Evidence, jobs: pa.Table, lost: Mask) -> str | None:
+    arrived = set(pc.unique(jobs["owner"].filter(~lost)).to_pylist())
+    unseen = Counter(
+        owner for owner in jobs["owner"].filter(lost).to_pylist() if owner not in arrived
+    )
+    by_chance = lost.mean() ** unseen.total() * (len(arrived) + len(unseen))
+    if (
+        unseen.total() < LEAST_SHARE * lost.sum()
+        or by_chance > _CHANCE
+        or (len(unseen) > 1 and _outage(jobs, lost))
+    ):
+        return None
+    local = "" if day.work.source.users else " If they are not grid jobs, set `users`."
+    return (
+        f"{share(unseen.total(), int(lost.sum()), 'missing jobs')} belong to {listed(unseen)}, "
+        "of whom GRACC has no job, so there is probably no VO mapping. "
+        f"Mend the probe's user-VO map.{local}"
+    )
+
+
+def _outage(jobs: pa.Table, lost: Mask) -> str | None:
+    # The stretch of the day in which losses most outweigh arrivals.
+    score = np.append(0, np.cumsum(np.where(lost, 1, -4)))
+    end = int(np.argmax(score - np.minimum.accumulate(score)))
+    start = int(np.argmin(score[:end]))
+    within = int(lost[start:end].sum())
+    if (
+        within < LEAST_SHARE * lost.sum()
+        or within < 0.9 * (end - start)
+        or lost.mean() ** within * (~lost).sum() > 10 * _CHANCE
+    ):
+        return None
+    ends = floats(jobs["end_ms"])
+    return (
+        f"{share(within, int(lost.sum()), 'missing jobs')} ended between {clock(ends[start])} and "
+        f"{clock(ends[end - 1])} UTC, so the probe was probably down. {_MEND_PROBE}"
+    )
