@@ -51,9 +51,10 @@ def _write_swf(database: query.Connection, file: Path) -> None:
     workload = from_lake(database)
     with file.open("w") as out:
         out.write(
-            f"; Version: 2.2\n; MaxJobs: {len(workload.submit)}\n; UnixStartTime: "
-            f"{workload.origin:.0f}\n"
+            "; Version: 2.2\n"
+            f"; MaxJobs: {len(workload.submit)}\n"
+            f"; UnixStartTime: {workload.origin:.0f}\n"
+            f"; MaxProcs: {workload.peak_cores()}\n"
         )
-        out.write(f"; MaxProcs: {workload.peak_cores()}\n")
         query.relation(database, "export/schedule").create("schedule")
         out.writelines(f"{line}\n" for [line] in query.relation(database, "export/swf").iter_rows())

@@ -38,19 +38,18 @@ class LocalAirflow:
             )
         self.home, self.port, self.url = home.absolute(), port, f"http://127.0.0.1:{port}"
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.password = self._secret("passwords.json", USER)
+        self.password = self._secret("passwords.json", USER, size=18)
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         # Its own settings only: another Airflow's database must not be touched.
-        self.environment = {
-            k: v for k, v in os.environ.items() if not k.startswith("AIRFLOW__")
-        } | {
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("AIRFLOW__")}
+        self.environment = inherited | {
             "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.getenv("PATH", "")]),
             "AIRFLOW_HOME": str(self.home),
             "AIRFLOW_CONFIG": str(self.home / "airflow.cfg"),
             "AIRFLOW__API__HOST": "127.0.0.1",
             "AIRFLOW__API__PORT": str(port),
             "AIRFLOW__API__BASE_URL": self.url,
-            "AIRFLOW__API_AUTH__JWT_SECRET": self._secret("keys.json", "jwt"),
+            "AIRFLOW__API_AUTH__JWT_SECRET": self._secret("keys.json", "jwt", size=64),
             "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
             "AIRFLOW__CORE__PARALLELISM": "3",
             "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "false",
@@ -60,11 +59,11 @@ class LocalAirflow:
             **extra,
         }
 
-    def _secret(self, file_name: str, key: str) -> str:
+    def _secret(self, file_name: str, key: str, size: int) -> str:
         file = self.home / file_name
         if not file.exists():
             file.touch(0o600)
-            file.write_text(json.dumps({key: secrets.token_urlsafe(18 if key == USER else 64)}))
+            file.write_text(json.dumps({key: secrets.token_urlsafe(size)}))
         return str(json.loads(file.read_text())[key])
 
     def start(self, *arguments: str) -> subprocess.Popen[bytes]:
@@ -91,8 +90,8 @@ class LocalAirflow:
             socket.create_server(("127.0.0.1", self.port)).close()
         except OSError as error:
             raise CorehoursError(
-                f"Cannot use port {self.port}: {os.strerror(error.errno or 0)}. Give another "
-                "--port."
+                f"Cannot use port {self.port}: {os.strerror(error.errno or 0)}. "
+                "Give another --port."
             ) from None
         self.run("db", "migrate")
         with ExitStack() as stack:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Set
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Self
@@ -96,13 +97,13 @@ def parse_day(value: str | date) -> date:
     if isinstance(value, date):
         return date(value.year, value.month, value.day)
     text = value.strip().lower()
-    if text in ("today", "yesterday"):
-        return yesterday() + DAY * (text == "today")
-    try:
+    if text == "today":
+        return now().date()
+    if text == "yesterday":
+        return yesterday()
+    with suppress(ValueError):
         if found := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)|(\d{4})(\d\d)(\d\d)", text):
             return date(*(int(part) for part in found.groups() if part))
-    except ValueError:
-        pass
     raise CorehoursError(f"{value!r} is not a day. Write it year first, like 2019-04-28.")
 
 

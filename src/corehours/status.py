@@ -14,7 +14,7 @@ from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
 from corehours.operations.alerts import alerting_verdicts
 from corehours.spans import Span
-from corehours.verdicts import Status
+from corehours.verdicts import Status, Verdict
 
 RECENT_DAYS = 7
 
@@ -73,6 +73,7 @@ def _status(database: query.Connection, lake: Lake, settings: Settings, name: st
         views.define_rejects(database, lake, name)
         [totals] = query.rows(query.run(database, "lake/source_totals"))
     verdicts = verdict_store.read_verdicts(lake, name)
+    recent = {verdict.day for verdict in verdicts[-RECENT_DAYS:]}
     alerting = {verdict.day for verdict in alerting_verdicts(lake, name)}
     return SourceStatus(
         source=name,
@@ -81,19 +82,23 @@ def _status(database: query.Connection, lake: Lake, settings: Settings, name: st
         not_ingested=list(map(_interval, state.unread)),
         unread_bytes=_unread_bytes(lake, settings.source(name).path or state.roots),
         verdicts=[
-            DayStatus(
-                v.day,
-                v.status,
-                v.unexplained_core_hours,
-                v.unexplained_percent,
-                v.leading_cause,
-                bool(v.accepted),
-                v.is_open and v.day in alerting,
-            )
-            for age, v in enumerate(reversed(verdicts))
-            if age < RECENT_DAYS or v.status != "ok"
-        ][::-1],
+            _day_status(verdict, may_alert=verdict.day in alerting)
+            for verdict in verdicts
+            if verdict.day in recent or verdict.status != "ok"
+        ],
         **totals,
+    )
+
+
+def _day_status(verdict: Verdict, *, may_alert: bool) -> DayStatus:
+    return DayStatus(
+        verdict.day,
+        verdict.status,
+        verdict.unexplained_core_hours,
+        verdict.unexplained_percent,
+        verdict.leading_cause,
+        accepted=bool(verdict.accepted),
+        alerts=verdict.is_open and may_alert,
     )
 
 

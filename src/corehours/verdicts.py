@@ -62,9 +62,8 @@ class FailedCheck:
 
     @property
     def sentence(self) -> str:
-        return (
-            self.message if self.suite in ("drift", "completeness") else f"Warning: {self.message}"
-        )
+        decides_the_status = self.suite in ("drift", "completeness")
+        return self.message if decides_the_status else f"Warning: {self.message}"
 
 
 @dataclass
@@ -124,9 +123,8 @@ class Verdict:
     @property
     def notes(self) -> list[str]:
         """What a reader should know beside the failed checks."""
-        notes = ["Only totals were compared, not jobs."] * (
-            self.compared == "totals"
-        ) + self.diagnosis
+        notes = ["Only totals were compared, not jobs."] if self.compared == "totals" else []
+        notes += self.diagnosis
         if sign_off := self.accepted:
             notes.append(f"Accepted by {sign_off.by} on {sign_off.at.date()}: {sign_off.reason}")
         return notes
@@ -154,7 +152,9 @@ def worst(statuses: Iterable[Status]) -> Status:
 
 
 def percent(part: float, whole: float) -> float:
-    return 100 * part / whole if whole > 0 else 100.0 * bool(part)
+    if whole > 0:
+        return 100 * part / whole
+    return 100.0 if part else 0.0
 
 
 def combined(days: Sequence[Verdict]) -> Verdict:

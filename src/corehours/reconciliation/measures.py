@@ -94,34 +94,29 @@ def _remainder(
     clock_tolerance: float,
 ) -> list[Row]:
     """By how much GRACC's totals differ from the expected ones, as one more cause."""
-    sums = (
-        (actual["jobs"], actual["wall_seconds"], actual["core_hours"] * 3600)
-        if actual
-        else (0, 0, 0)
-    )
-    jobs, wall, seconds = (
-        Decimal(total) - sum(row[f"gracc_{name}"] for row in expected)
-        for name, total in zip(("jobs", "wall", "seconds"), sums, strict=True)
-    )
-    if not jobs and abs(seconds) < _ROUNDING_SECONDS:
-        return []
     sent_jobs, sent_wall, sent_seconds = (
         sum(row[f"gracc_{name}"] for row in expected) for name in ("jobs", "wall", "seconds")
     )
-    if (
-        not jobs
-        and abs(seconds) * sent_wall <= Decimal(clock_tolerance) * sent_jobs * sent_seconds > 0
-    ):
+    actual = actual or defaultdict(int)
+    jobs = actual["jobs"] - sent_jobs
+    wall = Decimal(actual["wall_seconds"]) - sent_wall
+    seconds = Decimal(actual["core_hours"] * 3600) - sent_seconds
+    hours_agree = abs(seconds) < _ROUNDING_SECONDS
+    if not jobs and hours_agree:
+        return []
+    # Each job's clock may be off by the tolerance, on the mean number of cores.
+    leeway = Decimal(clock_tolerance) * sent_jobs * sent_seconds / sent_wall if sent_wall > 0 else 0
+    if not jobs and abs(seconds) <= leeway:
         cause = "clock_differs"
-    elif (seconds if abs(seconds) >= _ROUNDING_SECONDS else jobs) < 0:
+    elif (jobs if hours_agree else seconds) < 0:
         cause = "pending" if is_recent else "missing_in_gracc"
     else:
         cause = "missing_locally" if is_covered else "outside_history"
     for row in expected:
         if row["cause"] == "matched":
-            row["jobs"] = max(row["jobs"] + min(int(jobs), 0), 0)
-    amounts = {"jobs": abs(int(jobs)), "difference": seconds, "at_stake": abs(seconds)}
-    gracc_side = {"gracc_jobs": int(jobs), "gracc_wall": wall, "gracc_seconds": seconds}
+            row["jobs"] = max(row["jobs"] + min(jobs, 0), 0)
+    amounts = {"jobs": abs(jobs), "difference": seconds, "at_stake": abs(seconds)}
+    gracc_side = {"gracc_jobs": jobs, "gracc_wall": wall, "gracc_seconds": seconds}
     return [defaultdict(int, {"cause": cause, **amounts, **gracc_side})]
 
 
