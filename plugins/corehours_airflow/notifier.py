@@ -29,7 +29,9 @@ class VerdictNotifier(BaseNotifier):
             ("email", wanted.email, _email),
             ("webhook", wanted.webhook_connection, _webhook),
         ):
-            for source in settings.sources if is_on else ():
+            if not is_on:
+                continue
+            for source in settings.sources:
                 try:
                     announce(lake, source, channel, partial(send, wanted))
                 except Exception:

@@ -14,7 +14,7 @@ from corehours import config, periods
 from corehours.errors import CorehoursError
 from corehours.lake import verdict_store
 from corehours.lake.layout import Lake
-from corehours.operations.alerts import alerts
+from corehours.operations.alerts import alerts, known_sources
 from corehours.periods import DAY, Period
 from corehours.render import html
 from corehours_airflow import links
@@ -48,7 +48,7 @@ def calendar(until: date | None = None) -> HTMLResponse:
     def render() -> str:
         settings = config.load()
         lake = Lake(settings.lake)
-        names = sorted({*lake.source_names(), *settings.sources})
+        names = known_sources(settings, lake)
         verdicts = {name: verdict_store.read_verdicts(lake, name) for name in names}
         latest = max(
             (days[-1].day for days in verdicts.values() if days), default=periods.yesterday()

@@ -91,11 +91,12 @@ def check_each_source(
     @task_group
     def check(source: str) -> None:
         notifier = VerdictNotifier()
-        pulled = step("pull_gracc", "pull", max_active_tis_per_dag=PULLS_AT_ONCE)(extract(source))
-        validated = step("validate", "validate")(step("match", "match")(pulled))
-        step("publish", "publish", on_success_callback=notifier, on_failure_callback=notifier)(
-            validated
+        pull = step("pull_gracc", "pull", max_active_tis_per_dag=PULLS_AT_ONCE)
+        match, validate = step("match", "match"), step("validate", "validate")
+        publish = step(
+            "publish", "publish", on_success_callback=notifier, on_failure_callback=notifier
         )
+        publish(validate(match(pull(extract(source)))))
 
     sources = list_sources()
     wait_for_gracc() >> sources

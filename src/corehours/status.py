@@ -12,7 +12,7 @@ from corehours.ingestion.backlog import unread_bytes
 from corehours.lake import query, verdict_store, views
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
-from corehours.operations.alerts import alerting_verdicts
+from corehours.operations.alerts import alerting_verdicts, known_sources
 from corehours.spans import Span
 from corehours.verdicts import Status, Verdict
 
@@ -59,7 +59,7 @@ class SourceStatus:
 
 def source_statuses(settings: Settings, only: str | None = None) -> list[SourceStatus]:
     lake = Lake(settings.lake)
-    names = sorted({*lake.source_names(), *settings.sources})
+    names = known_sources(settings, lake)
     if only and only not in names:
         raise unknown_name("source", only, names)
     with query.scratch_database() as database:

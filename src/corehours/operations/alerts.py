@@ -1,5 +1,6 @@
 """What needs an admin's attention. Reads only small JSON files, since a web page calls it."""
 
+import math
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal
@@ -22,9 +23,14 @@ class Alert:
     day: date | None = None
 
 
+def known_sources(settings: Settings, lake: Lake) -> list[str]:
+    """Those in the lake, and those that are configured but have landed nothing yet."""
+    return sorted({*lake.source_names(), *settings.sources})
+
+
 def first_whole_day(lake: Lake, source: str) -> date:
     times = read_state(lake, source).times
-    return periods.EPOCH + timedelta(-(-times[0] // _DAY_MS)) if times else date.max
+    return periods.EPOCH + timedelta(days=math.ceil(times[0] / _DAY_MS)) if times else date.max
 
 
 def alerting_verdicts(lake: Lake, source: str) -> list[Verdict]:
@@ -54,7 +60,7 @@ def summary(verdict: Verdict) -> str:
 def alerts(settings: Settings) -> list[Alert]:
     """At most one of each kind for a source; it names the latest day."""
     lake, found = Lake(settings.lake), []
-    for source in sorted({*lake.source_names(), *settings.sources}):
+    for source in known_sources(settings, lake):
         open_days = [verdict for verdict in alerting_verdicts(lake, source) if verdict.is_open]
         for kind in ("drift", "incomplete"):
             if days := [verdict for verdict in open_days if verdict.status == kind]:

@@ -36,17 +36,17 @@ def with_rechecks(settings: Settings, source: str, day: date) -> list[Period]:
     """The day, the few before it, and every earlier day still open, in runs of adjacent days."""
     lake = Lake(settings.lake)
     recent = (day - back * DAY for back in range(1, settings.checks.recheck_days + 1))
-    earliest = first_whole_day(lake, source)
+    earliest, oldest_mendable = first_whole_day(lake, source), day - periods.PROBE_LIMIT
     days = {day, *(each for each in recent if each >= earliest)}
     days |= {
         verdict.day
         for verdict in alerting_verdicts(lake, source)
-        if verdict.is_open and day - periods.PROBE_LIMIT <= verdict.day < day
+        if verdict.is_open and oldest_mendable <= verdict.day < day
     }
     # A day whose run failed has no verdict to show that it is open.
     with lake.editing(lake.state_file("due", source)) as due:
         checked = set(lake.days("verdicts", source, "json"))
         owed = {day, *map(date.fromisoformat, due.get("days", ()))} - checked
-        due["days"] = sorted(str(each) for each in owed if each >= day - periods.PROBE_LIMIT)
-    days |= {each for each in owed if day - periods.PROBE_LIMIT <= each < day}
+        due["days"] = sorted(str(each) for each in owed if each >= oldest_mendable)
+    days |= {each for each in owed if oldest_mendable <= each < day}
     return periods.runs_of(days)

@@ -59,12 +59,13 @@ def land(source: str, period: Period | None = None) -> int:
 
 
 def extract(source: str, run: str, period: Period, *, only_its_bytes: bool, recheck: bool) -> Check:
-    entrypoint = config.load().readable_with(source)[1:]
+    settings = config.load()
+    entrypoint = settings.readable_with(source)[1:]
     # Behind an entrypoint a job's two records can lie days apart, as when it is rerun or removed.
     margin = 7 * periods.DAY * len(entrypoint)
     for name in (source, *entrypoint):
         land(name, Period(period.first - margin, period.last + margin) if only_its_bytes else None)
-    runs = schedule.with_rechecks(config.load(), source, period.last) if recheck else [period]
+    runs = schedule.with_rechecks(settings, source, period.last) if recheck else [period]
     asked, *checked = ([str(each.first), str(each.last)] for each in (period, *runs))
     return Check(source=source, run=run, asked=asked, periods=checked, as_of="")
 
@@ -99,26 +100,25 @@ def validate(check: Check) -> Check:
     for days in check["periods"]:
         with _comparison(check, days) as comparison:
             verdicts = comparison.validate(location, as_of)
-        (_folder(check) / f"{days[0]}.json").write_bytes(orjson.dumps(verdicts))
+        _verdicts_file(check, days).write_bytes(orjson.dumps(verdicts))
     return check
 
 
 def publish(check: Check) -> str:
     """Publishes first and fails last: on the run's own open days, and on others that changed."""
     lake, source = Lake(config.load().lake), check["source"]
-    asked, since = Period(*map(periods.parse_day, check["asked"])), first_whole_day(lake, source)
+    asked, since = _period(check["asked"]), first_whole_day(lake, source)
     failing = []
     for days in check["periods"]:
         with _comparison(check, days) as comparison:
-            verdicts = list(
-                map(Verdict.from_json, lake.read_json(_folder(check) / f"{days[0]}.json"))
-            )
+            verdicts = list(map(Verdict.from_json, lake.read_json(_verdicts_file(check, days))))
             before = [standing(verdict_store.read_verdict(lake, source, v.day)) for v in verdicts]
             comparison.publish(verdicts)
         for verdict, was in zip(verdicts, before, strict=True):
             print(summary(verdict))
             is_news = verdict.day in asked.days or standing(verdict) != was
-            failing += [verdict] if verdict.is_open and verdict.day >= since and is_news else []
+            if is_news and verdict.is_open and verdict.day >= since:
+                failing.append(verdict)
     _clean_up(_folder(check))
     if failing:
         worst_first = sorted(failing, key=lambda verdict: -verdict.unexplained_core_hours)
@@ -131,6 +131,14 @@ def _folder(check: Check) -> Path:
     return Path(config.load().lake, "staging", "checks", name)
 
 
+def _verdicts_file(check: Check, days: list[str]) -> Path:
+    return _folder(check) / f"{days[0]}.json"
+
+
+def _period(days: list[str]) -> Period:
+    return Period(*map(periods.parse_day, days))
+
+
 @contextmanager
 def _comparison(check: Check, days: list[str]) -> Iterator[Comparison]:
     settings, folder = config.load(), _folder(check)
@@ -139,10 +147,8 @@ def _comparison(check: Check, days: list[str]) -> Iterator[Comparison]:
             "This check's working files are gone. Clear it from its pull_gracc step on."
         )
     with query.scratch_database(str(folder / f"{days[0]}.duckdb")) as database:
-        period = Period(*map(periods.parse_day, days))
-        yield Comparison(
-            database, Lake(settings.lake), settings, settings.source(check["source"]), period
-        )
+        source = settings.source(check["source"])
+        yield Comparison(database, Lake(settings.lake), settings, source, _period(days))
 
 
 def _clean_up(own: Path) -> None:
