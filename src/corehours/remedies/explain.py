@@ -55,11 +55,8 @@ def explain(
                 listed[0][0] if listed else re.sub(r"^(?!condor\.|SGE:)", "condor.", job.strip())
             )
             if documents := _documents(gracc, gracc_id, None, ()):
-                found = [
-                    Explanation(
-                        None, job, gracc_id, None, None, None, documents, "Your history lacks it."
-                    )
-                ]
+                conclusion = "Your history lacks it."
+                found = [Explanation(None, job, gracc_id, None, None, None, documents, conclusion)]
     if not found:
         raise CorehoursError(
             f"The lake has no job {job!r}{f' in {period}' if period else ''}. Give its number "
@@ -122,18 +119,19 @@ def _conclusions(
     credited = [document for document in documents if not document["quarantine"]]
     if reason:
         yield f"GRACC should not have it: {reason}."
-        yield from ["Yet it has a document with this id."] * bool(credited)
+        if credited:
+            yield "Yet it has a document with this id."
     elif work.lacks_entrypoint(()):
         yield (
-            "GRACC knows it only by its entrypoint's id. To look it up, set `via` and ingest that "
-            "history."
+            "GRACC knows it only by its entrypoint's id. "
+            "To look it up, set `via` and ingest that history."
         )
     elif job["is_in_later_run"]:
         yield "Its time is reported with the job's last run."
     elif not job["gracc_id"]:
         yield (
-            "The entrypoint's history has no ad for it, so it was lost on the hop from cluster to "
-            "entrypoint."
+            "The entrypoint's history has no ad for it, "
+            "so it was lost on the hop from cluster to entrypoint."
         )
     elif not credited:
         where = "It is in GRACC's quarantine" if documents else "GRACC lacks it"
@@ -170,7 +168,8 @@ def _documents(
     for row in sorted(found.values(), key=lambda row: abs((row["end_ms"] or 0) - end))[:5]:
         values = _values(row | {"cores": 1 if row["cores"] is None else row["cores"]})
         differs = [name for name in COMPARED if expected and _differ(values[name], expected[name])]
-        differs += ["probe"] * bool(probes and row["probe"] not in probes)
+        if probes and row["probe"] not in probes:
+            differs.append("probe")
         documents.append(values | {name: row[name] for name in ABOUT} | {"differs": differs})
     return documents
 

@@ -31,16 +31,11 @@ def originals(lake: Lake, jobs: Sequence[Row]) -> dict[str, bytes]:
         for name, _, record in _records(whole_ads.READERS[form](), Chunk.of(ads), wanted):
             found[name] = max(found.get(name, b""), record, key=len)
     for file in sorted({job["file"] for name, job in wanted.items() if name not in found}):
-        for path in (
-            (file, *listing.rotations_of(file))
-            if os.path.isabs(file) and not file.startswith(("/dev/", "/proc/"))
-            else ()
-        ):
-            if left := {
-                name: job
-                for name, job in wanted.items()
-                if name not in found and job["file"] == file
-            }:
+        if not os.path.isabs(file) or file.startswith(("/dev/", "/proc/")):
+            continue  # A stream or a schedd cannot be read again.
+        in_file = {name: job for name, job in wanted.items() if job["file"] == file}
+        for path in (file, *listing.rotations_of(file)):
+            if left := {name: job for name, job in in_file.items() if name not in found}:
                 with suppress(CorehoursError, *READ_ERRORS):
                     found |= _from_file(path, left)
     return {name: record for name, record in found.items() if record}
@@ -52,11 +47,10 @@ def _from_file(path: str, wanted: Mapping[str, Row]) -> dict[str, bytes]:
         if content.is_stream or not (reader := recognise(content.head[content.start :])):
             return {}
         for piece in pieces(content, reader, min(offsets)):
-            for name, offset, record in (
-                _records(reader, piece.chunk, wanted) if piece.chunk else ()
-            ):
-                if offset == wanted[name]["file_offset"]:
-                    found[name] = record
+            if piece.chunk:
+                for name, offset, record in _records(reader, piece.chunk, wanted):
+                    if offset == wanted[name]["file_offset"]:
+                        found[name] = record
             if piece.end > max(offsets):
                 break
     return found

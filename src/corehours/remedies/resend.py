@@ -46,25 +46,19 @@ def _with_cause(findings: pa.Table, *causes: str) -> pa.Table:
 def ticket_rows(findings: pa.Table) -> list[query.Row]:
     """Each wrong document once, though a job that GRACC dates on another day is on two."""
     rows = _with_cause(findings, *TICKET_CAUSES).select(TICKET_COLUMNS).to_pylist()
-    return list(
-        {(row["gracc_index"], row["document_id"] or n): row for n, row in enumerate(rows)}.values()
-    )
+    by_document = {(row["gracc_index"], row["document_id"] or n): row for n, row in enumerate(rows)}
+    return list(by_document.values())
 
 
 def write_missing(lake: Lake, findings: pa.Table, folder: Path) -> Iterator[Outcome]:
     """`findings` must be fresh: resending a job that has since arrived can make a duplicate."""
-    missing = _with_cause(findings, "missing_in_gracc")
+    columns = ["source", "job_id", "gracc_id", "note", "local_end"]
+    missing = _with_cause(findings, "missing_in_gracc").select(columns)
     seen: set[str] = set()
     names: set[str] = set()
     for start in range(0, missing.num_rows, _AT_ONCE):
-        jobs = (
-            missing.slice(start, _AT_ONCE)
-            .select(["source", "job_id", "gracc_id", "note", "local_end"])
-            .to_pylist()
-        )
-        ads = _ads(
-            lake, [job["gracc_id"] for job in jobs if (job["gracc_id"] or "").startswith("condor.")]
-        )
+        jobs = missing.slice(start, _AT_ONCE).to_pylist()
+        ads = _ads(lake, [job["gracc_id"] for job in jobs if _is_from_htcondor(job)])
         for job in jobs:
             if job["gracc_id"] in seen:  # A cluster and its entrypoint both miss it.
                 continue
@@ -81,6 +75,10 @@ def write_missing(lake: Lake, findings: pa.Table, folder: Path) -> Iterator[Outc
             )
 
 
+def _is_from_htcondor(job: query.Row) -> bool:
+    return (job["gracc_id"] or "").startswith("condor.")
+
+
 def _ads(lake: Lake, ids: list[str]) -> dict[str, bytes]:
     if not ids:
         return {}
@@ -94,7 +92,7 @@ def _ads(lake: Lake, ids: list[str]) -> dict[str, bytes]:
 def _obstacle(job: query.Row, is_held: bool) -> str | None:
     if (job["note"] or "").startswith("in quarantine"):
         return "in GRACC's quarantine"
-    if not (job["gracc_id"] or "").startswith("condor."):
+    if not _is_from_htcondor(job):
         return "has no HTCondor ad"
     if job["local_end"] and periods.now() - job["local_end"] > periods.PROBE_LIMIT:
         return f"past the probe's {periods.PROBE_LIMIT.days} days"
