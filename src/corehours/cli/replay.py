@@ -22,20 +22,18 @@ def _workload(shared: Shared, paths: Sequence[str], period: Period | None) -> "W
     import pyarrow as pa
 
     from corehours.reports.answering import chosen_jobs
-    from corehours.scheduling import batsim, workload
+    from corehours.scheduling import batsim, swf, workload
 
     if len(paths) == 1 and os.path.isfile(paths[0]):
         with pa.input_stream(paths[0]) as file:
             head = file.read(1 << 16).removeprefix(b"\xef\xbb\xbf")
-            is_swf, is_batsim = workload.is_swf(head), b"requested_number_of_" in head.lower()
+            is_swf, is_batsim = swf.is_swf(head), b"requested_number_of_" in head.lower()
             if (is_swf or is_batsim) and period:
                 raise CorehoursError("A workload file is replayed whole. Leave out the period.")
-            if is_swf or is_batsim:
-                return (
-                    workload.from_swf(paths[0], head + file.read())
-                    if is_swf
-                    else batsim.read_workload(paths[0])
-                )
+            if is_swf:
+                return swf.read_workload(paths[0], head + file.read())
+            if is_batsim:
+                return batsim.read_workload(paths[0])
     with chosen_jobs(shared.settings, ingest_paths(shared, paths), period) as database:
         database.execute("CREATE VIEW chosen AS FROM period_jobs")
         return workload.from_lake(database)

@@ -1,6 +1,5 @@
-"""Jobs to replay, from the lake, an SWF file or a Batsim schedule."""
+"""Jobs to replay, and how they are taken from the lake."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +8,8 @@ import pyarrow.compute as pc
 
 from corehours.errors import CorehoursError
 from corehours.lake import query
-from corehours.readers.chunk import decode, numbers
 from corehours.scheduling.policy import Queue
-from corehours.tables import Floats, Ints, Mask, first_known, floats, mask
-
-_SWF_FIELDS = 18
+from corehours.tables import Floats, Ints, Mask, first_known, floats
 
 
 @dataclass
@@ -43,8 +39,8 @@ class Workload:
         order = usable[np.argsort(columns["submit"][usable], kind="stable")]
         if not len(order):
             raise CorehoursError(
-                "There is no job that ran in that period or file. `corehours status` shows what "
-                "the lake covers."
+                "There is no job that ran in that period or file. "
+                "`corehours status` shows what the lake covers."
             )
         ordered = {name: values[order] for name, values in columns.items()}
         queues = queues.fill_null("-").take(order)
@@ -106,54 +102,3 @@ def _distinct(ids: pa.Array) -> pa.Array:
     repeat[order] = np.arange(len(ids)) - np.searchsorted(codes[order], codes[order])
     marked = pc.binary_join_element_wise(ids, pa.array(repeat).cast(pa.string()), "#")
     return pc.if_else(repeat > 0, marked, ids)
-
-
-def is_swf(head: bytes) -> bool:
-    lines = (
-        line for line in head.splitlines() if line.strip() and not line.lstrip().startswith(b";")
-    )
-    return bool(re.fullmatch(rb"(?:\s*-?\d[\d.]*(?:\s|$)){18,}", next(lines, b"").strip()))
-
-
-def from_swf(path: str, data: bytes) -> Workload:
-    lines = pc.ascii_trim_whitespace(
-        decode(
-            pc.split_pattern(
-                pa.array([data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")], pa.large_binary()),
-                b"\n",
-            )
-            .flatten()
-            .cast(pa.binary())
-        )
-    )
-    is_job = ~mask(pc.starts_with(lines, ";")) & mask(pc.not_equal(lines, ""))
-    cells = pc.ascii_split_whitespace(lines.filter(is_job))
-
-    def check(bad: Mask) -> None:
-        if bad.any():
-            line = np.flatnonzero(is_job)[bad.argmax()] + 1
-            raise CorehoursError(
-                f"{path}, line {line}: an SWF job has {_SWF_FIELDS} numbers. Mend or remove the "
-                "line."
-            )
-
-    def field(number: int) -> Floats:
-        check(np.isnan(values := numbers(pc.list_element(cells, number - 1))))
-        return np.where(values < 0, np.nan, values)
-
-    check(floats(pc.list_value_length(cells)) < _SWF_FIELDS)
-    submit, cores = field(2), np.where(field(5) > 0, field(5), field(8))
-    origin = np.nanmin(submit, initial=np.inf)
-    workload = Workload.of(
-        pc.list_element(cells, 0),
-        pc.replace_substring(pc.list_element(cells, 14), "-1", "all"),
-        submit=submit - origin,
-        start=submit - origin + field(3),
-        run=field(4),
-        cores=cores,
-        requested_seconds=field(9),
-        memory_mb=field(10) * cores / 1024,
-    )
-    if size := re.search(rb"^; *MaxProcs: *(\d+)", data[: 1 << 16], re.MULTILINE):
-        workload.cpus = int(size[1])
-    return workload
