@@ -20,7 +20,7 @@ def queue_history(lake: Lake, source: str | None) -> dict[str, Row]:
     # HTCondor has no queues, so its universes stand in only where there is no Grid Engine.
     clusters = [name for name in lake.source_names() if read_state(lake, name).kind == "gridengine"]
     names = [checked_name(lake, source)] if source else clusters or lake.source_names()
-    times = [time for name in names for time in read_state(lake, name).times]
+    times = [moment for name in names for moment in read_state(lake, name).times]
     if not times:
         return {}
     last = from_ms(max(times)).date()

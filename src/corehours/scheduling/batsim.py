@@ -111,7 +111,9 @@ def _allocations(workload: Workload, start: Floats) -> pa.Array:
                 heappush(free, (first + needed, end))
                 end = first + needed
             needed -= end - first
-            taken.append((taken.pop()[0] if taken and taken[-1][1] == first else first, end))
+            if taken and taken[-1][1] == first:  # Adjacent ranges are written as one.
+                first = taken.pop()[0]
+            taken.append((first, end))
         heappush(held, (starts[job] + runs[job], taken))
         named[job] = " ".join(
             str(first) if end - first == 1 else f"{first}-{end - 1}" for first, end in taken

@@ -14,11 +14,10 @@ from corehours.tables import Floats, Ints, Mask, mask
 
 
 def _normalized(a: Floats, b: Floats) -> float | None:
-    squared, norms = (
-        float(np.square(b - a).sum()),
-        math.sqrt(np.square(a).sum() * np.square(b).sum()),
-    )
-    return squared / norms if norms else None if squared else 0
+    squared = float(np.square(b - a).sum())
+    if norms := math.sqrt(np.square(a).sum() * np.square(b).sum()):
+        return squared / norms
+    return None if squared else 0
 
 
 MEASURES: dict[str, Callable[[Floats, Floats], float | None]] = {
@@ -39,16 +38,14 @@ class _Schedule:
             BATSIM_ALIASES,
         )
         self.ids = sheet.text("job_id")
+        # Looking at the bytes first spares most files the slower regular expression.
         if np.isin(np.frombuffer(self.ids.buffers()[2] or b"", np.uint8), list(b":!")).any():
             self.ids = pc.replace_substring_regex(self.ids, r"^[^!:]*!|:.*$", "")
         self.times = {field: sheet.number(field) for field in fields}
         self.succeeded: Mask = np.ones(sheet.rows, bool)
         if "success" in sheet:
-            self.succeeded = mask(
-                pc.is_in(
-                    pc.ascii_lower(sheet.text("success")), pa.array(["1", "1.0", "true", "yes"])
-                )
-            )
+            success = pc.ascii_lower(sheet.text("success"))
+            self.succeeded = mask(pc.is_in(success, pa.array(["1", "1.0", "true", "yes"])))
         for field, values in self.times.items():
             if (blank := np.isnan(values) & self.succeeded).any():
                 raise CorehoursError(
@@ -98,24 +95,22 @@ def distances(
     both = a.succeeded & b.succeeded[rows]
     if not both.any():
         raise CorehoursError(
-            "No job succeeded in both files, so there is nothing to compare. Check their "
-            "`success` columns."
+            "No job succeeded in both files, so there is nothing to compare. "
+            "Check their `success` columns."
         )
     # Normalising depends on where time starts, so it starts at the first submission.
-    origin = 0.0
-    if "normalized_euclidean" in types:
-        known = np.concatenate(
-            [
-                times
-                for s in (a, b)
-                for times in (s.sheet.number("submission_time"), *s.times.values())
-            ]
-        )
-        origin = float(np.nanmin(known))
-    return {
-        field: {
-            name: MEASURES[name](a.times[field][both] - origin, b.times[field][rows][both] - origin)
-            for name in types
-        }
-        for field in fields
-    }, int((a.succeeded != b.succeeded[rows]).sum())
+    origin = _earliest_time(a, b) if "normalized_euclidean" in types else 0.0
+    found = {}
+    for field in fields:
+        first, second = a.times[field][both] - origin, b.times[field][rows][both] - origin
+        found[field] = {name: MEASURES[name](first, second) for name in types}
+    return found, int((a.succeeded != b.succeeded[rows]).sum())
+
+
+def _earliest_time(*schedules: _Schedule) -> float:
+    columns = [
+        times
+        for schedule in schedules
+        for times in (schedule.sheet.number("submission_time"), *schedule.times.values())
+    ]
+    return float(np.nanmin(np.concatenate(columns)))

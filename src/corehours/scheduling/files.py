@@ -55,9 +55,9 @@ def read_queues(path: str, warn: Warn) -> list[Queue]:
 
 def length_of(files: float, files_per_hour: float) -> float:
     """In seconds; 0, for unknown, without a rate. A job that names no files has one."""
-    return (
-        3600 * (files if files > 0 else 1) / files_per_hour if 0 < files_per_hour < math.inf else 0
-    )
+    if not 0 < files_per_hour < math.inf:
+        return 0
+    return 3600 * (files if files > 0 else 1) / files_per_hour
 
 
 def read_jobs(path: str, warn: Warn) -> list[tuple[str, Request]]:
@@ -66,8 +66,8 @@ def read_jobs(path: str, warn: Warn) -> list[tuple[str, Request]]:
     def column(name: str) -> Floats:
         if ((values := sheet.number(name)) < 0).any():
             raise CorehoursError(
-                f"{path}, row {(values < 0).argmax() + 1}: {name} is negative. Leave it blank if "
-                "unknown."
+                f"{path}, row {(values < 0).argmax() + 1}: {name} is negative. "
+                "Leave it blank if unknown."
             )
         return np.nan_to_num(values)
 

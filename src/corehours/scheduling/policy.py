@@ -97,15 +97,14 @@ class Star(Rotation):
     name = "star"
 
     def refresh(self) -> None:
-        self._loads = [
-            math.inf
-            if q.estimated_wait_seconds is None
-            or q.waiting_jobs is None
-            or q.mean_run_seconds is None
-            or q.cpus <= 0
-            else float(int(q.estimated_wait_seconds + q.waiting_jobs * q.mean_run_seconds / q.cpus))
-            for q in self.queues
-        ]
+        self._loads = [self._load(queue) for queue in self.queues]
+
+    @staticmethod
+    def _load(queue: Queue) -> float:
+        wait, run = queue.estimated_wait_seconds, queue.mean_run_seconds
+        if wait is None or run is None or queue.waiting_jobs is None or queue.cpus <= 0:
+            return math.inf
+        return float(int(wait + queue.waiting_jobs * run / queue.cpus))
 
     def score(self, queue: int, job: Request) -> float:
         load = self._loads[queue]

@@ -48,6 +48,12 @@ def _request(resources: dict[str, str], cores: int = 1) -> Request:
 
 def live_queues() -> list[Queue]:
     """With their size, limits and backlog. Run times and waits have to come from history."""
+    queues = _queues()
+    _add_waiting_jobs(queues)
+    return queues
+
+
+def _queues() -> list[Queue]:
     queues = []
     for summary in _xml("-g", "c").iter("cluster_queue_summary"):
         name = summary.findtext("name", "")
@@ -60,7 +66,11 @@ def live_queues() -> list[Queue]:
         queues.append(
             Queue(name, used + free, limit, waiting_jobs=0, free_cores=free, waiting_cores=0)
         )
-    known: dict[tuple[object, ...], list[Queue]] = {}
+    return queues
+
+
+def _add_waiting_jobs(queues: list[Queue]) -> None:
+    takers: dict[tuple[object, ...], list[Queue]] = {}
     for job in _xml("-u", "*", "-s", "p", "-g", "d", "-r").iter("job_list"):
         if job.findtext("state") not in _WAITING:
             continue
@@ -69,15 +79,14 @@ def live_queues() -> list[Queue]:
             (q.text or "").partition("@")[0] or "*" for q in job.iter("hard_req_queue")
         ) or ("*",)
         resources = {r.get("name", ""): r.text or "" for r in job.iter("hard_request")}
-        if (key := (cores, named, *resources.items())) not in known:
+        if (key := (cores, named, *resources.items())) not in takers:
             request = _request(resources, cores)
-            known[key] = [
+            takers[key] = [
                 q
                 for q in queues
                 if any(fnmatchcase(q.name, n) for n in named) and not q.objection(request)
             ]
         # A waiting job has no queue yet, so it is shared among those that could take it.
-        for queue in known[key]:
-            queue.waiting_jobs = (queue.waiting_jobs or 0) + 1 / len(known[key])
-            queue.waiting_cores = (queue.waiting_cores or 0) + cores / len(known[key])
-    return queues
+        for queue in takers[key]:
+            queue.waiting_jobs = (queue.waiting_jobs or 0) + 1 / len(takers[key])
+            queue.waiting_cores = (queue.waiting_cores or 0) + cores / len(takers[key])

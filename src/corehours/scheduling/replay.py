@@ -52,10 +52,9 @@ def replay(
     else:
         with ProcessPoolExecutor(WORKERS, multiprocessing.get_context("spawn"), gc.disable) as pool:
             schedules = list(pool.map(one, policies))
-    actual = (
-        [] if np.isnan(workload.start).all() else [Schedule(ACTUAL, workload.start, workload.queue)]
-    )
-    return actual + schedules
+    if np.isnan(workload.start).all():
+        return schedules
+    return [Schedule(ACTUAL, workload.start, workload.queue), *schedules]
 
 
 def _schedule(
@@ -65,16 +64,10 @@ def _schedule(
     refresh_seconds: float,
     policy: str,
 ) -> Schedule:
-    return Schedule(
-        policy,
-        *simulate(
-            workload,
-            queues,
-            POLICIES.get(policy),
-            backfills=backfills,
-            refresh_seconds=refresh_seconds,
-        ),
+    start, queue = simulate(
+        workload, queues, POLICIES.get(policy), backfills=backfills, refresh_seconds=refresh_seconds
     )
+    return Schedule(policy, start, queue)
 
 
 def measures(workload: Workload, schedule: Schedule, cpus: int) -> Row:
@@ -113,7 +106,6 @@ def over_time(workload: Workload, schedule: Schedule, moments: Floats) -> tuple[
         counts = np.bincount(slots, None if weights is None else weights[ran], len(moments) + 1)
         return np.cumsum(counts, dtype=float)[:-1]
 
-    waiting = so_far(workload.submit) - so_far(schedule.start)
-    return waiting, so_far(schedule.start, workload.cores) - so_far(
-        schedule.start + workload.run, workload.cores
-    )
+    start, end = schedule.start, schedule.start + workload.run
+    waiting = so_far(workload.submit) - so_far(start)
+    return waiting, so_far(start, workload.cores) - so_far(end, workload.cores)

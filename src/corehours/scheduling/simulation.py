@@ -66,9 +66,8 @@ class _Machine:
         self.free += jobs.cores[job]
         self.runs.append(jobs.run[job])
         if self.backfills:
-            del self.planned_ends[
-                bisect_left(self.planned_ends, (jobs.start[job] + jobs.estimate[job], job))
-            ]
+            planned = (jobs.start[job] + jobs.estimate[job], job)
+            del self.planned_ends[bisect_left(self.planned_ends, planned)]
 
     def schedule(self, now: float) -> None:
         line, cores, start = self.line, self.jobs.cores, self.jobs.start
@@ -124,11 +123,8 @@ class _Machine:
     def monitor(self) -> None:
         """A queue that has not run anything yet has, so far, made nobody wait."""
         queue = self.queue
-        queue.waiting_jobs, queue.waiting_cores, queue.free_cores = (
-            self.waiting_jobs,
-            self.waiting_cores,
-            self.free,
-        )
+        queue.waiting_jobs, queue.waiting_cores = self.waiting_jobs, self.waiting_cores
+        queue.free_cores = self.free
         queue.estimated_wait_seconds = statistics.median(self.waits) if self.waits else 0
         queue.mean_run_seconds = sum(self.runs) / len(self.runs) if self.runs else 0
 
@@ -145,14 +141,14 @@ def simulate(
     jobs, queues = _Jobs(workload), [replace(queue) for queue in queues]
     machines = [_Machine(n, queue, jobs, backfills=backfills) for n, queue in enumerate(queues)]
     numbers = {queue.name: n for n, queue in enumerate(queues)}
-    placed = np.array([numbers.get(name, -1) for name in workload.queue_names])[
-        workload.queue
-    ].tolist()
+    recorded = np.array([numbers.get(name, -1) for name in workload.queue_names])
+    placed = recorded[workload.queue].tolist()
     asked = (
         np.nan_to_num(values).tolist()
         for values in (workload.requested_seconds, workload.memory_mb)
     )
-    policy, refreshed, ends = policy_type(queues) if policy_type else None, -math.inf, jobs.ends
+    policy = policy_type(queues) if policy_type else None
+    refreshed, ends = -math.inf, jobs.ends
 
     def run_until(moment: float) -> None:
         while ends and ends[0][0] <= moment:
