@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import math
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from corehours.render.text import number, printable
 COLOURS = ("#2563a8", "#d97706", "#0f8a6d", "#8b5cb8", "#c2413a", "#64748b", "#b8860b", "#d4649b")
 COLOUR_OF = {"side": "#2563a8", "explained": "#94a3b8", "drift": "#c2413a", "incomplete": "#d97706"}
 
+_GROUP_WIDTH = 0.8
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "corehours",
@@ -102,26 +104,30 @@ def waterfall(start: float, steps: Sequence[tuple[str, float, str]], end: float)
         axes.invert_yaxis()
         axes.set_xlim(floor, high + (high - floor or 1) * 0.32)
         axes.locator_params("x", nbins=5)
-        _finish(
-            axes, {}, "core-hours" + " (the axis does not start at 0)" * (floor > 0), sideways=True
-        )
+        unit = "core-hours (the axis does not start at 0)" if floor > 0 else "core-hours"
+        _finish(axes, {}, unit, sideways=True)
     return drawing.svg
+
+
+def _side_by_side(groups: int, nth: int, of: int) -> list[float]:
+    """Where one series' bar stands in each group."""
+    shift = (nth - (of - 1) / 2) * (_GROUP_WIDTH / of)
+    return [group + shift for group in range(groups)]
 
 
 def columns(
     labels: Sequence[object], series: Series, unit: str, *, stacked: bool = False
 ) -> Markup:
     with (drawing := _Drawing()).axes() as axes:
-        width, bottom = 0.8 if stacked else 0.8 / len(series), [0.0] * len(labels)
-        for number_, (name, values) in enumerate(series.items()):
+        width, bottom = _GROUP_WIDTH / (1 if stacked else len(series)), [0.0] * len(labels)
+        for nth, (name, values) in enumerate(series.items()):
             heights = [value or 0 for value in values]
-            shift = 0 if stacked else (number_ - (len(series) - 1) / 2) * width
-            axes.bar(
-                [n + shift for n in range(len(labels))], heights, width, bottom, label=_label(name)
-            )
-            bottom = [a + b for a, b in zip(bottom, heights, strict=True)] if stacked else bottom
+            places = range(len(labels)) if stacked else _side_by_side(len(labels), nth, len(series))
+            axes.bar(places, heights, width, bottom, label=_label(name))
+            if stacked:
+                bottom = [a + b for a, b in zip(bottom, heights, strict=True)]
         longest = max(len(_label(label)) for label in labels) + 3
-        every = -(-len(labels) * longest // 60)
+        every = math.ceil(len(labels) * longest / 60)
         axes.set_xticks(range(0, len(labels), every), [_label(x) for x in labels[::every]])
         _finish(axes, series, unit)
     return drawing.svg
@@ -129,15 +135,10 @@ def columns(
 
 def bars(labels: Sequence[object], series: Series, unit: str) -> Markup:
     with (drawing := _Drawing()).axes(1.1 + (0.12 + 0.14 * len(series)) * len(labels)) as axes:
-        height = 0.8 / len(series)
-        for number_, (name, values) in enumerate(series.items()):
-            shift = (number_ - (len(series) - 1) / 2) * height
-            axes.barh(
-                [n + shift for n in range(len(labels))],
-                [v or 0 for v in values],
-                height,
-                label=_label(name),
-            )
+        height = _GROUP_WIDTH / len(series)
+        for nth, (name, values) in enumerate(series.items()):
+            places = _side_by_side(len(labels), nth, len(series))
+            axes.barh(places, [value or 0 for value in values], height, label=_label(name))
         axes.set_yticks(range(len(labels)), list(map(_label, labels)))
         axes.invert_yaxis()
         axes.locator_params("x", nbins=6)

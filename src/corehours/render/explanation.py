@@ -12,13 +12,8 @@ def render(job: Explanation) -> str:
     parts = [f"{click.style(title, bold=True)}\n{printable(job.gracc_id or '')}".strip()]
     for number, document in enumerate(job.documents or [{}], 1):
         which = f" ({number} of {len(job.documents)})" if len(job.documents) > 1 else ""
-        parts.append(
-            table(
-                ["", "Local", "Probe should send", f"GRACC{which}", ""],
-                _rows(job, document),
-                "lllll",
-            )
-        )
+        headers = ["", "Local", "Probe should send", f"GRACC{which}", ""]
+        parts.append(table(headers, _rows(job, document), "lllll"))
         if about := [
             f"{name.replace('_', ' ')} {document[name]}" for name in ABOUT if document.get(name)
         ]:

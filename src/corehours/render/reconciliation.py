@@ -11,7 +11,7 @@ from corehours.periods import Period
 from corehours.reconciliation.findings import largest as largest_findings
 from corehours.render.formats import Row
 from corehours.render.text import count, number, table, usage, wrapped
-from corehours.verdicts import CAUSES, Totals, Verdict, combined, worst
+from corehours.verdicts import CAUSES, Totals, Verdict, combined
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -32,17 +32,8 @@ def render(days: Sequence[Verdict], findings: "pa.Table", listed: int = 10) -> s
         parts.append(_causes(whole))
     if largest:
         parts.append(_jobs(largest, whole))
-    parts.append(
-        "\n".join(
-            [
-                _verdict(days, whole),
-                *(
-                    wrapped(note, "- ")
-                    for note in notes(days, partial(_worth_saying, among_many=len(days) > 1))
-                ),
-            ]
-        )
-    )
+    remarks = notes(days, partial(_worth_saying, among_many=len(days) > 1))
+    parts.append("\n".join([_verdict(days, whole), *(wrapped(note, "- ") for note in remarks)]))
     return "\n\n".join(parts)
 
 
@@ -75,13 +66,8 @@ def _sides(whole: Verdict, *, with_dates: bool) -> str:
         local, gracc = getattr(whole.local, name), getattr(whole.gracc, name)
         return f"{100 * (gracc - local) / local:+.2f}%" if local else "-"
 
-    changes: list[object] = [
-        "Difference",
-        *map(change, ("jobs", "wall_seconds", "core_hours")),
-        "",
-        "",
-    ]
-    rows = [side("Local", whole.local), side("GRACC", whole.gracc), changes]
+    changes = ["Difference", change("jobs"), change("wall_seconds"), change("core_hours"), "", ""]
+    rows: list[Sequence[object]] = [side("Local", whole.local), side("GRACC", whole.gracc), changes]
     return table(
         ["", "Jobs", "Wall seconds", "Core-hours", "First end", "Last end"], rows, "lrrrll"
     )
@@ -108,7 +94,7 @@ def _jobs(largest: Sequence[Row], whole: Verdict) -> str:
 
 
 def _verdict(days: Sequence[Verdict], whole: Verdict) -> str:
-    status = worst(day.status for day in days)
+    status = whole.status
     headline = click.style(status.upper(), fg=_COLOURS[status], bold=True)
     if len(days) > 1 and status != "ok":
         headline += f" on {sum(day.status == status for day in days)} of {count(len(days), 'day')}"

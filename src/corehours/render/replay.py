@@ -15,18 +15,15 @@ def notes(
     workload: Workload, queues: Sequence[Queue], rows: Sequence[Row], *, are_observed: bool
 ) -> list[str]:
     sizes = ", ".join(f"{queue.name} {queue.cpus:,}" for queue in queues)
-    said = [
-        f"CPUs: {sizes}."
-        + " Sizes and limits come from the workload; --queues sets them." * are_observed
-    ]
+    origin = " Sizes and limits come from the workload; --queues sets them." if are_observed else ""
+    said = [f"CPUs: {sizes}.{origin}"]
     by_policy = {row["policy"]: row for row in rows}
     if RECORDED in by_policy and (error := by_policy[RECORDED]["start_error_seconds"]) is not None:
         simulated, real = (by_policy[name]["mean_wait_seconds"] for name in (RECORDED, ACTUAL))
         said.append(
             f"In their recorded queues, simulated jobs start {error:,.0f} s from their real starts "
-            "on "
-            f"average, and wait {simulated:,.0f} s where they really waited {real:,.0f} s. Trust a "
-            "difference between policies only if it is well above that."
+            f"on average, and wait {simulated:,.0f} s where they really waited {real:,.0f} s. "
+            "Trust a difference between policies only if it is well above that."
         )
     if workload.left_out:
         said.append(f"Left out {count(workload.left_out, 'job')} with no run time or no cores.")

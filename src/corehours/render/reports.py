@@ -1,6 +1,7 @@
 """A report's answer, for a terminal and as a page."""
 
 from collections.abc import Sequence
+from heapq import nlargest
 from itertools import groupby
 from typing import Any
 
@@ -21,15 +22,15 @@ def _sections(answer: Answer) -> list[tuple[str | None, list[str], list[Row]]]:
     return [(f"By {name.replace('_', ' ')}", columns, list(rows)) for name, rows in groups]
 
 
+def _cells(columns: Sequence[str], rows: Sequence[Row]) -> list[list[object]]:
+    return [[row.get(column) for column in columns] for row in rows]
+
+
 def for_terminal(answer: Answer) -> str:
-    tables = [
-        "\n".join(
-            filter(
-                None, [title, text.fitted(columns, [list(map(row.get, columns)) for row in rows])]
-            )
-        )
-        for title, columns, rows in _sections(answer)
-    ]
+    tables = []
+    for title, columns, rows in _sections(answer):
+        table = text.fitted(columns, _cells(columns, rows))
+        tables.append(f"{title}\n{table}" if title else table)
     return "\n\n".join([*tables, *answer.footer])
 
 
@@ -66,15 +67,13 @@ def _rounded(columns: Sequence[str], rows: Sequence[Row]) -> list[Row]:
 def _draw(chart: Chart, columns: Sequence[str], rows: Sequence[Row]) -> str:
     from corehours.render import charts
 
-    keys = columns[: text.key_count([list(map(row.get, columns)) for row in rows])]
+    keys = columns[: text.key_count(_cells(columns, rows))]
     keys = [key for key in keys if key != "meaning"]
     is_timeline = len(keys) == 1 and keys[0] in _TIME_COLUMNS
     if is_timeline:
         rows = [row for row in rows if row[keys[0]] is not None] or rows
     else:
-        rows = sorted(rows, key=lambda row: -sum(row[column] or 0 for column in chart.columns))[
-            :_BARS
-        ]
+        rows = nlargest(_BARS, rows, lambda row: sum(row[name] or 0 for name in chart.columns))
     series = {text.words(column): [row[column] for row in rows] for column in chart.columns}
     if is_timeline and chart.kind == "lines":
         return charts.lines([row[keys[0]] for row in rows], series, chart.unit)

@@ -16,7 +16,7 @@ def render(statuses: Sequence[SourceStatus]) -> str:
     return "\n\n".join(map(_source, statuses)) or "The lake is empty. Run `corehours ingest PATH`."
 
 
-def age(moment: datetime) -> str:
+def _age(moment: datetime) -> str:
     minutes = max((periods.now() - moment).total_seconds(), 0) / 60
     for unit, length in (("day", 1440), ("hour", 60)):
         if minutes >= 2 * length:
@@ -31,16 +31,16 @@ def _source(status: SourceStatus) -> str:
         "Covers": [
             f"{cell(status.first_record)} to {cell(newest)} UTC" if newest else "nothing yet"
         ],
-        "Newest": [f"{age(newest)} ago"] if newest else [],
+        "Newest": [f"{_age(newest)} ago"] if newest else [],
         "Gaps": list(map(_interval, status.gaps)) or ["none"],
         "Skipped": list(map(_interval, status.not_ingested)),
         "Unread": ["unknown: its path cannot be read" if unread is None else size(unread)],
         "Rejects": [cell(status.rejects)],
         "Verdicts": list(map(_day, status.verdicts)) or ["none yet; run `corehours reconcile`"],
     }
-    title = click.style(status.source, bold=True) + (
-        f" ({status.scheduler})" if status.scheduler else ""
-    )
+    title = click.style(status.source, bold=True)
+    if status.scheduler:
+        title += f" ({status.scheduler})"
     body = [
         f"  {'' if n else label:<9} {value}"
         for label, values in lines.items()
@@ -50,12 +50,9 @@ def _source(status: SourceStatus) -> str:
 
 
 def _shortened(values: list[str]) -> list[str]:
-    earlier = len(values) - _MOST_LINES
-    return (
-        [f"({earlier} earlier; --format json has all)", *values[earlier:]]
-        if earlier > 0
-        else values
-    )
+    if (earlier := len(values) - _MOST_LINES) <= 0:
+        return values
+    return [f"({earlier} earlier; --format json has all)", *values[earlier:]]
 
 
 def _interval(span: Interval) -> str:
@@ -66,4 +63,8 @@ def _day(day: DayStatus) -> str:
     details = [f"{day.day}  {day.status}"]
     if day.status == "drift":
         details.append(f"{number(day.unexplained_core_hours)} core-hours")
-    return ", ".join([*details, *filter(None, [day.leading_cause, "accepted" * day.accepted])])
+    if day.leading_cause:
+        details.append(day.leading_cause)
+    if day.accepted:
+        details.append("accepted")
+    return ", ".join(details)
