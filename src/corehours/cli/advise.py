@@ -8,15 +8,17 @@ from typing import Any
 
 import click
 
-from corehours.cli.options import Shared, say, shared_options, warn
+from corehours.cli.options import (
+    AMOUNT,
+    POLICY_NAMES,
+    Shared,
+    queues_option,
+    say,
+    shared_options,
+    warn,
+)
 from corehours.errors import CorehoursError
 from corehours.render import formats, text
-
-POLICY_NAMES = ("rotation", "star", "free-cores")
-AMOUNT = click.FloatRange(0)
-queues_option = click.option(
-    "--queues", "queue_file", metavar="FILE", help="A CSV file with a row for each queue."
-)
 
 
 @click.command()

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import click
@@ -14,6 +15,31 @@ from corehours.lake.layout import Lake
 from corehours.render import formats
 
 Command = Callable[..., Any]
+
+POLICY_NAMES = ("rotation", "star", "free-cores")
+AMOUNT = click.FloatRange(0)
+queues_option = click.option(
+    "--queues", "queue_file", metavar="FILE", help="A CSV file with a row for each queue."
+)
+gracc_option = click.option(
+    "--gracc",
+    metavar="URL|FILE",
+    help="A server, or an export [COREHOURS_GRACC; the public GRACC].",
+)
+probe_option = click.option(
+    "--probe",
+    "probes",
+    multiple=True,
+    metavar="NAME",
+    help="The source's ProbeName; found if left out.",
+)
+html_option = click.option(
+    "--html",
+    "page",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Also write a self-contained page.",
+)
 
 
 @dataclass

@@ -7,27 +7,20 @@ from typing import TYPE_CHECKING
 
 import click
 
-from corehours.cli.ingest import ingest_first, report_problems
-from corehours.cli.options import Shared, period_options, shared_options
-from corehours.cli.reports import html_option
+from corehours.cli.ingesting import ingest_first, report_problems
+from corehours.cli.options import (
+    Shared,
+    gracc_option,
+    html_option,
+    period_options,
+    probe_option,
+    shared_options,
+)
 from corehours.periods import Period
 from corehours.render import formats
 
 if TYPE_CHECKING:
     from corehours.reconciliation.run import Reconciliation
-
-gracc_option = click.option(
-    "--gracc",
-    metavar="URL|FILE",
-    help="A server, or an export [COREHOURS_GRACC; the public GRACC].",
-)
-probe_option = click.option(
-    "--probe",
-    "probes",
-    multiple=True,
-    metavar="NAME",
-    help="The source's ProbeName; found if left out.",
-)
 
 
 @click.command()

@@ -10,9 +10,16 @@ from pathlib import Path
 import click
 
 from corehours import periods
-from corehours.cli.ingest import ingest_first, report_problems
-from corehours.cli.options import Shared, period_options, say, shared_options, warn
-from corehours.cli.reconcile import gracc_option, probe_option
+from corehours.cli.ingesting import ingest_first, report_problems
+from corehours.cli.options import (
+    Shared,
+    gracc_option,
+    period_options,
+    probe_option,
+    say,
+    shared_options,
+    warn,
+)
 from corehours.errors import CorehoursError
 from corehours.periods import Period
 from corehours.render import formats

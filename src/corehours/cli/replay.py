@@ -7,9 +7,18 @@ from typing import TYPE_CHECKING
 
 import click
 
-from corehours.cli.advise import AMOUNT, POLICY_NAMES, queues_option
-from corehours.cli.options import Shared, period_options, say, shared_options, warn
-from corehours.cli.reports import html_option, ingest_paths
+from corehours.cli.ingesting import ingest_paths
+from corehours.cli.options import (
+    AMOUNT,
+    POLICY_NAMES,
+    Shared,
+    html_option,
+    period_options,
+    queues_option,
+    say,
+    shared_options,
+    warn,
+)
 from corehours.errors import CorehoursError
 from corehours.periods import Period
 from corehours.render import text

@@ -8,18 +8,11 @@ from pathlib import Path
 
 import click
 
-from corehours.cli.ingest import ingest_first, report_problems
-from corehours.cli.options import Shared, period_options, say, shared_options
+from corehours.cli.ingesting import ingest_paths
+from corehours.cli.options import Shared, html_option, period_options, say, shared_options
 from corehours.errors import CorehoursError
 from corehours.periods import Period
 
-html_option = click.option(
-    "--html",
-    "page",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Also write a self-contained page.",
-)
 zone_option = click.option(
     "--tz", "zone", default="UTC", metavar="ZONE", help="Days and weeks in this time zone [UTC]."
 )
@@ -29,17 +22,6 @@ _EXPORTS = ("csv", "parquet", "json", "swf", "batsim-workload", "batsim-jobs")
 
 def _listed(values: Sequence[str]) -> list[str]:
     return [part for value in values for part in value.replace(",", " ").split()]
-
-
-def ingest_paths(shared: Shared, paths: Sequence[str]) -> str | None:
-    """Returns the source to ask about: the one that was named, or else the one that the PATHs fed."""
-    if not paths:
-        return shared.source
-    result = ingest_first(shared.settings, paths, shared.source)
-    report_problems(result.warnings, result.errors[1:])
-    if result.errors:
-        raise result.errors[0]
-    return next(iter(result.sources)) if len(result.sources) == 1 else shared.source
 
 
 @click.command()

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from corehours import config, periods
-from corehours.cli.ingest import ingest_first, report_problems
+from corehours.cli.ingesting import ingest_first, report_problems
 from corehours.cli.options import Shared, say, shared_options
 from corehours.cli.reconcile import show
 

@@ -1,0 +1,75 @@
+"""What every command that ingests shows of it: progress, rejects and problems."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from corehours.cli.options import Shared, complain, say, warn
+from corehours.config import Settings, StrPath
+from corehours.render import text
+
+if TYPE_CHECKING:
+    from corehours.ingestion.progress import Progress
+    from corehours.ingestion.report import IngestResult
+
+
+@contextmanager
+def progress_bar() -> Iterator["Progress"]:
+    from corehours.ingestion.progress import Progress
+
+    if not sys.stderr.isatty():
+        yield Progress()
+        return
+    from tqdm import tqdm
+
+    with tqdm(desc="Reading", unit="B", unit_scale=True, leave=False, delay=0.5) as bar:
+
+        def show(done: int, expected: int) -> None:
+            bar.total = expected
+            bar.update(done - bar.n)
+
+        yield Progress(show)
+
+
+def report_rejects(result: "IngestResult") -> None:
+    for report in result.sources.values():
+        if report.rejects:
+            [(reason, _)] = report.reject_reasons.most_common(1)
+            warn(
+                f"{text.count(report.rejects, 'record')} of {report.source} could not be read "
+                f"(most often: {reason}). See them with: corehours sql 'FROM rejects'"
+            )
+
+
+def ingest_first(
+    settings: Settings, paths: Sequence[StrPath], source: str | None
+) -> "IngestResult":
+    """For commands that ingest on the way to their own result."""
+    from corehours.ingestion import run
+
+    with progress_bar() as progress:
+        result = run.ingest(settings, paths, source, progress=progress)
+    for report in result.sources.values():
+        if report.new_jobs:
+            say(f"Ingested {text.count(report.new_jobs, 'new job')} into {report.source}.")
+    report_rejects(result)
+    return result
+
+
+def report_problems(warnings: Sequence[str], errors: Sequence[Exception]) -> None:
+    for warning in warnings:
+        warn(warning)
+    for error in errors:
+        complain(error)
+
+
+def ingest_paths(shared: Shared, paths: Sequence[str]) -> str | None:
+    """Returns the source to ask about: the one that was named, or else the one that the PATHs fed."""
+    if not paths:
+        return shared.source
+    result = ingest_first(shared.settings, paths, shared.source)
+    report_problems(result.warnings, result.errors[1:])
+    if result.errors:
+        raise result.errors[0]
+    return next(iter(result.sources)) if len(result.sources) == 1 else shared.source
