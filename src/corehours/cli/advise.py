@@ -90,22 +90,20 @@ def advise(
     if not (queue_file or is_live):
         if not history:
             raise CorehoursError(
-                "No queues are known. Give --queues FILE, load Grid Engine's settings, or ingest "
-                "its history."
+                "No queues are known. "
+                "Give --queues FILE, load Grid Engine's settings, or ingest its history."
             )
         warn(
-            "This is from history alone, which cannot see the jobs waiting now. Give --queues, or "
-            "load Grid Engine's settings."
+            "This is from history alone, which cannot see the jobs waiting now. "
+            "Give --queues, or load Grid Engine's settings."
         )
 
     def monitor() -> list[Queue]:
         if queue_file:
             return files.read_queues(queue_file, warn)
-        return (
-            advice.with_history(qstat.live_queues(), history)
-            if is_live
-            else advice.from_history(history)
-        )
+        if is_live:
+            return advice.with_history(qstat.live_queues(), history)
+        return advice.from_history(history)
 
     rows = list(advice.advise(jobs, monitor, POLICIES[policy], history, refresh, why=why))
     _show_advice(shared, rows, observed=advice.OBSERVED if history else (), why=why)
@@ -115,21 +113,17 @@ def _show_advice(
     shared: Shared, rows: Sequence[formats.Row], observed: Sequence[str], *, why: bool
 ) -> None:
     is_table = shared.format == "table"
-    shared.emit(
-        ["job_id", "queue", "score", "score_after", *observed, *["why"] * (why and not is_table)],
-        rows,
-    )
-    for row in rows if why and is_table else ():
-        click.echo(f"\nJob {text.cell(row['job_id'])}:")
-        for queue, reason in row["why"].items():
-            click.echo(
-                f"  {text.cell(queue)}: {text.cell(reason)}{' (chosen)' * (queue == row['queue'])}"
-            )
+    columns = ["job_id", "queue", "score", "score_after", *observed]
+    shared.emit([*columns, "why"] if why and not is_table else columns, rows)
+    if why and is_table:
+        for row in rows:
+            click.echo(f"\nJob {text.cell(row['job_id'])}:")
+            for queue, reason in row["why"].items():
+                mark = " (chosen)" if queue == row["queue"] else ""
+                click.echo(f"  {text.cell(queue)}: {text.cell(reason)}{mark}")
     if nowhere := [text.cell(row["job_id"]) for row in rows if row["queue"] is None]:
-        warn(
-            f"No queue fits {text.count(len(nowhere), 'job')}: "
-            f"{', '.join(nowhere[:10])}.{'' if why else ' --why gives the reasons.'}"
-        )
+        hint = "" if why else " --why gives the reasons."
+        warn(f"No queue fits {text.count(len(nowhere), 'job')}: {', '.join(nowhere[:10])}.{hint}")
     if any(row["queue"] and row["score"] is None for row in rows):
         say("Where no fitting queue has monitoring data, jobs go to each in turn.")
     if is_table and any(row["score"] is not None for row in rows):

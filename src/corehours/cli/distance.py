@@ -57,8 +57,8 @@ def distance(
     from corehours.scheduling.distance import MEASURES, distances
 
     for what, names, valid in (("type", types, MEASURES), ("field", fields, _FIELDS)):
-        for name in set(names).difference(valid):
-            raise unknown_name(what, name, valid)
+        if unknown := [name for name in names if name not in valid]:
+            raise unknown_name(what, unknown[0], valid)
     types = list(MEASURES) if everything else list(dict.fromkeys(types)) or ["euclidean"]
     fields = _FIELDS if everything else list(dict.fromkeys(fields)) or ["finish_time"]
     found, left_out = distances((a, b), fields, types)
@@ -68,7 +68,7 @@ def distance(
         shared.emit(
             ["field", *types], ({"field": field} | values for field, values in found.items())
         )
+    elif len(fields) == len(types) == 1:
+        click.echo(formats.to_json(found[fields[0]][types[0]]))
     else:
-        click.echo(
-            formats.to_json(found[fields[0]][types[0]] if len(fields) * len(types) == 1 else found)
-        )
+        click.echo(formats.to_json(found))

@@ -85,7 +85,7 @@ def show(shared: Shared, result: "Reconciliation") -> None:
     else:
         sources = [
             reconciliation.render(list(days), result.findings)
-            for source, days in groupby(result.days, lambda day: day.source)
+            for _, days in groupby(result.days, lambda day: day.source)
         ]
         click.echo("\n\n\n".join(sources))
 

@@ -3,9 +3,10 @@
 import getpass
 import io
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -25,19 +26,21 @@ from corehours.periods import Period
 from corehours.render import formats
 from corehours.render.text import count
 
+if TYPE_CHECKING:
+    from corehours.remedies.resend import Outcome
+
 period_argument = click.argument("named", required=False, metavar="[DAY|WEEK]")
 
 
 def _one_period(named: str | None, period: Period | None) -> Period:
-    if named and not period:
-        is_week = "w" in named.lower()
-        period, named = (
-            periods.parse_period(None if is_week else named, named if is_week else None),
-            None,
-        )
-    if named or not period:
+    if period and not named:
+        return period
+    if period or not named:
         raise CorehoursError("Give one period: a day, an ISO week, or --from and --to.")
-    return period
+    if "w" in named.lower():
+        return Period.week(named)
+    day = periods.parse_day(named)
+    return Period(day, day)
 
 
 @click.command()
@@ -99,19 +102,7 @@ def resend(
     )
     report_problems(result.warnings, result.errors)
     outcomes = list(resending.write_missing(shared.lake, result.findings, folder))
-    is_table = shared.format == "table"
-    notable = [each for each in outcomes if not is_table or each.outcome != "written" or each.note]
-    if notable or not is_table:
-        columns = [name for name in resending.Outcome._fields if not is_table or name != "file"]
-        shared.emit(columns, (each._asdict() for each in notable))
-    tally = Counter(each.outcome for each in outcomes)
-    if written := tally.pop("written", 0):
-        say(
-            f"Wrote {count(written, 'job')} to {folder}/. Give the files to the probe's user, and "
-            "move them into its PER_JOB_HISTORY_DIR."
-        )
-    for reason, jobs in tally.items():
-        say(f"Not written, {reason}: {count(jobs, 'job')}.")
+    _show_outcomes(shared, outcomes, folder)
     if ticket := resending.ticket_rows(result.findings):
         formats.write(text := io.StringIO(), "csv", resending.TICKET_COLUMNS, ticket)
         resending.write_private(folder / "ticket.csv", text.getvalue().encode())
@@ -129,16 +120,34 @@ def resend(
     elif not (outcomes or ticket or result.errors):
         say(f"No job of {period} is missing or wrong, so there is nothing to send.")
     fresh = {each.file for each in outcomes} | ({"ticket.csv"} if ticket else set())
-    if stale := [
-        f.name
-        for f in (*folder.glob("history.*"), *folder.glob("ticket.csv"))
-        if f.name not in fresh
-    ]:
+    _warn_of_stale_files(folder, fresh)
+    return 2 if result.errors or (unsure and not outcomes) else 0
+
+
+def _show_outcomes(shared: Shared, outcomes: Sequence["Outcome"], folder: Path) -> None:
+    from corehours.remedies.resend import Outcome
+
+    if shared.format != "table":
+        shared.emit(Outcome._fields, (each._asdict() for each in outcomes))
+    elif notable := [each._asdict() for each in outcomes if each.outcome != "written" or each.note]:
+        shared.emit([name for name in Outcome._fields if name != "file"], notable)
+    tally = Counter(each.outcome for each in outcomes)
+    if written := tally.pop("written", 0):
+        say(
+            f"Wrote {count(written, 'job')} to {folder}/. Give the files to the probe's user, and "
+            "move them into its PER_JOB_HISTORY_DIR."
+        )
+    for reason, jobs in tally.items():
+        say(f"Not written, {reason}: {count(jobs, 'job')}.")
+
+
+def _warn_of_stale_files(folder: Path, fresh: Set[str | None]) -> None:
+    present = (*folder.glob("history.*"), *folder.glob("ticket.csv"))
+    if stale := [file.name for file in present if file.name not in fresh]:
         warn(
             f"{folder}/ also holds {count(len(stale), 'file')} from before, such as {stale[0]}. If "
             "an earlier resend wrote them, delete them: GRACC may have those jobs by now."
         )
-    return 2 if result.errors or (unsure and not outcomes) else 0
 
 
 @click.command()
@@ -170,8 +179,8 @@ def accept(shared: Shared, named: str | None, period: Period | None, reason: str
         ]
     if not accepted:
         raise CorehoursError(
-            f"No drift or incomplete day is on record for {period}. Run `corehours reconcile` on "
-            "it first."
+            f"No drift or incomplete day is on record for {period}. "
+            "Run `corehours reconcile` on it first."
         )
     shared.emit(("source", "day", "status", "unexplained_core_hours"), accepted)
     say(f"Accepted {count(len(accepted), 'day')}.")

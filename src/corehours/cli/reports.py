@@ -73,10 +73,8 @@ def report(
     if shared.format == "table" and answer.rows:
         click.echo(rendering.for_terminal(answer))
     elif shared.format == "table":
-        say(
-            f"Nothing to report{f' for {period}' if period else ''}. `corehours status` shows what "
-            "the lake covers."
-        )
+        when = f" for {period}" if period else ""
+        say(f"Nothing to report{when}. `corehours status` shows what the lake covers.")
     else:
         shared.emit(answer.columns, answer.rows)
         for line in answer.footer:
