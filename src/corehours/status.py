@@ -9,6 +9,7 @@ from corehours import periods
 from corehours.config import Settings
 from corehours.errors import CorehoursError, unknown_name
 from corehours.ingestion.backlog import unread_bytes
+from corehours.ingestion.content import READ_ERRORS
 from corehours.lake import query, verdict_store, views
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
@@ -114,5 +115,5 @@ def _unread_bytes(lake: Lake, roots: Sequence[str]) -> int | None:
             if os.path.isabs(root) and not root.startswith(("/dev/", "/proc/"))
         ]
         return sum(unread_bytes(lake, root) for root in files)
-    except (CorehoursError, OSError):
+    except (CorehoursError, *READ_ERRORS):
         return None

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 import os
@@ -138,6 +139,14 @@ def test_a_bad_config_is_refused(text, words):
     Path("corehours.toml").write_text(text)
     ran = cli("status")
     assert (ran.status, "corehours.toml" in ran.err, words in ran.err) == (2, True, True)
+
+
+def test_status_outlasts_a_compressed_file_that_is_cut_short():
+    history = HTCONDOR.write([job(1)], "spool/history")
+    corehours.ingest("spool")
+    Path("spool/history.1.gz").write_bytes(gzip.compress(history.read_bytes())[:200])
+    [status] = cli_json("status")
+    assert (status["jobs"], status["unread_bytes"]) == (1, None)
 
 
 def test_a_lake_of_a_later_format_is_refused():
