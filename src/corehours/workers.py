@@ -1,10 +1,13 @@
-"""Threads for work that NumPy and Arrow do outside the interpreter's lock."""
+"""Threads for work that NumPy, Arrow or a server does outside the interpreter's lock."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import islice
+from queue import SimpleQueue
+from threading import Thread
 from typing import TypeVar
 
 # Each worker holds a chunk and a day in memory, and past this many the interpreter is the limit.
@@ -34,3 +37,29 @@ def ordered_map(
             yield running.popleft().result()
     while running:
         yield running.popleft().result()
+
+
+def interleaved(streams: Iterable[Iterator[_Item]], at_once: int) -> Iterator[_Item]:
+    """The items of streams that wait for a server, as they come. Ctrl-C waits for none of them."""
+    waiting = iter(streams)
+    arrivals: SimpleQueue[tuple[Iterator[_Item], list[_Item] | Exception]] = SimpleQueue()
+
+    def fetch(stream: Iterator[_Item]) -> None:
+        try:
+            arrivals.put((stream, list(islice(stream, 1))))
+        except Exception as error:
+            arrivals.put((stream, error))
+
+    def start(streams: Iterable[Iterator[_Item]]) -> int:
+        threads = [Thread(target=fetch, args=[stream], daemon=True) for stream in streams]
+        for thread in threads:
+            thread.start()
+        return len(threads)
+
+    running = start(islice(waiting, at_once))
+    while running:
+        stream, items = arrivals.get()
+        if isinstance(items, Exception):
+            raise items
+        running += start([stream] if items else islice(waiting, 1)) - 1
+        yield from items

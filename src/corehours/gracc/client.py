@@ -1,5 +1,6 @@
 """The connection to a GRACC server: TLS, credentials, retries, and what its errors mean."""
 
+import gzip
 import ipaddress
 import os
 import time
@@ -34,6 +35,9 @@ class _Connection(RequestsHttpConnection):
             self.session.merge_environment_settings = (  # type: ignore[method-assign]
                 lambda *arguments: merge(*arguments) | {"verify": ca_file}
             )
+
+    def _gzip_compress(self, body: Any) -> bytes:
+        return gzip.compress(body, 1)  # At its own level, 9, this takes longer than the search.
 
 
 class PartialAnswerError(RetryableError):

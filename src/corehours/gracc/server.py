@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -14,11 +15,14 @@ from corehours import config, periods
 from corehours.errors import CorehoursError
 from corehours.gracc.client import Client, PartialAnswerError, no_index
 from corehours.gracc.documents import FIELDS, DayTotal, Search, SummaryRow, to_table
+from corehours.workers import interleaved
 
 PAGE = 10_000
 """OpenSearch's default limit (index.max_result_window)."""
 _IDS_PER_SEARCH = 20_000
 """Well below index.max_terms_count and, gzipped, below a proxy's usual 1 MB for a request."""
+_SEARCHES_AT_ONCE = 3
+"""Enough that the server works while its pages are read, and few enough for a shared one."""
 _KEEP_SCROLL = "2m"
 _REPLY = "_scroll_id,timed_out,_shards,hits.total,hits.hits._index,hits.hits._id,hits.hits._source"
 
@@ -39,6 +43,18 @@ def _query(search: Search) -> Json:
     if not search.quarantined:  # In case `index` is a pattern that takes them in.
         unwanted.append({"exists": {"field": "Quarantine"}})
     return {"bool": {"filter": conditions, "must_not": unwanted}}
+
+
+def _parts(search: Search) -> list[Search]:
+    """Searches that together find the same, and can run side by side."""
+    if (ids := search.ids) is not None:
+        starts = range(0, len(ids), _IDS_PER_SEARCH)
+        return [replace(search, ids=ids[at : at + _IDS_PER_SEARCH]) for at in starts]
+    if not search.ended:
+        return [search]
+    (first, last), parts = search.ended, _SEARCHES_AT_ONCE
+    borders = (first + (last - first) * part // parts for part in range(parts + 1))
+    return [replace(search, ended=span) for span in pairwise(borders)]
 
 
 class Server:
@@ -111,18 +127,16 @@ class Server:
         return None
 
     def find(self, search: Search) -> Iterator[pa.Table]:
+        return interleaved(map(self._find_part, _parts(search)), _SEARCHES_AT_ONCE)
+
+    def _find_part(self, search: Search) -> Iterator[pa.Table]:
         index = self._settings.quarantine_index if search.quarantined else self._settings.index
-        searches = [search]
-        if (ids := search.ids) is not None:
-            starts = range(0, len(ids), _IDS_PER_SEARCH)
-            searches = [replace(search, ids=ids[at : at + _IDS_PER_SEARCH]) for at in starts]
-        for query in map(_query, searches):
-            for attempt in self._client.attempts():
-                try:
-                    yield from self._scroll(index, query, must_exist=not search.quarantined)
-                    break
-                except PartialAnswerError as error:
-                    self._client.wait_or_raise(attempt, error)
+        for attempt in self._client.attempts():
+            try:
+                yield from self._scroll(index, _query(search), must_exist=not search.quarantined)
+                return
+            except PartialAnswerError as error:
+                self._client.wait_or_raise(attempt, error)
 
     def _scroll(self, index: str, query: dict[str, Any], *, must_exist: bool) -> Iterator[pa.Table]:
         api = self._client.api
