@@ -5,6 +5,14 @@
 -- with: efficiency owner | Efficiency
 -- with: waits | Waits
 -- with: failures | Failures
+
+-- DuckDB's median would hold every job's wait in memory, twice.
+WITH waits AS (
+    SELECT wait, sum(count(*)) OVER (ORDER BY wait) AS so_far, sum(count(*)) OVER () AS everyone
+    FROM (SELECT epoch_ms(start_time) - epoch_ms(submit_time) AS wait FROM period_jobs)
+    WHERE wait IS NOT NULL
+    GROUP BY wait
+)
 SELECT
     count(*) AS jobs,
     count(DISTINCT owner) AS owners,
@@ -12,6 +20,9 @@ SELECT
     coalesce(sum(gpus * wall_seconds), 0) / 3600 AS gpu_hours,
     ratio(100 * sum(cpu_seconds) FILTER (allocated_core_hours > 0) / 3600, sum(allocated_core_hours)) AS percent_cpu_used,
     ratio(100 * count(*) FILTER (has_failed), count(*)) AS percent_failed,
-    median(epoch_ms(start_time) - epoch_ms(submit_time)) / 60000 AS median_wait_minutes
+    (
+        SELECT (min(wait) FILTER (2 * so_far >= everyone) + min(wait) FILTER (2 * so_far > everyone)) / 120000
+        FROM waits
+    ) AS median_wait_minutes
 FROM whole_jobs
 HAVING count(*) > 0;

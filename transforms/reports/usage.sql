@@ -35,7 +35,7 @@ WITH
             if(list_contains($by, 'host'), host, NULL) AS host,
             if(list_contains($by, 'source'), source, NULL) AS source,
             if(list_has_any($by, ['day', 'week', 'month']), part_day, NULL) AS part_day,
-            count(*) FILTER (counts) AS jobs,
+            sum(counts::INTEGER) AS jobs,
             sum(share * core_hours) AS core_hours,
             sum(share * allocated_core_hours) AS allocated_core_hours,
             sum(share * cpu_seconds) / 3600 AS cpu_hours,

@@ -104,7 +104,8 @@ def evenly_rounded(column: Sequence[object]) -> list[object]:
     """Beside thousands, fractions are noise; beside whole numbers, so is a third decimal."""
     largest = max((abs(value) for value in column if isinstance(value, float)), default=0)
     digits = None if 1000 <= largest < math.inf else 2 if largest >= 1 else 4
-    return [round(value, digits) if isinstance(value, float) else value for value in column]
+    # A sum's last bits vary with the order of its terms, and must not tip a half either way.
+    return [round(round(v, 7), digits) if isinstance(v, float) else v for v in column]
 
 
 def fitted(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
