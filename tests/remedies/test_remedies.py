@@ -157,6 +157,21 @@ def test_explain_shows_a_job_side_by_side():
     assert "no job '999'" in cli("explain", "999", *SAMPLE_GRACC).err
 
 
+def test_explain_keeps_apart_the_records_that_share_a_grid_engine_id():
+    corehours.ingest(SAMPLES / "gridengine/accounting")
+    gracc = ("--gracc", SAMPLES / "gracc/gridengine.jsonl")
+    for wrapped_or_rerun in ("1", "14"):
+        found = cli_json("explain", wrapped_or_rerun, *gracc)
+        assert [[d["differs"] for d in each["documents"]] for each in found] == [[[]], [[]]]
+    [parallel] = cli_json("explain", "10", *gracc)
+    assert "also counts 3 of the job's task lines" in parallel["conclusion"]
+
+
+def test_explain_takes_a_clusters_number_for_all_its_jobs():
+    corehours.ingest(SAMPLES / "htcondor/spool-later")
+    assert "latest 10 of 12" in cli("explain", "11", *SAMPLE_GRACC).err
+
+
 def test_explain_marks_the_differences():
     corehours.ingest(HTCONDOR.write([job(1, cores=8)]))
     export([changed(HTCONDOR.document(job(1, cores=8)), Processors=1)])

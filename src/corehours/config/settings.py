@@ -11,6 +11,10 @@ from corehours.errors import CorehoursError
 
 PUBLIC_GRACC = "https://gracc.opensciencegrid.org/q"
 
+COMPRESSED = r"\.(?:gz|bz2|xz|zst)"
+ROTATED = rf"(?:[._-]\d[\w.-]*|\.old|{COMPRESSED})?"
+"""What rotation may add to a file's name."""
+
 StrPath = str | os.PathLike[str]
 Names = tuple[str, ...]
 
@@ -43,7 +47,7 @@ class Source:
             or (
                 is_file
                 and not os.path.isdir(root)
-                and re.fullmatch(rf"{re.escape(root)}[.-]\d[^/]*", name)
+                and re.fullmatch(re.escape(root) + ROTATED, name)
             )
             for root in map(os.path.realpath, self.path)
         )

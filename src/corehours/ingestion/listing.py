@@ -4,15 +4,14 @@ import glob
 import os
 import re
 
+from corehours.config.settings import COMPRESSED, ROTATED
 from corehours.errors import CorehoursError
 
 STDIN = "-"
 
-_COMPRESSED = r"\.(?:gz|bz2|xz|zst)"
 _PER_JOB = re.compile(r"history\.(?:\d+\.\d+|.+#\d+\.\d+(?:#\d+)?)")
-_ROTATED = rf"(?:[._-]\d[\w.-]*|\.old|{_COMPRESSED})?"
-_HISTORY = re.compile(rf"history{_ROTATED}|accounting(?:\.jsonl)?{_ROTATED}")
-_REPORTING = re.compile(rf"reporting{_ROTATED}")
+_HISTORY = re.compile(rf"history{ROTATED}|accounting(?:\.jsonl)?{ROTATED}")
+_REPORTING = re.compile(rf"reporting{ROTATED}")
 
 
 def is_per_job(path: str) -> bool:
@@ -27,7 +26,10 @@ def is_schedulers_own(path: str) -> bool:
 def files_of(root: str) -> tuple[list[str], bool]:
     """The files, and whether all must be job history, as opposed to some among other things."""
     if os.path.isdir(root):
-        return _in_folder(root)
+        files, strict = _in_folder(root)
+        if not files:
+            _refuse_parent(root)
+        return files, strict
     if root == STDIN or os.path.lexists(root):
         return [root], True
     if matches := sorted(glob.glob(root, recursive=True)):
@@ -40,9 +42,24 @@ def files_of(root: str) -> tuple[list[str], bool]:
     )
 
 
+def _refuse_parent(folder: str) -> None:
+    """Such a folder would look like a spool that has no history yet, night after night."""
+    for below in ("*", "*/common"):
+        for name in ("history", "accounting"):
+            if found := sorted(glob.glob(f"{glob.escape(folder)}/{below}/{name}")):
+                raise CorehoursError(
+                    f"{folder} itself holds no history. Did you mean {os.path.dirname(found[0])}?"
+                )
+
+
+def can_be_reread(root: str) -> bool:
+    """Unlike a stream or a schedd."""
+    return os.path.isabs(root) and not root.startswith(("/dev/", "/proc/"))
+
+
 def rotations_of(file: str) -> list[str]:
     """The files beside this one that rotation would have made of it."""
-    name = re.compile(re.escape(os.path.basename(file)) + _ROTATED)
+    name = re.compile(re.escape(os.path.basename(file)) + ROTATED)
     found = glob.glob(f"{glob.escape(file)}?*")
     return _one_copy_each(
         [f for f in found if name.fullmatch(os.path.basename(f)) and not is_per_job(f)]
@@ -61,5 +78,5 @@ def _in_folder(folder: str) -> tuple[list[str], bool]:
 def _one_copy_each(files: list[str]) -> list[str]:
     """While a file is being compressed, the original is still there and the copy is not whole."""
     present = set(files)
-    suffix = re.compile(f"{_COMPRESSED}$")
+    suffix = re.compile(f"{COMPRESSED}$")
     return sorted(f for f in files if (plain := suffix.sub("", f)) == f or plain not in present)

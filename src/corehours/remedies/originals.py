@@ -1,6 +1,5 @@
 """A job's own record: from the ads that the lake keeps, or else from its file, if that is still there."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
@@ -9,6 +8,7 @@ from corehours.errors import CorehoursError
 from corehours.ingestion import listing
 from corehours.ingestion.chunks import pieces
 from corehours.ingestion.content import READ_ERRORS, Content
+from corehours.ingestion.listing import can_be_reread
 from corehours.lake import ad_store
 from corehours.lake.layout import Lake
 from corehours.lake.query import Row
@@ -31,8 +31,8 @@ def originals(lake: Lake, jobs: Sequence[Row]) -> dict[str, bytes]:
         for name, _, record in _records(whole_ads.READERS[form](), Chunk.of(ads), wanted):
             found[name] = max(found.get(name, b""), record, key=len)
     for file in sorted({job["file"] for name, job in wanted.items() if name not in found}):
-        if not os.path.isabs(file) or file.startswith(("/dev/", "/proc/")):
-            continue  # A stream or a schedd cannot be read again.
+        if not can_be_reread(file):
+            continue
         in_file = {name: job for name, job in wanted.items() if job["file"] == file}
         for path in (file, *listing.rotations_of(file)):
             if left := {name: job for name, job in in_file.items() if name not in found}:

@@ -2,7 +2,8 @@
 
 import click
 
-from corehours.remedies.explain import ABOUT, COMPARED, Explanation
+from corehours.remedies.documents import ABOUT, COMPARED
+from corehours.remedies.explain import Explanation
 from corehours.render.formats import Row
 from corehours.render.text import printable, table, wrapped
 
