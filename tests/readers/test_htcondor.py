@@ -260,3 +260,16 @@ def test_generated_ads_have_the_values_that_classad2_gives(ads):
                 assert ours == (theirs if isinstance(theirs, str) else str(theirs).lower())
             else:
                 assert float(ours) == pytest.approx(theirs)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "ClusterId,QDate,Owner,RemoteWallClockTime\n1,1772400000,a,60\n,,,60\n",
+        "JobStatus;Owner;RemoteWallClockTime\n4;a;60\n;Total;60\n",
+    ],
+)
+def test_a_row_of_totals_is_no_job(table):
+    parsed = parse(table)
+    assert parsed.jobs["wall_seconds"].to_pylist() == [60]
+    assert ["totals" in reject.reason for reject in parsed.rejects] == [True]

@@ -8,7 +8,7 @@ from corehours.lake import moves
 from corehours.lake.layout import Lake
 from corehours.lake.sources import editing_state, read_state
 from corehours.readers.base import Reader
-from corehours.readers.gridengine.fields import NAMES
+from corehours.readers.gridengine.fields import ALL_NAMES
 
 _DESCRIPTIONS = {
     "htcondor": "HTCondor jobs",
@@ -19,7 +19,10 @@ _DESCRIPTIONS = {
 
 def configured_sources(settings: Settings, only: str | None) -> list[Source]:
     """What to read when no PATH is given."""
-    readable = {name: s for name, s in settings.sources.items() if s.path or s.schedd}
+    readable = {name: s for name, s in settings.sources.items() if s.is_readable}
+    for name in settings.sources.keys() - readable:
+        if name == only or not readable:
+            raise CorehoursError(f"[sources.{name}] has nothing to read. Give it a `path`.")
     if not readable:
         raise CorehoursError(
             "Nothing to read. Give a PATH, such as /var/lib/condor/spool, or list your sources in "
@@ -72,8 +75,9 @@ class Naming:
     def _prepare(self, source: Source, reader: Reader, root: str, *, named: bool) -> None:
         if reader.kind == "gridengine":
             for name in source.attributes:
-                if name.lower() not in (*NAMES, "submit_cmd_line", "deleted_by"):
-                    raise unknown_name(f"accounting field in [sources.{source.name}]:", name, NAMES)
+                if name.lower() not in ALL_NAMES:
+                    where = f"accounting field in [sources.{source.name}]:"
+                    raise unknown_name(where, name, ALL_NAMES)
         with editing_state(self._lake, source.name) as state:
             if state.kind not in ("", reader.kind):
                 raise CorehoursError(

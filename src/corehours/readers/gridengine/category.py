@@ -22,7 +22,7 @@ class Requests(NamedTuple):
 
 
 def requests(categories: pa.Array) -> Requests:
-    """`categories` is dictionary-encoded, so that each distinct one is read once."""
+    categories = categories.dictionary_encode()  # Each distinct one is read once.
     hard = pc.replace_substring_regex(categories.dictionary, r"-soft .*?(-hard |$)", "")
     distinct = Requests(
         first_known(_seconds(hard, "h_rt"), _seconds(hard, "s_rt")),

@@ -15,6 +15,8 @@ NAMES = (
     "category iow pe_taskid maxvmem arid ar_submission_time job_class qdel_info maxrss maxpss "
     "submit_host cwd submit_cmd wallclock ioops"
 ).split()
+ALL_NAMES = (*NAMES, "submit_cmd_line", "deleted_by")
+"""With those that only JSON records have."""
 POSITION = {name: position for position, name in enumerate(NAMES)}
 
 

@@ -13,13 +13,17 @@ from corehours.readers.base import Problems
 from corehours.readers.chunk import NUMBER, Chunk, decode
 from corehours.readers.htcondor.ad_reader import AdReader, Ads
 from corehours.schema import ENVIRONMENT_NAME
-from corehours.tables import mask
+from corehours.tables import Mask, mask
 
 TRACE_COLUMNS = (
     "clusterid procid qdate jobcurrentstartdate enteredcurrentstatus remotewallclocktime "
     "owner user cmd args jobstatus imagesize"
 ).split()
 _KNOWN_COLUMNS = {*TRACE_COLUMNS, "globaljobid", "completiondate", "jobstartdate", "requestcpus"}
+_IDS_AND_TIMES = (
+    "globaljobid clusterid qdate completiondate enteredcurrentstatus jobstartdate jobcurrentstartdate"
+).split()
+_TOTAL_CELL = r'(?:^|[\t;,| ])"?totals?:?"?(?:$|[\t;,| ])'
 _FREE_TEXT = ("args", "arguments", "cmd")
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _TRACE_LINE = re.compile(
@@ -78,6 +82,19 @@ class TableAds(Ads):
         wrong_width = np.zeros(len(lines), bool)
         wrong_width[awkward] = [row is None for row in mended]
         self.problems.add(wrong_width, f"not {width} columns")
+        self.problems.add(
+            self._adds_up_others(lines), "no job id and no time, like a row of totals"
+        )
+
+    def _adds_up_others(self, lines: pa.Array) -> Mask:
+        names = [name for name in _IDS_AND_TIMES if name in self._layout.columns]
+        if not names:
+            return mask(pc.match_substring_regex(lines, _TOTAL_CELL, ignore_case=True))
+        totals = np.ones(len(lines), bool)
+        for name in names:
+            if totals.any():
+                totals &= mask(self.written(name).is_null())
+        return totals
 
     def _split(self, line: str) -> list[str] | None:
         """A row that has quotes, or a separator inside a value: `-af` quotes nothing."""
