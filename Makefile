@@ -8,7 +8,7 @@ COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotat
 
 demo: $(VENV)/.runtime
 	$(BIN)/corehours demo
-	@echo "To have corehours on your PATH first: . $(abspath $(BIN))/activate"
+	@echo "Before any of those, put corehours on your PATH: . $(abspath $(BIN))/activate"
 
 airflow: $(VENV)/.development
 	$(BIN)/corehours airflow

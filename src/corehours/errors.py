@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_MOST_CHOICES = 60
+
 
 class CorehoursError(Exception):
     """The job could not be done, and trying again unchanged will not help."""
@@ -14,9 +16,12 @@ class RetryableError(CorehoursError):
 
 def unknown_name(what: str, name: str, valid: Iterable[str]) -> CorehoursError:
     """The error for a misspelt name, with the nearest valid one."""
+    return CorehoursError(f"Unknown {what} {name!r}. {nearest_name(name, valid)}")
+
+
+def nearest_name(name: str, valid: Iterable[str]) -> str:
     choices = sorted(valid)
     if nearest := get_close_matches(name.lower(), choices, n=1):
-        return CorehoursError(f"Unknown {what} {name!r}. Did you mean {nearest[0]!r}?")
-    return CorehoursError(
-        f"Unknown {what} {name!r}. Choose from: {', '.join(choices) or '(none)'}."
-    )
+        return f"Did you mean {nearest[0]!r}?"
+    more = ", ..." if len(choices) > _MOST_CHOICES else "."
+    return f"Choose from: {', '.join(choices[:_MOST_CHOICES]) or '(none)'}{more}"

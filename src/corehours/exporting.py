@@ -22,7 +22,8 @@ def export_jobs(
     file: Path,
     *,
     anonymize: bool,
-) -> None:
+) -> int:
+    """Returns how many records were chosen."""
     lake = Lake(settings.lake)
     key = key_of(lake) if anonymize else None
     with chosen_jobs(settings, source, period, zone) as database:
@@ -45,6 +46,7 @@ def export_jobs(
         else:
             workload = from_lake(database)
             batsim.write_jobs(file, workload, workload.start)
+        return len(jobs)
 
 
 def _write_swf(database: query.Connection, file: Path) -> None:

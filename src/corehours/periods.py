@@ -15,6 +15,7 @@ PROBE_LIMIT = timedelta(days=120)
 EPOCH = date(1970, 1, 1)
 LAST_YEAR = 2199
 """No record or period is later; a time beyond it is in another unit, or corrupt."""
+_WEEK = re.compile(r"(\d{4})-?W(\d\d?)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Period:
 
     @classmethod
     def week(cls, text: str) -> Self:
-        if found := re.fullmatch(r"(\d{4})-?W(\d\d?)", text.strip(), re.IGNORECASE):
+        if found := _WEEK.fullmatch(text.strip()):
             try:
                 monday = date.fromisocalendar(int(found[1]), int(found[2]), 1)
                 return cls(monday, monday + 6 * DAY)
@@ -101,10 +102,23 @@ def parse_day(value: str | date) -> date:
         return now().date()
     if text == "yesterday":
         return yesterday()
-    with suppress(ValueError):
-        if found := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)|(\d{4})(\d\d)(\d\d)", text):
+    if found := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)|(\d{4})(\d\d)(\d\d)", text):
+        with suppress(ValueError):
             return date(*(int(part) for part in found.groups() if part))
-    raise CorehoursError(f"{value!r} is not a day. Write it year first, like 2019-04-28.")
+        hint = "The calendar has no such date; check the month and the day."
+    elif _WEEK.fullmatch(text):
+        hint = "For a week, use --week."
+    else:
+        hint = "Write it year first, like 2019-04-28, or as yesterday or today."
+    raise CorehoursError(f"{value!r} is not a day. {hint}")
+
+
+def option_for(word: str) -> str | None:
+    """The option that takes this word, if it names a period."""
+    with suppress(CorehoursError):
+        parse_day(word)
+        return "--day"
+    return "--week" if _WEEK.fullmatch(word) else None
 
 
 def parse_period(

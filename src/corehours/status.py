@@ -1,6 +1,5 @@
 """Each source's health: what is covered, what is unread, and the recent verdicts."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -10,10 +9,11 @@ from corehours.config import Settings
 from corehours.errors import CorehoursError, unknown_name
 from corehours.ingestion.backlog import unread_bytes
 from corehours.ingestion.content import READ_ERRORS
+from corehours.ingestion.listing import can_be_reread
 from corehours.lake import query, verdict_store, views
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
-from corehours.operations.alerts import alerting_verdicts, known_sources
+from corehours.operations.alerts import alerting_verdicts, first_whole_day, known_sources
 from corehours.spans import Span
 from corehours.verdicts import Status, Verdict
 
@@ -73,7 +73,13 @@ def _status(database: query.Connection, lake: Lake, settings: Settings, name: st
         views.define_jobs(database, lake, name)
         views.define_rejects(database, lake, name)
         [totals] = query.rows(query.run(database, "lake/source_totals"))
-    verdicts = verdict_store.read_verdicts(lake, name)
+    began = first_whole_day(lake, name)
+    # An empty day from before the history is only a mistyped period.
+    verdicts = [
+        verdict
+        for verdict in verdict_store.read_verdicts(lake, name)
+        if verdict.day >= began or verdict.local.jobs or verdict.gracc.jobs
+    ]
     recent = {verdict.day for verdict in verdicts[-RECENT_DAYS:]}
     alerting = {verdict.day for verdict in alerting_verdicts(lake, name)}
     return SourceStatus(
@@ -109,11 +115,6 @@ def _interval(span: Span) -> Interval:
 
 def _unread_bytes(lake: Lake, roots: Sequence[str]) -> int | None:
     try:
-        files = [
-            root
-            for root in roots
-            if os.path.isabs(root) and not root.startswith(("/dev/", "/proc/"))
-        ]
-        return sum(unread_bytes(lake, root) for root in files)
+        return sum(unread_bytes(lake, root) for root in roots if can_be_reread(root))
     except (CorehoursError, *READ_ERRORS):
         return None

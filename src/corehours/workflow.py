@@ -53,7 +53,7 @@ def ingest_and_reconcile(
         needed = settings.readable_with(source) if source else settings.sources
         failed = set()
         for name in needed:
-            if name in settings.readable_with(name):
+            if settings.source(name).is_readable:
                 landed = ingest(settings, [], name)
                 result.errors += landed.errors
                 result.warnings += landed.warnings
@@ -75,7 +75,7 @@ def chosen_sources(settings: Settings, source: str | None) -> list[str]:
     """That source, or all in the lake that can be checked."""
     lake = Lake(settings.lake)
     # An entrypoint that is listed only for its probe's name has no history to check.
-    readable = [name for name in settings.sources if name in settings.readable_with(name)]
+    readable = [name for name, each in settings.sources.items() if each.is_readable]
     names = sorted({*lake.source_names(), *readable})
     if source and source not in names:
         raise unknown_name("source", source, names)

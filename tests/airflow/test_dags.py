@@ -85,7 +85,7 @@ def test_ingest_has_a_task_per_source_and_one_failure_stops_no_other(run, site):
 
 def test_no_sources_is_a_failure(run, site):
     site.config.write_text("")
-    ran = run("daily")
+    ran = run("daily", "2026-03-11")
     assert (ran.state, ran.tasks["list_sources"]) == ("failed", ["failed", 1])
 
 

@@ -12,7 +12,7 @@ import pytest
 
 import corehours
 from corehours import config
-from tests.helpers import GRIDENGINE, HTCONDOR, MONDAY, PROGRAM, cli, cli_json, export, job
+from tests.helpers import DAY, GRIDENGINE, HTCONDOR, MONDAY, PROGRAM, cli, cli_json, export, job
 
 
 def test_the_demo_finds_its_planted_faults_and_exits_0(monkeypatch):
@@ -98,7 +98,14 @@ def test_the_python_api_connects_to_a_lake_at_an_awkward_path():
     ("arguments", "words"),
     [
         ("reconcile --day 28/04/2019", "year first"),
-        ("reconcile --day 2019-02-30", "not a day"),
+        ("reconcile --day 2019-02-30", "no such date"),
+        ("reconcile --day 2021W07", "use --week"),
+        ("reconcile yesterday", "Did you mean --day yesterday?"),
+        ("report usage 2021-W07", "Did you mean --week 2021-W07?"),
+        ("report usage --tz America/Los_Angles", "Did you mean America/Los_Angeles?"),
+        ("status --format jsno", "Did you mean 'json'?"),
+        ("advise --seconds 1h", "not a valid number"),
+        ("resend yesterday --out history", "is a file"),
         ("reconcile --week 2021W54", "no ISO week 54"),
         ("reconcile --day 2019-04-28 --week 2021W07", "Give one period"),
         ("reconcile --from 2019-05-01 --to 2019-04-01", "Swap"),
@@ -129,8 +136,11 @@ def test_a_mistake_gets_its_cause_and_status_2(arguments, words):
         ("[source.a]\npath = 'x'", "Did you mean 'sources'?"),
         ("[gracc]\nretries = '3'", "whole number"),
         ("[alerts]\nstale_after_hours = 9999999", "must be below 1,000,000"),
-        ("[sources]\npath = 'x'", "must be a section"),
-        ("lake = lake", "not valid TOML"),
+        ("[sources]\npath = 'x'", "Write [sources.NAME]"),
+        ("[[sources]]\npath = 'x'", "Write [sources.NAME]"),
+        ("[checks]\nlag_hours = 1", "Move it under [gracc]"),
+        ("[alerts]\nemail = 'root'", "name@domain"),
+        ("lake = lake", "Put text in quotes"),
         ("[sources.a]\npath = 'x'\nschedd = 'y'", "Keep one"),
         ("[sources.a]\nattributes = ['environment']", "never stored"),
     ],
@@ -139,6 +149,80 @@ def test_a_bad_config_is_refused(text, words):
     Path("corehours.toml").write_text(text)
     ran = cli("status")
     assert (ran.status, "corehours.toml" in ran.err, words in ran.err) == (2, True, True)
+
+
+def test_a_source_without_a_path_is_named():
+    Path("corehours.toml").write_text("[sources.pool]")
+    assert "[sources.pool] has nothing to read" in cli("ingest").err
+
+
+def test_a_typo_in_users_is_not_a_clean_day():
+    export([])
+    HTCONDOR.write([job(1), job(2, end=-DAY, owner="ligo")])
+
+    def check(users):
+        Path("corehours.toml").write_text(f"[sources.pool]\npath = 'history'\nusers = {users}")
+        return cli("reconcile", "--day", MONDAY)
+
+    typo = check(["ogs01"])
+    assert (typo.status, typo.out, "Did you mean 'osg01'?" in typo.err) == (2, "", True)
+    # A user who merely had no job that day is no typo.
+    assert "not_reported" in check(["ligo"]).out
+
+
+def test_an_export_without_the_source_is_not_blamed_on_the_probe_alone():
+    export([])
+    ran = cli("reconcile", HTCONDOR.write([job(n) for n in range(5)]), "--day", MONDAY)
+    assert (ran.status, "right server or export" in " ".join(ran.out.split())) == (1, True)
+    assert "resend" not in ran.out
+
+
+@pytest.mark.parametrize("target", ["jobs.txt", "jobs.txt.1", "link", "gracc.jsonl", "history"])
+@pytest.mark.parametrize(
+    "command", ["export --as csv --out", "report usage --html", "status --prometheus"]
+)
+def test_no_output_replaces_an_input(command, target):
+    for name in ("jobs.txt", "jobs.txt.1", "history"):
+        GRIDENGINE.write([job(1)], name)
+    Path("link").symlink_to("jobs.txt")
+    export(GRIDENGINE.documents([job(1)]))
+    corehours.ingest("jobs.txt")
+    before = Path(target).read_bytes()
+    assert (cli(*command.split(), target).status, Path(target).read_bytes()) == (2, before)
+    assert [cli(*command.split(), "output").status for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize("file", ["site/spool/history", "site/default/common/accounting"])
+def test_the_folder_above_the_history_is_no_empty_spool(file):
+    HTCONDOR.write([job(1)], file)
+    ran = cli("ingest", "site")
+    assert (ran.status, f"{Path(file).parent}?" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize("ending", [".old", "_2024", ".0"])
+def test_a_rotated_file_belongs_to_its_source(ending):
+    Path("corehours.toml").write_text("[sources.cluster]\npath = 'accounting'")
+    assert list(corehours.ingest(GRIDENGINE.write([job(1)], f"accounting{ending}")).sources) == [
+        "cluster"
+    ]
+
+
+def test_an_excluded_owner_who_does_not_exist_is_pointed_out():
+    ran = cli("report", "usage", HTCONDOR.write([job(1)]), "--exclude", "ogs01,osg*")
+    assert ran.err.count("matches no owner") == ran.err.count("Did you mean 'osg01'?") == 1
+
+
+def test_status_says_which_days_raise_no_alert_and_hides_mistyped_ones():
+    export([])
+    HTCONDOR.write([job(1)])
+    for day in (MONDAY, "2016-03-02"):
+        cli("reconcile", "history", "--day", day)
+    out = cli("status").out
+    assert ("missing_in_gracc, raises no alert" in out, "2016" in out) == (True, False)
+
+
+def test_help_is_also_a_word():
+    assert cli("help", "resend").out == cli("resend", "--help").out != ""
 
 
 def test_status_outlasts_a_compressed_file_that_is_cut_short():

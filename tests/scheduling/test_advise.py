@@ -134,6 +134,9 @@ def test_a_queue_may_be_named_total_if_it_is_not_the_last():
 def test_a_misnamed_column_is_not_ignored_silently():
     Path("queues.csv").write_text("queue,cpus,max_walltime\nq,4,60\n")
     assert "Ignoring max_walltime" in cli("advise", "--queues", "queues.csv").err
+    Path("queues.csv").write_text("queue,cpus,max_second\nq,4,60\n")
+    ran = cli("advise", "--queues", "queues.csv")
+    assert (ran.status, "Did you mean 'max_seconds'?" in ran.err) == (2, True)
 
 
 def test_history_alone_says_that_it_is_blind_and_shows_observed_waits(monkeypatch):

@@ -5,4 +5,5 @@ SELECT
     * REPLACE (coalesce(cores, 1) AS cores),
     coalesce(probe IN (SELECT probe FROM probes), false) AS is_own
 FROM (SELECT DISTINCT ON (index_name, document_id) * FROM pulled)
+-- A document without a usable end is on no day, and earns no credit.
 WHERE end_ms BETWEEN 0 AND epoch_ms(TIMESTAMP '9999-01-01');

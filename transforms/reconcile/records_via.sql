@@ -1,4 +1,6 @@
 -- A Grid Engine cluster's jobs, each with what its entrypoint's probe should have sent.
+-- Ads and lines are joined within five weeks of the period, which is longer than sites let a job
+-- wait and run; the ads reach five days further, since one leaves its queue after its line is written.
 CREATE TABLE forwarded AS
 SELECT *, regexp_extract(grid_job_id, 'sge/[^/ ]*/(\d+)', 1) AS number
 FROM (

@@ -11,6 +11,7 @@ import click
 from corehours.cli.options import (
     AMOUNT,
     POLICY_NAMES,
+    Choice,
     Shared,
     queues_option,
     say,
@@ -39,7 +40,7 @@ from corehours.render import formats, text
 )
 @click.option("--jobs", "job_file", metavar="FILE", help="Or a CSV file with a row for each job.")
 @queues_option
-@click.option("--policy", type=click.Choice(POLICY_NAMES), default="star", help="[star]")
+@click.option("--policy", type=Choice(POLICY_NAMES), default="star", help="[star]")
 @click.option(
     "--refresh",
     type=AMOUNT,

@@ -45,6 +45,10 @@ def airflow(shared: Shared, port: int, on_demo: bool, home: Path | None) -> None
     try:
         with local.running():
             click.echo(f"Address:  {local.url}\nUser:     {USER}\nPassword: {local.password}")
+            say(
+                "The backfill DAG checks the last finished week at once, and the daily one checks "
+                "yesterday once GRACC's lag has passed. A red run means drift."
+            )
             say(f"Its logs are in {local.home}. Stop it with Ctrl-C.")
             while True:
                 time.sleep(1)

@@ -52,7 +52,7 @@ def ingest_first(
         result = run.ingest(settings, paths, source, progress=progress)
     for report in result.sources.values():
         if report.new_jobs:
-            say(f"Ingested {text.count(report.new_jobs, 'new job')} into {report.source}.")
+            say(f"Ingested {text.count(report.new_jobs, 'new record')} into {report.source}.")
     report_rejects(result)
     return result
 

@@ -67,8 +67,9 @@ for _command in (
 
 def run(arguments: Sequence[str]) -> int:
     """Status 1 means drift, so no failure may end with it, as Python's and click's own would."""
+    words = [*arguments[1:], "--help"] if "help" in arguments[:1] else list(arguments)
     try:
-        with program.make_context("corehours", list(arguments)) as context:
+        with program.make_context("corehours", words) as context:
             status = program.invoke(context)
         sys.stdout.flush()
     except click.exceptions.Exit as stop:

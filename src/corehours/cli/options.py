@@ -11,13 +11,29 @@ from typing import Any
 import click
 
 from corehours import config, periods
+from corehours.errors import nearest_name
 from corehours.lake.layout import Lake
 from corehours.render import formats
 
 Command = Callable[..., Any]
 
+
+class Choice(click.Choice[str]):
+    """In any letter case, and with the nearest choice for a misspelt one."""
+
+    def __init__(self, choices: Iterable[str]) -> None:
+        super().__init__(choices, case_sensitive=False)
+
+    def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
+        return f"{value!r}. {nearest_name(value, self.choices)}"
+
+
+class _Amount(click.FloatRange):
+    name = "number"
+
+
 POLICY_NAMES = ("rotation", "star", "free-cores")
-AMOUNT = click.FloatRange(0)
+AMOUNT = _Amount(0)
 queues_option = click.option(
     "--queues", "queue_file", metavar="FILE", help="A CSV file with a row for each queue."
 )
@@ -68,7 +84,7 @@ def shared_options(command: Command) -> Command:
     @click.option(
         "--format",
         "style",
-        type=click.Choice(["table", "csv", "json"], case_sensitive=False),
+        type=Choice(["table", "csv", "json"]),
         default="table",
         help="How to print the result.",
     )

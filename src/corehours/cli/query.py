@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from corehours.cli.options import Shared, say, shared_options
+from corehours.cli.outputs import refuse_input
 from corehours.errors import CorehoursError
 
 _TABLE_ROWS = 1000
@@ -35,6 +36,8 @@ def sql(shared: Shared, statement: str) -> None:
         statement = sys.stdin.read()
     elif os.path.isfile(statement) or (statement.endswith(".sql") and len(statement.split()) == 1):
         statement = Path(statement).read_text(encoding="utf-8-sig")
+    if not statement.strip():
+        raise CorehoursError("The query is empty. Try: corehours sql 'FROM jobs LIMIT 5'")
     lake = shared.lake
     # The answer waits in a file, so that a slow pager never holds up an ingest.
     with tempfile.NamedTemporaryFile("w+", encoding="utf-8", newline="") as answer:
@@ -81,6 +84,7 @@ def status(shared: Shared, prometheus: str | None) -> None:
         from corehours.render.prometheus import render
 
         metrics = render(statuses)
+        refuse_input(shared, Path(prometheus))
         try:
             with click.open_file(prometheus, "w", atomic=prometheus != "-") as file:
                 file.write(metrics)

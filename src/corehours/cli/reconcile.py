@@ -16,6 +16,7 @@ from corehours.cli.options import (
     probe_option,
     shared_options,
 )
+from corehours.cli.outputs import write_page
 from corehours.periods import Period
 from corehours.render import formats
 
@@ -65,7 +66,7 @@ def reconcile(
     if result.days and page:
         from corehours.render import html
 
-        page.write_text(html.reconciliation(result.days, result.findings), encoding="utf-8")
+        write_page(shared, page, html.reconciliation(result.days, result.findings), [*paths, gracc])
     report_problems(result.warnings, result.errors)
     return EXIT_STATUS[result.status]
 

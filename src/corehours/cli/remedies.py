@@ -63,7 +63,7 @@ def explain(shared: Shared, job: str, period: Period | None, gracc: str | None) 
     else:
         shared.emit(list(asdict(jobs[0])), map(asdict, jobs))
     if total > len(jobs):
-        say(f"These are the latest {len(jobs)} of {total:,}. Narrow them with --day or --source.")
+        say(f"These are the latest {len(jobs)} of {total:,}. Give the whole number, or --day.")
 
 
 @click.command()
@@ -72,7 +72,7 @@ def explain(shared: Shared, job: str, period: Period | None, gracc: str | None) 
     "--out",
     "folder",
     required=True,
-    type=click.Path(path_type=Path),
+    type=click.Path(path_type=Path, file_okay=False),
     metavar="DIR",
     help="Where to write.",
 )

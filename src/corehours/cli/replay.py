@@ -11,6 +11,7 @@ from corehours.cli.ingesting import ingest_paths
 from corehours.cli.options import (
     AMOUNT,
     POLICY_NAMES,
+    Choice,
     Shared,
     html_option,
     period_options,
@@ -19,6 +20,7 @@ from corehours.cli.options import (
     shared_options,
     warn,
 )
+from corehours.cli.outputs import write_page, writing
 from corehours.errors import CorehoursError
 from corehours.periods import Period
 from corehours.render import text
@@ -55,12 +57,12 @@ def _workload(shared: Shared, paths: Sequence[str], period: Period | None) -> "W
     "--policy",
     "policies",
     multiple=True,
-    type=click.Choice(["recorded", *POLICY_NAMES]),
+    type=Choice(["recorded", *POLICY_NAMES]),
     help="May be repeated [all].",
 )
 @click.option(
     "--scheduler",
-    type=click.Choice(["fcfs", "easy"], case_sensitive=False),
+    type=Choice(["fcfs", "easy"]),
     default="easy",
     help="How each queue starts its jobs [easy].",
 )
@@ -74,7 +76,7 @@ def _workload(shared: Shared, paths: Sequence[str], period: Period | None) -> "W
 @click.option(
     "--out",
     "folder",
-    type=click.Path(path_type=Path),
+    type=click.Path(path_type=Path, file_okay=False),
     metavar="DIR",
     help="Write POLICY_jobs.csv there.",
 )
@@ -114,9 +116,11 @@ def replay(
         shared.emit(list(rows[0]), rows)
     notes = rendering.notes(jobs, queues, rows, are_observed=not queue_file)
     say("\n" + "\n".join(map(text.wrapped, notes)))
+    inputs = [*paths, queue_file]
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
         for schedule in schedules:
-            batsim.write_jobs(folder / f"{schedule.policy}_jobs.csv", jobs, schedule.start)
+            with writing(shared, file := folder / f"{schedule.policy}_jobs.csv", inputs):
+                batsim.write_jobs(file, jobs, schedule.start)
     if page:
-        page.write_text(rendering.page(jobs, schedules, rows, cpus, notes), encoding="utf-8")
+        write_page(shared, page, rendering.page(jobs, schedules, rows, cpus, notes), inputs)

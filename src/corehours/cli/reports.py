@@ -4,12 +4,22 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
 from corehours.cli.ingesting import ingest_paths
-from corehours.cli.options import Shared, html_option, period_options, say, shared_options
+from corehours.cli.options import (
+    Choice,
+    Shared,
+    html_option,
+    period_options,
+    say,
+    shared_options,
+    warn,
+)
+from corehours.cli.outputs import write_page, writing
 from corehours.errors import CorehoursError
 from corehours.periods import Period
 
@@ -17,6 +27,7 @@ zone_option = click.option(
     "--tz", "zone", default="UTC", metavar="ZONE", help="Days and weeks in this time zone [UTC]."
 )
 
+_SEE_STATUS = "`corehours status` shows what the lake covers."
 _EXPORTS = ("csv", "parquet", "json", "swf", "batsim-workload", "batsim-jobs")
 
 
@@ -64,6 +75,8 @@ def report(
     source = ingest_paths(shared, [path for path in paths if path not in more])
     groups = [group.lower() for group in _listed([*by, *more])]
     with answering.chosen_jobs(shared.settings, source, period, zone, _listed(exclude)) as database:
+        for problem in answering.unmatched(database, _listed(exclude)):
+            warn(problem)
         answer = answering.answer(database, wanted, groups, split=split)
         parts = [
             (answering.answer(database, catalogue.find(p.name), p.by), p.title)
@@ -74,7 +87,7 @@ def report(
         click.echo(rendering.for_terminal(answer))
     elif shared.format == "table":
         when = f" for {period}" if period else ""
-        say(f"Nothing to report{when}. `corehours status` shows what the lake covers.")
+        say(f"Nothing to report{when}. {_SEE_STATUS}")
     else:
         shared.emit(answer.columns, answer.rows)
         for line in answer.footer:
@@ -90,7 +103,7 @@ def report(
             sections=[rendering.for_page(*part, most_rows=8) for part in parts]
             or [rendering.for_page(answer)],
         )
-        page.write_text(text, encoding="utf-8")
+        write_page(shared, page, text, paths)
 
 
 @click.command()
@@ -104,7 +117,7 @@ def report(
 @click.option(
     "--as",
     "kind",
-    type=click.Choice(_EXPORTS, case_sensitive=False),
+    type=Choice(_EXPORTS),
     help="The form [by FILE's ending; csv].",
 )
 @click.option(
@@ -134,9 +147,14 @@ def export(
     if kind == "parquet" and not out and sys.stdout.isatty():
         raise CorehoursError("Parquet is not for a terminal. Add --out FILE.")
     source = ingest_paths(shared, paths)
-    with tempfile.NamedTemporaryFile() as draft:
-        export_jobs(
+    with (
+        writing(shared, out, paths) if out else nullcontext(),
+        tempfile.NamedTemporaryFile() as draft,
+    ):
+        jobs = export_jobs(
             shared.settings, source, period, zone, kind, Path(draft.name), anonymize=anonymize
         )
+        if not jobs:
+            warn(f"No job to export. {_SEE_STATUS}")
         with open(draft.name, "rb") as written, click.open_file(out or "-", "wb") as target:
             shutil.copyfileobj(written, target)

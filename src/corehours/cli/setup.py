@@ -53,6 +53,11 @@ def demo(shared: Shared, folder: Path) -> int:
         return 2
     drifted = [day for day in result.days if day.status == "drift"]
     day = next(each.day for each in reversed(drifted) if each.source == "pool")
+    lost = next(
+        f"{row['job_id']} --source {row['source']}"
+        for row in result.findings.to_pylist()
+        if row["cause"] == "missing_in_gracc"
+    )
     if shared.format == "table":
         latest = [each for each in drifted if (each.source, each.day) == ("pool", day)]
         others = "".join(f"\n  {d.source}, {d.day}: {d.leading_cause}" for d in drifted)
@@ -64,6 +69,8 @@ def demo(shared: Shared, folder: Path) -> int:
         "\nThe faults were planted. To try next:\n\n"
         f"  cd {shlex.quote(str(folder))}\n"
         f"  corehours reconcile --from {day - 6 * periods.DAY}\n"
+        f"  corehours explain {lost}\n"
+        f"  corehours resend {day} --out to-send\n"
         "  corehours status\n"
         '  corehours sql "SELECT owner, sum(core_hours) FROM jobs GROUP BY owner"\n\n'
         "On your own site: corehours reconcile /var/lib/condor/spool"

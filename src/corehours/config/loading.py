@@ -51,7 +51,8 @@ def _read(file: Path) -> Settings:
             f"Cannot read {file}: {error.strerror}. `corehours init` writes a config."
         ) from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise CorehoursError(f"{file} is not valid TOML in UTF-8: {error}. Mend it.") from None
+        step = "Put text in quotes" if "Invalid value" in str(error) else "Mend it"
+        raise CorehoursError(f"{file} is not valid TOML in UTF-8: {error}. {step}.") from None
     except CorehoursError as error:
         raise CorehoursError(f"{file}: {error}") from None
 
@@ -66,6 +67,10 @@ def _settings(document: dict[str, Any], file: Path) -> Settings:
         others = sources.keys() - {name}
         if source.via and source.via not in others:
             raise unknown_name(f"`via` in [sources.{name}]:", source.via, others)
+    alerts = filled(Alerts(), sections["alerts"], "[alerts]")
+    for address in alerts.email:
+        if "@" not in address:
+            raise CorehoursError(f"`email` in [alerts] has {address!r}. Write it as name@domain.")
     return replace(
         settings,
         lake=absolute_path(settings.lake, folder),
@@ -75,7 +80,7 @@ def _settings(document: dict[str, Any], file: Path) -> Settings:
             ca_file=gracc.ca_file and absolute_path(gracc.ca_file, folder),
         ),
         checks=filled(Checks(), sections["checks"], "[checks]"),
-        alerts=filled(Alerts(), sections["alerts"], "[alerts]"),
+        alerts=alerts,
         sources=sources,
         file=file,
     )

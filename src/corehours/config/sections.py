@@ -8,23 +8,38 @@ from corehours.config.settings import Alerts, Checks, Gracc, Names, Settings, So
 from corehours.errors import CorehoursError, unknown_name
 
 _LIMIT = 1_000_000
+_HOMES = {
+    Settings: "above the first section",
+    Gracc: "under [gracc]",
+    Checks: "under [checks]",
+    Alerts: "under [alerts]",
+    Source: "under a [sources.NAME]",
+}
 _Section = TypeVar("_Section", Settings, Gracc, Checks, Alerts, Source)
 
 
 def section(name: str, value: object) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise CorehoursError(f"`{name}` must be a section. Write [{name}] with its keys below it.")
+        heading = "sources.NAME" if name.startswith("sources") else name
+        raise CorehoursError(
+            f"`{name}` must be a section. Write [{heading}], in single brackets, with its keys below."
+        )
     return value
 
 
+def _key_types(kind: type[Any]) -> dict[str, object]:
+    plain = (str, int, float, Names)
+    return {f.name: f.type for f in fields(kind) if f.type in plain and f.name != "name"}
+
+
 def filled(defaults: _Section, values: Mapping[str, Any], where: str, also: Names = ()) -> _Section:
-    types: dict[str, object] = {
-        f.name: f.type for f in fields(defaults) if f.type in (str, int, float, Names)
-    }
-    types.pop("name", None)
+    types: dict[str, object] = _key_types(type(defaults))
     checked: dict[str, Any] = {}
     for key, value in values.items():
         if key not in types:
+            for kind, home in _HOMES.items():
+                if key in _key_types(kind):
+                    raise CorehoursError(f"`{key}` is no key of {where}. Move it {home}.")
             raise unknown_name(f"key in {where}:", key, [*types, *also])
         checked[key] = _checked(value, types[key], f"`{key}` in {where}")
     return replace(defaults, **checked)

@@ -81,7 +81,9 @@ class PathIngest:
             (self._run.result.errors if self._strict else self._others).append(error)
         except CorehoursError as error:
             self._whole = False
-            if path == self._root.path or os.path.lexists(path):  # Else it has just been rotated.
+            # A file that is gone has just been rotated.
+            is_there = path == self._root.path or os.path.lexists(path)
+            if is_there and str(error) not in map(str, self._run.result.errors[-1:]):
                 self._run.result.errors.append(error)
 
     def _file_work(self, path: str) -> Iterator[Work]:
@@ -174,7 +176,7 @@ class PathIngest:
 
     def _remember(self, finished: list[Reading]) -> None:
         run, root = self._run, self._root
-        if not all(self._files.values()) or root.path.startswith(("/dev/", "/proc/")):
+        if not all(self._files.values()) or not listing.can_be_reread(root.path):
             return
         kept = {
             path: s

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from corehours import periods
 from corehours.config import Settings, StrPath
 from corehours.errors import CorehoursError
 from corehours.ingestion import listing
@@ -29,6 +30,7 @@ def ingest(
 ) -> IngestResult:
     """Without `paths`, reads the configured sources. `again` ignores the checkpoints."""
     configured = [] if paths else configured_sources(settings, source)
+    _refuse_misplaced(settings, paths)
     roots = [(root, source) for root in dict.fromkeys(map(absolute, paths))]
     for root, _ in roots:
         listing.files_of(root)  # A mistyped PATH must not leave an empty lake behind.
@@ -56,6 +58,13 @@ def ingest(
         for each in inputs:
             each.record()
     return result
+
+
+def _refuse_misplaced(settings: Settings, paths: Sequence[StrPath]) -> None:
+    for word in map(str, paths):
+        option = "--source" if word in settings.sources else periods.option_for(word)
+        if option and not os.path.lexists(word):
+            raise CorehoursError(f"There is no file named {word}. Did you mean {option} {word}?")
 
 
 def absolute(path: StrPath) -> str:

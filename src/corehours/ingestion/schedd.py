@@ -32,8 +32,8 @@ class ScheddHistory:
             raise self._unreachable(error) from None
         if self._location is None:
             raise RetryableError(
-                f"The pool has no schedd named {source.schedd!r}. `condor_status -schedd` lists "
-                "them."
+                f"The pool has no schedd named {source.schedd!r}. "
+                "`condor_status -schedd` lists them."
             )
         self._schedd = htcondor2.Schedd(self._location)
         # `since` says nothing when its job is gone. Stopping one job later, the answer must end
@@ -56,12 +56,7 @@ class ScheddHistory:
         for start in range(0, len(jobs), _ADS_PER_QUERY):
             page = jobs[start : start + _ADS_PER_QUERY]
             first, last, wanted = page[0], page[-1], {job.global_id for job in page}
-            between = (
-                f"(ClusterId > {first.cluster} || ClusterId == {first.cluster} && ProcId >= "
-                f"{first.proc})"
-                f" && (ClusterId < {last.cluster} || ClusterId == {last.cluster} && ProcId <= "
-                f"{last.proc})"
-            )
+            between = f"{_beyond(first, '>')} && {_beyond(last, '<')}"
             ads = [ad for ad in self._history(between, []) if ad.get("GlobalJobId", "") in wanted]
             if wanted - {ad.get("GlobalJobId", "") for ad in ads} and not self.reached_cap:
                 raise RetryableError(
@@ -88,6 +83,12 @@ class ScheddHistory:
             f"Cannot read the history of schedd {self._source.schedd}: {error} "
             f"Check that `condor_history -name {self._source.schedd}` works for this user."
         )
+
+
+def _beyond(job: _Job, sign: str) -> str:
+    """A constraint for the job and all on one side of it."""
+    same_cluster = f"ClusterId == {job.cluster} && ProcId {sign}= {job.proc}"
+    return f"(ClusterId {sign} {job.cluster} || {same_cluster})"
 
 
 def _quoted(text: str) -> str:

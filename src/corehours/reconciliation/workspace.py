@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from corehours.config import Settings, Source
-from corehours.errors import CorehoursError
+from corehours.errors import CorehoursError, nearest_name
 from corehours.lake import query, views
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
@@ -53,12 +53,23 @@ class Workspace:
             self.run("period_jobs" if hold_jobs else "all_jobs")
             self.run("skips")
             self.run("history", **asdict(coverage), is_extract=not self.state.whole_history)
+            if self.source.users and self.ask("none_of_users"):
+                self._refuse_unknown_users()
             if self.state.kind == "htcondor" and self.ask("only_routed_sources"):
                 raise CorehoursError(
                     f"Source {name!r} holds only the sources of routed jobs, as an entrypoint's "
                     "history does. GRACC is sent the routed jobs: read the batch schedd's spool "
                     "(usually /var/lib/condor/spool) instead."
                 )
+
+    def _refuse_unknown_users(self) -> None:
+        """After a typo in `users` nothing would be expected of GRACC, and every day would pass."""
+        owners = dict(self.run("owners").fetchall())
+        if not any(owners.values()):
+            raise CorehoursError(
+                f"`users` in [sources.{self.source.name}] matches none of the source's owners, so "
+                f"no job would be checked. {nearest_name(self.source.users[0], owners)}"
+            )
 
     def _coverage_of(self, name: str) -> Coverage:
         views.define_jobs(self.database, self.lake, name)

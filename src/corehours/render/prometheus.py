@@ -7,11 +7,11 @@ from corehours.status import SourceStatus
 
 _GAUGES: dict[str, tuple[str, Callable[[SourceStatus], float | None]]] = {
     "open_drift_days": (
-        "Days that drifted and are not accepted.",
+        "Whole, finished days that drifted and are not accepted.",
         lambda s: len(s.open_days("drift")),
     ),
     "open_incomplete_days": (
-        "Days that could not be checked in full.",
+        "Such days that could not be checked in full.",
         lambda s: len(s.open_days("incomplete")),
     ),
     "open_unexplained_core_hours": (

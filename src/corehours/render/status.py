@@ -27,7 +27,7 @@ def _age(moment: datetime) -> str:
 def _source(status: SourceStatus) -> str:
     newest, unread = status.newest_record, status.unread_bytes
     lines = {
-        "Jobs": [cell(status.jobs)],
+        "Records": [cell(status.jobs)],
         "Covers": [
             f"{cell(status.first_record)} to {cell(newest)} UTC" if newest else "nothing yet"
         ],
@@ -67,4 +67,6 @@ def _day(day: DayStatus) -> str:
         details.append(day.leading_cause)
     if day.accepted:
         details.append("accepted")
+    elif day.status != "ok" and not day.alerts:
+        details.append("raises no alert")
     return ", ".join(details)

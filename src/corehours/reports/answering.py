@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from corehours.config import Settings
-from corehours.errors import CorehoursError, unknown_name
+from corehours.errors import CorehoursError, nearest_name, unknown_name
 from corehours.lake import query, views
 from corehours.lake.layout import Lake
 from corehours.lake.query import Row
@@ -33,7 +34,6 @@ def chosen_jobs(
 ) -> Iterator[query.Connection]:
     """A database with the views of transforms/lake/report_views.sql."""
     lake = Lake(settings.lake)
-    patterns = (re.escape(name).replace(r"\*", ".*").replace(r"\?", ".") for name in excluded)
     with query.scratch_database() as database, lake.reading():
         only = checked_name(lake, source)
         views.define_jobs(database, lake, only)
@@ -44,9 +44,26 @@ def chosen_jobs(
             zone=_known_zone(database, zone),
             first_day=period and period.first,
             last_day=period and period.last,
-            excluded="|".join(patterns) or None,
+            excluded="|".join(map(_as_regex, excluded)) or None,
         )
         yield database
+
+
+def _as_regex(pattern: str) -> str:
+    return re.escape(pattern).replace(r"\*", ".*").replace(r"\?", ".")
+
+
+def unmatched(database: query.Connection, excluded: Sequence[str]) -> list[str]:
+    """A warning for each name or pattern that is no owner's."""
+    if not excluded:
+        return []
+    found = database.sql("SELECT DISTINCT coalesce(owner, '') FROM jobs").fetchall()
+    owners = [owner for [owner] in found]
+    return [
+        f"--exclude {name} matches no owner. {nearest_name(name, owners)}"
+        for name in excluded
+        if not any(map(re.compile(_as_regex(name)).fullmatch, owners))
+    ]
 
 
 def _known_zone(database: query.Connection, zone: str) -> str:
@@ -58,6 +75,7 @@ def _known_zone(database: query.Connection, zone: str) -> str:
     }
     if zone.lower() not in zones:
         nearest = [name for key, name in zones.items() if key.endswith(f"/{zone.lower()}")]
+        nearest += get_close_matches(zone, list(zones.values()), n=1, cutoff=0.8)
         hint = f"Did you mean {nearest[0]}?" if nearest else "Name a place, like America/Chicago."
         raise CorehoursError(f"Unknown time zone {zone!r}. {hint}")
     return str(zones[zone.lower()])

@@ -3,10 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 
 import numpy as np
 
-from corehours.errors import CorehoursError
+from corehours.errors import CorehoursError, unknown_name
 from corehours.scheduling.policy import Queue, Request
 from corehours.scheduling.sheets import Sheet
 from corehours.tables import Floats
@@ -27,6 +28,9 @@ _MONITORED = (
 def _sheet(path: str, required: Sequence[str], optional: Sequence[str], warn: Warn) -> Sheet:
     """A misnamed column would otherwise be a limit that silently does not apply."""
     sheet = Sheet(path, required, optional)
+    for name in sheet.ignored:
+        if get_close_matches(name, [each for each in optional if each not in sheet], cutoff=0.85):
+            raise unknown_name(f"column in {path}:", name, optional)
     if sheet.ignored:
         warn(f"Ignoring {', '.join(sheet.ignored)} in {path}. It can have: {', '.join(optional)}.")
     return sheet

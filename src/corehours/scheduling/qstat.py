@@ -22,7 +22,7 @@ def _output(*command: str) -> str:
             command, capture_output=True, timeout=120, errors="replace", check=True
         )
     except (OSError, subprocess.SubprocessError) as error:
-        said = (getattr(error, "stderr", None) or str(error)).strip().splitlines()[0]
+        said = ((getattr(error, "stderr", None) or "").strip() or str(error)).splitlines()[0]
         raise RetryableError(
             f"`{' '.join(command)}` failed: {said}. Load Grid Engine's settings, or give --queues."
         ) from None

@@ -43,7 +43,7 @@ def replay(
     unknown = sorted(set(workload.queue_names) - {queue.name for queue in queues})
     if unknown and RECORDED in policies:
         raise CorehoursError(
-            f"Jobs ran in {', '.join(unknown[:5])}, which --queues does not list. Add a row for "
+            f"Jobs ran in {', '.join(map(repr, unknown[:5]))}, which --queues does not list. Add a row for "
             "each, or choose other policies than `recorded` with --policy."
         )
     one = partial(_schedule, workload, queues, backfills, refresh_seconds)

@@ -82,7 +82,7 @@ class Sheet:
                 nearest = min(nearest, lacking, key=len)
         raise CorehoursError(
             f"{self.path} has no column {', '.join(nearest)}. "
-            f"Its header needs: {', '.join(required)}."
+            f"It must be CSV in UTF-8, with a header that has: {', '.join(required)}."
         )
 
     def _drop_totals(self, name_column: str) -> None:

@@ -30,7 +30,7 @@ def diagnose(work: Workspace, days: Sequence[DayBooks]) -> dict[date, list[str]]
     notes = {day: list(differing.renamed(spans)) for day, spans in probe_spans}
     for books in days:
         if any(CAUSES[cause].counts_as == "drift" for cause in books.causes):
-            evidence = Evidence(work, work.table("day_evidence", day=books.day))
+            evidence = Evidence(work, books.day, work.table("day_evidence", day=books.day))
             for pattern in _PATTERNS:
                 notes.setdefault(books.day, []).extend(pattern(evidence))
     return notes

@@ -15,7 +15,9 @@ from corehours.reconciliation.diagnosis.evidence import (
 )
 from corehours.tables import floats
 
-_ASK_FOR_REMOVAL = "Send OSG the ticket file from `corehours resend`, to have them removed."
+
+def _ask_for_removal(day: Evidence) -> str:
+    return f"Send OSG the ticket file from {day.resend}, to have them removed."
 
 
 def wrong_cores(day: Evidence) -> Iterator[str]:
@@ -28,7 +30,7 @@ def wrong_cores(day: Evidence) -> Iterator[str]:
         yield (
             f"GRACC has {cores:g} core{'s' * (cores != 1)} for {count:,} jobs where the site gave "
             f"{given}. Check that the ads carry CpusProvisioned and that the probe is 2.7.0 or "
-            "later, then send OSG the ticket file from `corehours resend`."
+            f"later, then send OSG the ticket file from {day.resend}."
         )
 
 
@@ -38,7 +40,7 @@ def absurd_walls(day: Evidence) -> Iterator[str]:
     if (absurd := (theirs > 10 * ours) & (theirs > 30 * 86400)).any():
         yield (
             f"Jobs with an absurd wall time in GRACC: {absurd.sum():,}, "
-            f"up to {theirs[absurd].max() / 86400:,.0f} days. {_ASK_FOR_REMOVAL}"
+            f"up to {theirs[absurd].max() / 86400:,.0f} days. {_ask_for_removal(day)}"
         )
 
 
@@ -77,7 +79,7 @@ def duplicates(day: Evidence) -> Iterator[str]:
         yield (
             f"{len(ends):,} documents repeat jobs that ended between {clock(ends[0])} and "
             f"{clock(ends[-1])} UTC, as after a resend with another probe name or version. "
-            f"{_ASK_FOR_REMOVAL}"
+            f"{_ask_for_removal(day)}"
         )
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 import pyarrow as pa
@@ -20,7 +21,12 @@ LEAST_SHARE = 0.8
 @dataclass
 class Evidence:
     work: Workspace
+    day: date
     rows: pa.Table
+
+    @property
+    def resend(self) -> str:
+        return f"`corehours resend {self.day} --out DIR`"
 
     def of(self, cause: str) -> pa.Table:
         return self.rows.filter(pc.equal(self.rows["cause"], cause))

@@ -18,9 +18,6 @@ from corehours.reconciliation.diagnosis.evidence import (
 from corehours.tables import Mask, floats, mask
 
 _CHANCE = 0.001
-_MEND_PROBE = (
-    "Check its log and the permissions on PER_JOB_HISTORY_DIR, then run `corehours resend`."
-)
 
 
 def hops(day: Evidence) -> Iterator[str]:
@@ -34,6 +31,10 @@ def hops(day: Evidence) -> Iterator[str]:
                 f"On the hop from {hop}, jobs lost or changed: {jobs.num_rows:,}, worth "
                 f"{hours:,.2f} core-hours. {step}."
             )
+
+
+def _mend_probe(day: Evidence) -> str:
+    return f"Check its log and the permissions on PER_JOB_HISTORY_DIR, then run {day.resend}."
 
 
 def missing(day: Evidence) -> Iterator[str]:
@@ -52,14 +53,19 @@ def missing(day: Evidence) -> Iterator[str]:
             "No probe reports this cluster's job numbers. If it is behind an entrypoint, set "
             "`via`; or set `probes` and `users`, to compare totals."
         )
+    elif lost.all() and lost.any() and not day.work.probes:
+        yield (
+            "No job of this source was found in GRACC, on this day or others. Check that this is "
+            "the right server or export; if it is, the probe is not reporting."
+        )
     elif len(lost) >= FEWEST_JOBS and lost.mean() >= 0.98:
         arrived = f"only {(~lost).sum():,}" if not lost.all() else "none"
         yield (
             f"GRACC has {arrived} of the day's {len(lost):,} jobs, so the probe was not reporting. "
-            f"{_MEND_PROBE}"
+            f"{_mend_probe(day)}"
         )
     elif lost.sum() >= FEWEST_JOBS and (
-        note := _lost_owners(day, jobs, lost) or _outage(jobs, lost)
+        note := _lost_owners(day, jobs, lost) or _outage(day, jobs, lost)
     ):
         yield note
 
@@ -73,7 +79,7 @@ def _lost_owners(day: Evidence, jobs: pa.Table, lost: Mask) -> str | None:
     if (
         unseen.total() < LEAST_SHARE * lost.sum()
         or by_chance > _CHANCE
-        or (len(unseen) > 1 and _outage(jobs, lost))
+        or (len(unseen) > 1 and _outage(day, jobs, lost))
     ):
         return None
     local = "" if day.work.source.users else " If they are not grid jobs, set `users`."
@@ -84,7 +90,7 @@ def _lost_owners(day: Evidence, jobs: pa.Table, lost: Mask) -> str | None:
     )
 
 
-def _outage(jobs: pa.Table, lost: Mask) -> str | None:
+def _outage(day: Evidence, jobs: pa.Table, lost: Mask) -> str | None:
     # The stretch of the day in which losses most outweigh arrivals.
     score = np.append(0, np.cumsum(np.where(lost, 1, -4)))
     end = int(np.argmax(score - np.minimum.accumulate(score)))
@@ -99,5 +105,5 @@ def _outage(jobs: pa.Table, lost: Mask) -> str | None:
     ends = floats(jobs["end_ms"])
     return (
         f"{share(within, int(lost.sum()), 'missing jobs')} ended between {clock(ends[start])} and "
-        f"{clock(ends[end - 1])} UTC, so the probe was probably down. {_MEND_PROBE}"
+        f"{clock(ends[end - 1])} UTC, so the probe was probably down. {_mend_probe(day)}"
     )
