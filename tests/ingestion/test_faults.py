@@ -99,7 +99,7 @@ def test_a_full_disk_is_named_and_the_next_run_finishes():
         (b"Dear admin,\nplease find attached\n", "expected HTCondor history"),
         (random.Random(1).randbytes(5000), "expected HTCondor history"),
         (GRIDENGINE.text([job(1)]).encode("utf-16"), "UTF-16"),
-        (GRIDENGINE.text([job(1), job(2)]).replace("\n", "\r").encode(), "CR alone"),
+        ((GRIDENGINE.header + GRIDENGINE.text([job(1)])).replace("\n", "\r").encode(), "CR alone"),
         (b"ClusterId Args Environment QDate\n1 a A=1 B=2 1772400000\n", "-af:th"),
         ((GRIDENGINE.text([job(1)]) + HTCONDOR.text([job(1)])).encode(), "give each a file"),
         (b'{"ProbeName": "condor:x"}\n', "--gracc"),

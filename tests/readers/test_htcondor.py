@@ -273,3 +273,11 @@ def test_a_row_of_totals_is_no_job(table):
     parsed = parse(table)
     assert parsed.jobs["wall_seconds"].to_pylist() == [60]
     assert ["totals" in reject.reason for reject in parsed.rejects] == [True]
+
+
+def test_a_table_saved_with_decimal_commas():
+    parsed = parse("Cluster Id;Q Date;RemoteWallClockTime;Args\n1;5;7200,5;1,2\n2;5;3.600;x\n")
+    assert parsed.jobs.select(["wall_seconds", "arguments"]).to_pylist() == [
+        {"wall_seconds": 7200.5, "arguments": "1,2"}
+    ]
+    assert [reject.reason for reject in parsed.rejects] == ["RemoteWallClockTime is not a number"]

@@ -1,6 +1,7 @@
 """The `corehours` program: its commands, and what an error does to the exit status."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -110,6 +111,8 @@ class _WithoutPandas:
 
 def main() -> None:
     sys.meta_path.insert(0, _WithoutPandas())
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The libraries' imports leave little garbage, yet trigger many passes.
     gc.set_threshold(50_000)

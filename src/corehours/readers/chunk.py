@@ -17,7 +17,7 @@ PADDING = 64
 """Spare bytes after the data, so that a word can be read at any position."""
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_CACHE_BLOCK = 1 << 20
+_CACHE_BLOCK = 2 * 2**20
 
 Bytes = npt.NDArray[np.uint8]
 

@@ -39,10 +39,10 @@ def recognise(head: bytes) -> Reader | None:
         raise NotHistoryError(
             "is UTF-16, not job history: convert it with `iconv -f UTF-16 -t UTF-8`"
         )
-    if not re.search(rb"^[ \t]{0,64}[^\s#\[\]]", head, re.MULTILINE):
-        return None
     if b"\r" in head.rstrip() and b"\n" not in head:
         raise NotHistoryError("ends its lines with CR alone: convert it with `tr '\\r' '\\n'`")
+    if not re.search(rb"^[ \t]{0,64}[^\s#\[\]]", head, re.MULTILINE):
+        return None
     if _JOB_ATTRIBUTE.search(head):
         if _ACCOUNTING.search(head):
             raise NotHistoryError("has both HTCondor's and Grid Engine's records: give each a file")

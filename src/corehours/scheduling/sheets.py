@@ -13,6 +13,7 @@ import pyarrow.csv
 
 from corehours.errors import CorehoursError
 from corehours.readers.chunk import numbers
+from corehours.readers.spreadsheet import with_decimal_points
 from corehours.tables import Floats, mask
 
 BATSIM_ALIASES = {
@@ -121,18 +122,7 @@ class Sheet:
 
     def _plain_numbers(self, name: str) -> Floats:
         """NaN for any cell that is not a number, or that could be either of two."""
-        values = numbers(self._columns[name])
-        if self._separator == ";":  # Where commas are decimal, a point sets off thousands.
-            grouped = pc.match_substring_regex(self.text(name), r"^[1-9]\d{0,2}\.\d{3}$")
-            values = np.where(mask(grouped), np.nan, values)
-        if not (unread := np.isnan(values)).any():
-            return values
-        cells, values = self.text(name).filter(unread), values.copy()
-        if self._separator != ",":  # A comma is then decimal, unless it might set off thousands.
-            is_ambiguous = pc.match_substring_regex(cells, r"^-?[1-9]\d{0,2}[,.]\d{3}$")
-            cells = pc.if_else(is_ambiguous, "ambiguous", pc.replace_substring(cells, ",", "."))
-        values[unread] = numbers(cells)
-        return values
+        return numbers(with_decimal_points(self.text(name), self._separator))
 
 
 def _names_in(line: str, separator: str) -> list[str]:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from corehours.readers.base import Problems
 from corehours.readers.chunk import NUMBER, Chunk, decode
 from corehours.readers.htcondor.ad_reader import AdReader, Ads
+from corehours.readers.spreadsheet import with_decimal_points
 from corehours.schema import ENVIRONMENT_NAME
 from corehours.tables import Mask, mask
 
@@ -24,6 +25,7 @@ _IDS_AND_TIMES = (
     "globaljobid clusterid qdate completiondate enteredcurrentstatus jobstartdate jobcurrentstartdate"
 ).split()
 _TOTAL_CELL = r'(?:^|[\t;,| ])"?totals?:?"?(?:$|[\t;,| ])'
+_MEASURE = re.compile(r"(?:time|date|size|memory(?:usage)?|cpus?)0?$")
 _FREE_TEXT = ("args", "arguments", "cmd")
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _TRACE_LINE = re.compile(
@@ -50,7 +52,7 @@ class Layout:
                 return cls(TRACE_COLUMNS, found[1], title)
             for separator in _SEPARATORS:
                 parts = line.split(None if separator == " " else separator)
-                names = [part.strip().strip('"').strip().lower() for part in parts]
+                names = [re.sub(r'[\s"]', "", part).lower() for part in parts]
                 if len(_KNOWN_COLUMNS.intersection(names)) > 1 and all(
                     re.fullmatch(r"\w*", name) for name in names
                 ):
@@ -133,6 +135,8 @@ class TableAds(Ads):
             return pa.nulls(len(self.starts), pa.string())
         cells = self._cells.take(self._rows + self._layout.columns.index(name))
         cells = pc.ascii_trim_whitespace(cells)
+        if _MEASURE.search(name):
+            cells = with_decimal_points(cells, self._layout.separator)
         absent = pc.is_in(pc.ascii_lower(cells), pa.array(["undefined", "none", "null", ""]))
         bare = pc.match_substring_regex(cells, f"^(?:{NUMBER}|true|false)$", ignore_case=True)
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '\\"'), '"', "")
