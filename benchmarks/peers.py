@@ -2,9 +2,10 @@
 
 import shutil
 from datetime import timedelta
+from functools import partial
 
 from benchmarks.inputs import FIRST_DAY, PER_DAY
-from benchmarks.timing import row, size_of
+from benchmarks.timing import into_cache, row, size_of
 from tests.services import peers
 
 _FIVE = ("GlobalJobId", "Owner", "RemoteWallClockTime", "RequestCpus", "CompletionDate")
@@ -13,24 +14,29 @@ _FIVE = ("GlobalJobId", "Owner", "RemoteWallClockTime", "RequestCpus", "Completi
 def htcondor(bench):
     count = bench.sized(200_000)
     file = bench.inputs.file("history", count)
-    peer = bench.time(*peers.condor_history("-file", file, "-af", *_FIVE))
+    peer = bench.time(
+        *peers.condor_history("-file", file, "-af", *_FIVE), partial(into_cache, file)
+    )
     row(
         f"Ingest {count:,} ads ({size_of(file) / 1e9:.2f} GB)",
         bench.ingest(file),
         "`condor_history`",
         peer,
     )
+    row("The same through the Python API", bench.ingest_from_python(file), "`condor_history`", peer)
 
 
 def gridengine(bench):
     count = bench.sized(4_000_000)
     file = bench.inputs.file("accounting", count)
-    peer = bench.time(*peers.qacct(bench.inputs.folder, "-f", file, "-o"))
+    peer = bench.time(
+        *peers.qacct(bench.inputs.folder, "-f", file, "-o"), partial(into_cache, file)
+    )
 
     def beside_qacct(work, ours):
         row(work, ours, "`qacct`", peer)
 
-    beside_qacct("Week index", bench.ours("index", file, before=bench.empty_lake))
+    beside_qacct("Week index", bench.ours("index", file, before=partial(bench.start_afresh, file)))
     ingest = bench.ingest(file)
     share = size_of(bench.lake) / size_of(file)
     beside_qacct(

@@ -1,16 +1,20 @@
 """`reconcile` against real OpenSearch beside the notebook's method, and its awkward cases."""
 
+import json
 import os
 import re
 import subprocess
 import sys
+import tempfile
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 from benchmarks.inputs import FIRST_DAY
-from benchmarks.timing import row
+from benchmarks.timing import into_cache, row
 from corehours.demo import gracc
-from tests.services import opensearch
+from corehours.local_airflow import LocalAirflow
+from tests.services import free_port, opensearch
 
 _PAGE = """
 import sys
@@ -91,7 +95,7 @@ def server(bench):
                 FIRST_DAY + timedelta(day),
                 "--gracc",
                 running.url,
-                before=bench.empty_lake,
+                before=partial(bench.start_afresh, file),
             )
 
         notebook = [
@@ -102,7 +106,7 @@ def server(bench):
             gracc.HTCONDOR_PROBE,
             FIRST_DAY,
         ]
-        peer = bench.time(notebook, _notebook_python(bench), runs=1)
+        peer = bench.time(notebook, _notebook_python(bench), partial(into_cache, extract), runs=1)
         row(
             "Reconcile a 200,000-job day from raw history",
             reconcile(big, 0),
@@ -120,6 +124,22 @@ def server(bench):
             job for job in bench.inputs.jobs("history", 3, 20_000) if job.fate == "completed"
         )
         row("`explain`", bench.ours("explain", f"{job.number}.{job.index}", "--gracc", running.url))
+        row("The daily DAG on the 200,000-job day", _daily_dag(bench, big, running.url))
+
+
+def _daily_dag(bench, history, url):
+    """Its tasks one after another, under `airflow dags test`."""
+    config = bench.inputs.folder / "daily.toml"
+    config.write_text(f'[gracc]\nurl = "{url}"\n[sources.pool]\npath = "{history}"')
+    ours = {name: value for name, value in bench.environment(config).items() if "COREHOURS" in name}
+    with tempfile.TemporaryDirectory() as home:
+        airflow = LocalAirflow(Path(home), free_port(), ours | {"COREHOURS_GRACC": url})
+        airflow.run("db", "migrate")
+        command = [sys.executable, "-m", "airflow", "dags", "test", "corehours_daily", "--conf"]
+        command.append(json.dumps({"day": str(FIRST_DAY)}))
+        return bench.time(
+            command, airflow.environment, partial(bench.start_afresh, history), runs=1
+        )
 
 
 def export(bench):

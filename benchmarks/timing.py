@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from benchmarks.inputs import Inputs
@@ -62,18 +63,36 @@ class Bench:
             statistics.median(t.seconds for t in timings), max(t.megabytes for t in timings)
         )
 
-    def ours(self, *arguments, config=os.devnull, **options):
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("COREHOURS_")}
-        environment.pop("PYTHONDONTWRITEBYTECODE", None)
-        environment |= {
+    def environment(self, config=os.devnull):
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("COREHOURS_")}
+        inherited.pop("PYTHONDONTWRITEBYTECODE", None)
+        return inherited | {
             "COREHOURS_LAKE": str(self.lake),
             "COREHOURS_CONFIG": str(config),
             "COREHOURS_GRACC": os.devnull,
         }
-        return self.time([PROGRAM, *arguments], environment, **options)
 
-    def ingest(self, *arguments, **options):
-        return self.ours("ingest", *arguments, before=self.empty_lake, **options)
+    def ours(self, *arguments, config=os.devnull, **options):
+        return self.time([PROGRAM, *arguments], self.environment(config), **options)
+
+    def ingest(self, path, **options):
+        return self.ours("ingest", path, before=partial(self.start_afresh, path), **options)
+
+    def ingest_from_python(self, path):
+        command = [sys.executable, "-c", "import corehours, sys; corehours.ingest(sys.argv[1])"]
+        return self.time([*command, path], self.environment(), partial(self.start_afresh, path))
+
+    def start_afresh(self, path):
+        self.empty_lake()
+        into_cache(path)
+
+
+def into_cache(path):
+    """Whichever program read the file first would otherwise be timed with the disk."""
+    files = [path] if path.is_file() else path.iterdir()
+    for file in files:
+        with file.open("rb") as source, open(os.devnull, "wb") as nowhere:
+            shutil.copyfileobj(source, nowhere, 1 << 20)
 
 
 def heading(title):
