@@ -16,7 +16,9 @@ from corehours.lake.spill import Spill
 from corehours.tables import Ints, split
 from corehours.workers import WORKERS
 
-BYTES_IN_MEMORY = 128 * 2**20
+BYTES_IN_MEMORY = 160 * 2**20
+_QUIET_SHARE = 0.3
+"""A day lands once this much of the memory has been filled with other days' rows."""
 _FEW_DAYS = 64
 
 
@@ -87,7 +89,7 @@ class Stage:
         return self._added
 
     def _quiet_days(self) -> list[int]:
-        since = self._bytes_added - BYTES_IN_MEMORY // 3
+        since = self._bytes_added - BYTES_IN_MEMORY * _QUIET_SHARE
         return sorted(day for day, seen in self._last_seen.items() if seen < since)
 
     def _sort_scattered(self) -> None:

@@ -113,9 +113,12 @@ class ColonFields:
         borders = np.array([POSITION[name] + side for name in names for side in (-1, 0)])
         spans = Spans.blank(self._chunk, len(lines.first) * len(names))
         bounds = spans.bounds.reshape(-1, len(borders))
+        tiled = np.tile(borders, (_LINES_IN_CACHE, 1))
         for start in range(0, len(bounds), _LINES_IN_CACHE):
             rows = slice(start, start + _LINES_IN_CACHE)
-            marks, block = lines.first[rows, None] + borders, bounds[rows]
+            block = bounds[rows]
+            marks = lines.first[rows].repeat(len(borders)).reshape(block.shape)
+            marks += tiled[: len(block)]
             if (extra := self._extra[rows, None]).max() > 0:
                 marks += np.maximum(extra, 0) * (borders >= _CATEGORY)
             lines.marks.take(marks, mode="clip", out=block)
