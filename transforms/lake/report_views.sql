@@ -39,26 +39,3 @@ FROM period_records
 WHERE role IN ('job', 'routed_source');
 
 CREATE VIEW period_jobs AS FROM period_submissions WHERE role = 'job';
-
--- A parallel job's task lines add their CPU to the run of that job in which they ended.
-CREATE VIEW whole_jobs AS
-WITH
-    tasks AS MATERIALIZED (
-        SELECT source, job_id, end_time, cpu_seconds FROM records_since
-        WHERE role = 'task' AND (getvariable('last_day') IS NULL OR day <= getvariable('last_day') + 1)
-    ),
-    masters AS (
-        SELECT source, job_id, end_time, file_id, file_offset FROM records_since
-        WHERE role = 'job' AND job_id IN (SELECT job_id FROM tasks)
-    ),
-    task_cpu AS (
-        SELECT master.file_id, master.file_offset, sum(task.cpu_seconds) AS seconds
-        FROM tasks AS task
-        ASOF JOIN masters AS master
-            ON master.source = task.source AND master.job_id = task.job_id
-            AND task.end_time - INTERVAL 2 SECOND <= master.end_time
-        GROUP BY ALL
-    )
-SELECT period_jobs.* REPLACE (cpu_seconds + coalesce(task_cpu.seconds, 0) AS cpu_seconds)
-FROM period_jobs
-LEFT JOIN task_cpu USING (file_id, file_offset);

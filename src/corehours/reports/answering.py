@@ -93,6 +93,8 @@ def answer(
             raise unknown_name("grouping", name, report.by)
     by = list(dict.fromkeys(by)) or report.by[:1]
     main, *footers = query.statements(f"reports/{report.name}")
+    if "whole_jobs" in main.text:  # It costs two passes, which most reports can do without.
+        query.run(database, "lake/whole_jobs")
     values = {"by": by, "split": split}
     database.execute(f"CREATE OR REPLACE TABLE answer AS {main.text}", main.bound(values))
     result = database.execute("FROM answer")
