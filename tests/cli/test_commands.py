@@ -166,6 +166,7 @@ def test_a_typo_in_users_is_not_a_clean_day():
 
     typo = check(["ogs01"])
     assert (typo.status, typo.out, "Did you mean 'osg01'?" in typo.err) == (2, "", True)
+    assert cli("explain", "1").status == 0
     # A user who merely had no job that day is no typo.
     assert "not_reported" in check(["ligo"]).out
 
@@ -177,19 +178,37 @@ def test_an_export_without_the_source_is_not_blamed_on_the_probe_alone():
     assert "resend" not in ran.out
 
 
-@pytest.mark.parametrize("target", ["jobs.txt", "jobs.txt.1", "link", "gracc.jsonl", "history"])
+@pytest.mark.parametrize("target", ["dumps/jobs.txt", "link", "gracc.jsonl", "history"])
 @pytest.mark.parametrize(
     "command", ["export --as csv --out", "report usage --html", "status --prometheus"]
 )
 def test_no_output_replaces_an_input(command, target):
-    for name in ("jobs.txt", "jobs.txt.1", "history"):
-        GRIDENGINE.write([job(1)], name)
-    Path("link").symlink_to("jobs.txt")
+    GRIDENGINE.write([job(1)], "dumps/jobs.txt")
+    HTCONDOR.write([job(1)])
+    Path("link").symlink_to("dumps/jobs.txt")
     export(GRIDENGINE.documents([job(1)]))
-    corehours.ingest("jobs.txt")
+    corehours.ingest("dumps")
     before = Path(target).read_bytes()
     assert (cli(*command.split(), target).status, Path(target).read_bytes()) == (2, before)
-    assert [cli(*command.split(), "output").status for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(
+            f"export --as {form} --out"
+            for form in "csv json parquet swf batsim-workload batsim-jobs".split()
+        ),
+        "report overview --html",
+        f"reconcile --day {MONDAY} --html",
+        "status --prometheus",
+    ],
+)
+def test_an_earlier_output_is_replaced_whatever_its_name(command):
+    export([])
+    corehours.ingest([HTCONDOR.write([job(1)]), GRIDENGINE.write([job(2)])])
+    first, again = (cli(*command.split(), "accounting-2026-03.out") for _ in range(2))
+    assert first.status == again.status != 2
 
 
 @pytest.mark.parametrize("file", ["site/spool/history", "site/default/common/accounting"])

@@ -7,14 +7,11 @@ from pathlib import Path
 
 from corehours.cli.options import Shared, say
 from corehours.errors import CorehoursError
-from corehours.ingestion import listing
-from corehours.lake.layout import NoLakeError
-from corehours.lake.sources import read_state
 
 
 def refuse_input(shared: Shared, file: Path, inputs: Sequence[str | None] = ()) -> None:
-    """`inputs` are the command's own, besides the config's and the lake's."""
-    if file.is_file() and _is_input(shared, os.path.realpath(file), inputs):
+    """`inputs` are the command's own, besides the config's."""
+    if file.is_file() and (_is_named(shared, file, inputs) or _is_history(file)):
         raise CorehoursError(
             f"{file} is a file that corehours reads, so it is left as it is. Write to another name."
         )
@@ -32,19 +29,17 @@ def write_page(shared: Shared, file: Path, html: str, inputs: Sequence[str | Non
         file.write_text(html, encoding="utf-8")
 
 
-def _is_input(shared: Shared, file: str, given: Sequence[str | None]) -> bool:
+def _is_named(shared: Shared, file: Path, given: Sequence[str | None]) -> bool:
     settings = shared.settings
-    roots = [*given, settings.file, settings.configured_gracc, settings.gracc_to_use()]
-    roots += [path for source in settings.sources.values() for path in source.path]
-    with suppress(NoLakeError):
-        lake = shared.lake
-        roots += [root for name in lake.source_names() for root in read_state(lake, name).roots]
-    return (
-        listing.is_schedulers_own(file)
-        or listing.is_per_job(file)
-        or any(
-            file in map(os.path.realpath, [root, *listing.rotations_of(os.fspath(root))])
-            for root in roots
-            if root
-        )
-    )
+    names = [*given, settings.file, settings.configured_gracc, settings.gracc_to_use()]
+    names += [path for source in settings.sources.values() for path in source.path]
+    return os.path.realpath(file) in (os.path.realpath(name) for name in names if name)
+
+
+def _is_history(file: Path) -> bool:
+    from corehours.ingestion.content import READ_ERRORS, Content
+    from corehours.readers.recognise import NotHistoryError, recognise
+
+    with suppress(NotHistoryError, *READ_ERRORS), Content(str(file)) as content:
+        return recognise(content.head[content.start :]) is not None
+    return False

@@ -39,6 +39,7 @@ class Comparison(Workspace):
                     'history. Give it a `path`; or `probes = ["htcondor-ce:HOST"]`, to compare totals.'
                 )
         self.load(hold_jobs=not totals)
+        self.refuse_unknown_users()
         pull = Pull(self, gracc, location, given)
         pull.totals() if totals else pull.documents()
 

@@ -53,8 +53,6 @@ class Workspace:
             self.run("period_jobs" if hold_jobs else "all_jobs")
             self.run("skips")
             self.run("history", **asdict(coverage), is_extract=not self.state.whole_history)
-            if self.source.users and self.ask("none_of_users"):
-                self._refuse_unknown_users()
             if self.state.kind == "htcondor" and self.ask("only_routed_sources"):
                 raise CorehoursError(
                     f"Source {name!r} holds only the sources of routed jobs, as an entrypoint's "
@@ -62,9 +60,12 @@ class Workspace:
                     "(usually /var/lib/condor/spool) instead."
                 )
 
-    def _refuse_unknown_users(self) -> None:
+    def refuse_unknown_users(self) -> None:
         """After a typo in `users` nothing would be expected of GRACC, and every day would pass."""
-        owners = dict(self.run("owners").fetchall())
+        with self.lake.reading():
+            if not (self.source.users and self.ask("none_of_users")):
+                return
+            owners = dict(self.run("owners").fetchall())
         if not any(owners.values()):
             raise CorehoursError(
                 f"`users` in [sources.{self.source.name}] matches none of the source's owners, so "
