@@ -167,6 +167,21 @@ def test_explain_keeps_apart_the_records_that_share_a_grid_engine_id():
     assert "also counts 3 of the job's task lines" in parallel["conclusion"]
 
 
+@pytest.mark.parametrize("period", [(), ("--day", MONDAY)])
+def test_explain_does_not_give_a_run_the_document_of_the_next(period):
+    runs = [job(7, end=20 * 3600), job(7, end=29 * 3600, wall=7200)]
+    corehours.ingest(GRIDENGINE.write(runs))
+    first, second = GRIDENGINE.documents(runs)
+    for documents, conclusion in (
+        ([first, second], "GRACC agrees."),
+        ([first, changed(second, WallDuration=9000)], "GRACC agrees."),
+        ([second], "GRACC lacks it, so it earns no credit."),
+        ([first, first | {"GratiaVersion": "2"}, second], "GRACC counts it 2 times."),
+    ):
+        export(documents)
+        assert cli_json("explain", "7", *period)[-1]["conclusion"] == conclusion
+
+
 def test_explain_takes_a_clusters_number_for_all_its_jobs():
     corehours.ingest(SAMPLES / "htcondor/spool-later")
     assert "latest 10 of 12" in cli("explain", "11", *SAMPLE_GRACC).err

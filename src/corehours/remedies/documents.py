@@ -7,6 +7,8 @@ from corehours import periods
 from corehours.gracc.documents import Gracc, Search
 from corehours.lake.query import Row
 
+NEAR = 7 * periods.DAY
+"""As `can_be_same` in transforms/reconcile/setup.sql: further apart, one id is two jobs."""
 ABOUT = ("probe", "site", "vo", "index_name", "document_id", "quarantine")
 COMPARED = ("owner", "resource_type", "start_time", "end_time", "wall_seconds", "cores")
 
@@ -46,27 +48,34 @@ def without_kin(documents: list[Row], job: Row, kin: Sequence[Row]) -> tuple[lis
 
     A Grid Engine id also stands for other runs, for task lines and, as numbers wrap, for other jobs.
     """
-    rest = list(documents)
+    unclaimed: dict[tuple[object, ...], list[Row]] = {}
+    for document in documents:
+        unclaimed.setdefault(_likeness(document), []).append(document)
 
     def claim(record: Row) -> list[Row]:
-        names = ("gracc_id", "end_time", "wall_seconds")
-        alike = (n for n, d in enumerate(rest) if not any(_differ(d[k], record[k]) for k in names))
-        return [rest.pop(n) for n in list(alike)[:1]]
+        alike = unclaimed.get(_likeness(record))
+        return [alike.pop()] if alike else []
 
     own = claim(job)
     tasks = sum(bool(claim(other) and other["is_own_task"]) for other in kin)
-    return own + [each for each in rest if _may_be(each, job)], tasks
+    rest = (document for alike in unclaimed.values() for document in alike)
+    return own + [document for document in rest if _is_nearest(job, kin, document)], tasks
 
 
-def _may_be(document: Row, job: Row) -> bool:
-    """As `can_be_same` in transforms/reconcile/setup.sql."""
-    ends = document["end_time"], job["end_time"]
-    if document["gracc_id"] != job["gracc_id"]:
-        return False
-    if not job["gracc_id"].startswith("SGE:") or None in ends:
-        return True
-    is_near: bool = abs(ends[0] - ends[1]) <= 7 * periods.DAY
-    return is_near or document["start_time"] == job["start_time"]
+def _likeness(row: Row) -> tuple[object, ...]:
+    end = row["end_time"] and row["end_time"].replace(microsecond=0)
+    return row["gracc_id"], end, (row["wall_seconds"] or 0) // 1
+
+
+def _is_nearest(job: Row, kin: Sequence[Row], document: Row) -> bool:
+    """Whether a document that differs, or that repeats another, is this job's."""
+    name, end = document["gracc_id"], document["end_time"]
+    if name != job["gracc_id"] or not (name.startswith("SGE:") and end and job["end_time"]):
+        return bool(name == job["gracc_id"])
+    apart = abs(end - job["end_time"])
+    rivals = (other["end_time"] for other in kin if other["gracc_id"] == name and other["end_time"])
+    may_be = apart <= NEAR or document["start_time"] == job["start_time"]
+    return may_be and all(apart <= abs(end - rival) for rival in rivals)
 
 
 def compared(documents: list[Row], expected: Row | None, probes: Sequence[str]) -> list[Row]:

@@ -15,7 +15,7 @@ from corehours.lake.query import Row
 from corehours.lake.sources import checked_name
 from corehours.periods import Period
 from corehours.reconciliation.comparison import Comparison
-from corehours.remedies.documents import compared, documents_of, values_of, without_kin
+from corehours.remedies.documents import NEAR, compared, documents_of, values_of, without_kin
 from corehours.remedies.originals import originals
 
 MOST_JOBS = 10
@@ -42,8 +42,11 @@ def explain(
     """The latest few jobs of that name, and how many there are in all."""
     lake = Lake(settings.lake)
     with query.scratch_database() as database, lake.reading():
-        views.define_jobs(database, lake, checked_name(lake, source), period)
-        places = query.rows(query.run(database, "explain/find", job=job.strip(), most=MOST_JOBS))
+        views.define_jobs(database, lake, checked_name(lake, source), period and _around(period))
+        days = {"first_day": period and period.first, "last_day": period and period.last}
+        places = query.rows(
+            query.run(database, "explain/find", job=job.strip(), most=MOST_JOBS, **days)
+        )
         views.define_all(database, lake, {}, mentioned_in="findings")
         listed = query.run(database, "explain/only_in_gracc", job=job.strip()).fetchall()
     with open_gracc(location, settings.gracc) as gracc:
@@ -61,6 +64,11 @@ def explain(
             "(34.0), or its GlobalJobId, and ingest the history that holds it."
         )
     return found, places[0]["total"] if places else 0
+
+
+def _around(period: Period) -> Period:
+    """With the days on which a record may have a document that could be taken for the period's."""
+    return Period(max(period.first - 2 * NEAR, periods.EPOCH), period.last + 2 * NEAR)
 
 
 def _explain(
