@@ -22,8 +22,8 @@ def export_jobs(
     file: Path,
     *,
     anonymize: bool,
-) -> int:
-    """Returns how many records were chosen."""
+) -> bool:
+    """Returns whether there was any job to write."""
     lake = Lake(settings.lake)
     key = key_of(lake) if anonymize else None
     with chosen_jobs(settings, source, period, zone) as database:
@@ -46,7 +46,7 @@ def export_jobs(
         else:
             workload = from_lake(database)
             batsim.write_jobs(file, workload, workload.start)
-        return len(jobs)
+        return len(jobs.limit(1)) > 0
 
 
 def _write_swf(database: query.Connection, file: Path) -> None:

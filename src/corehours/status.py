@@ -13,7 +13,7 @@ from corehours.ingestion.listing import can_be_reread
 from corehours.lake import query, verdict_store, views
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
-from corehours.operations.alerts import alerting_verdicts, first_whole_day, known_sources
+from corehours.operations.alerts import first_whole_day, known_sources, may_alert
 from corehours.spans import Span
 from corehours.verdicts import Status, Verdict
 
@@ -81,7 +81,6 @@ def _status(database: query.Connection, lake: Lake, settings: Settings, name: st
         if verdict.day >= began or verdict.local.jobs or verdict.gracc.jobs
     ]
     recent = {verdict.day for verdict in verdicts[-RECENT_DAYS:]}
-    alerting = {verdict.day for verdict in alerting_verdicts(lake, name)}
     return SourceStatus(
         source=name,
         scheduler=state.kind.removesuffix("-table") or None,
@@ -89,7 +88,7 @@ def _status(database: query.Connection, lake: Lake, settings: Settings, name: st
         not_ingested=list(map(_interval, state.unread)),
         unread_bytes=_unread_bytes(lake, settings.source(name).path or state.roots),
         verdicts=[
-            _day_status(verdict, may_alert=verdict.day in alerting)
+            _day_status(verdict, began)
             for verdict in verdicts
             if verdict.day in recent or verdict.status != "ok"
         ],
@@ -97,7 +96,7 @@ def _status(database: query.Connection, lake: Lake, settings: Settings, name: st
     )
 
 
-def _day_status(verdict: Verdict, *, may_alert: bool) -> DayStatus:
+def _day_status(verdict: Verdict, began: date) -> DayStatus:
     return DayStatus(
         verdict.day,
         verdict.status,
@@ -105,7 +104,7 @@ def _day_status(verdict: Verdict, *, may_alert: bool) -> DayStatus:
         verdict.unexplained_percent,
         verdict.leading_cause,
         accepted=bool(verdict.accepted),
-        alerts=verdict.is_open and may_alert,
+        alerts=verdict.is_open and may_alert(verdict, began),
     )
 
 

@@ -151,10 +151,10 @@ def export(
         writing(shared, out, paths) if out else nullcontext(),
         tempfile.NamedTemporaryFile() as draft,
     ):
-        jobs = export_jobs(
+        has_jobs = export_jobs(
             shared.settings, source, period, zone, kind, Path(draft.name), anonymize=anonymize
         )
-        if not jobs:
+        if not has_jobs:
             warn(f"No job to export. {_SEE_STATUS}")
         with open(draft.name, "rb") as written, click.open_file(out or "-", "wb") as target:
             shutil.copyfileobj(written, target)

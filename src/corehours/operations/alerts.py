@@ -33,14 +33,15 @@ def first_whole_day(lake: Lake, source: str) -> date:
     return periods.EPOCH + timedelta(days=math.ceil(times[0] / _DAY_MS)) if times else date.max
 
 
+def may_alert(verdict: Verdict, first_day: date) -> bool:
+    """Whether its day was over, and not before the first that the history covers in full."""
+    return first_day <= verdict.day < verdict.checked_at.date() and not verdict.is_trial
+
+
 def alerting_verdicts(lake: Lake, source: str) -> list[Verdict]:
-    """The verdicts of days that are over, from the first that the history covers in full."""
-    verdicts = verdict_store.read_verdicts(lake, source, since=first_whole_day(lake, source))
-    return [
-        verdict
-        for verdict in verdicts
-        if verdict.checked_at.date() > verdict.day and not verdict.is_trial
-    ]
+    began = first_whole_day(lake, source)
+    verdicts = verdict_store.read_verdicts(lake, source, since=began)
+    return [verdict for verdict in verdicts if may_alert(verdict, began)]
 
 
 def summary(verdict: Verdict) -> str:
