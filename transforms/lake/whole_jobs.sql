@@ -1,6 +1,5 @@
 -- A parallel job's task lines add their CPU to the run of that job in which they ended.
--- These are tables so that DuckDB knows them to be small. As parts of a report's own query they
--- would claim half its memory, and a median would spill to disk.
+-- These are tables: as parts of a report's own query, they make a large median spill to disk.
 CREATE TABLE IF NOT EXISTS tasks AS
 SELECT source, job_id, end_time, cpu_seconds FROM records_since
 WHERE role = 'task' AND (getvariable('last_day') IS NULL OR day <= getvariable('last_day') + 1);

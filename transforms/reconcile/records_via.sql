@@ -1,6 +1,5 @@
 -- A Grid Engine cluster's jobs, each with what its entrypoint's probe should have sent.
--- Ads and lines are joined within five weeks of the period, which is longer than sites let a job
--- wait and run; the ads reach five days further, since one leaves its queue after its line is written.
+-- Only lines within 35 days of the period, and ads within 40, are joined.
 CREATE TABLE forwarded AS
 SELECT *, regexp_extract(grid_job_id, 'sge/[^/ ]*/(\d+)', 1) AS number
 FROM (

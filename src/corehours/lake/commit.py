@@ -1,8 +1,7 @@
 """Rewrites one Parquet file of the lake, all or nothing."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +39,7 @@ def read_batches(file: Path, layout: pa.Schema) -> Iterator[pa.Table]:
             yield pa.Table.from_batches([batch]).cast(layout)
 
 
-@cache
-def _encodings(names: tuple[str, ...]) -> dict[str, Any]:
+def _encodings(names: Sequence[str]) -> dict[str, Any]:
     """Encodings that DuckDB, R and Spark all read. Compressing noise costs time and gains little."""
     rising = [name for name in names if name in _RISING]
     return {
@@ -54,7 +52,7 @@ def _encodings(names: tuple[str, ...]) -> dict[str, Any]:
 
 @contextmanager
 def _writer(draft: Path, layout: pa.Schema) -> Iterator[pq.ParquetWriter]:
-    encodings = _encodings(tuple(layout.names))
+    encodings = _encodings(layout.names)
     # Unbuffered, each page would be two writes.
     with (
         pa.output_stream(draft, compression=None, buffer_size=1 << 18) as file,

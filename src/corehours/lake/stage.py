@@ -41,8 +41,8 @@ class Stage:
         self._last_seen: dict[int, int] = {}
         """For each day that may land early, how many bytes had been added with its latest row."""
         self._spill = Spill(lake.root / "staging")
-        self._late: set[int] = set()
-        """The days that wait for the end of the run, as their rows have come out of order."""
+        self._landed: set[int] = set()
+        """Further rows of these days wait for the end of the run, so that none lands a third time."""
         self._landing: deque[Future[int]] = deque()
         self._added = 0
 
@@ -70,7 +70,7 @@ class Stage:
         self._rows_added += rows.num_rows
         self._rows_held += rows.num_rows
         distinct = np.flatnonzero(np.bincount(days - tables.UNDATED)) + tables.UNDATED
-        self._last_seen |= dict.fromkeys({*distinct.tolist()} - self._late, self._bytes_added)
+        self._last_seen |= dict.fromkeys({*distinct.tolist()} - self._landed, self._bytes_added)
         self._scattered.append((rows, days))
         if len(distinct) <= _FEW_DAYS or self._quiet_days():
             self._sort_scattered()
@@ -99,7 +99,7 @@ class Stage:
         self._scattered = []
         for day, piece in split(pa.concat_tables(rows), np.concatenate(days)).items():
             # A few late rows would keep in memory the whole table that they are a slice of.
-            own = piece.take(np.arange(piece.num_rows)) if day in self._late else piece
+            own = piece.take(np.arange(piece.num_rows)) if day in self._landed else piece
             self._held.setdefault(day, []).append(own)
 
     def _spill_all(self) -> None:
@@ -117,5 +117,5 @@ class Stage:
         rows = chain(self._spill.take(day), held)
         arguments = (self._lake, self._file_of(day), self._layout, self._key, rows, count)
         self._landing.append(self._pool.submit(land, *arguments))
-        self._late.add(day)
+        self._landed.add(day)
         self._last_seen.pop(day, None)

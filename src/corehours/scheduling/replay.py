@@ -43,8 +43,8 @@ def replay(
     unknown = sorted(set(workload.queue_names) - {queue.name for queue in queues})
     if unknown and RECORDED in policies:
         raise CorehoursError(
-            f"Jobs ran in {', '.join(map(repr, unknown[:5]))}, which --queues does not list. Add a row for "
-            "each, or choose other policies than `recorded` with --policy."
+            f"Jobs ran in {', '.join(map(repr, unknown[:5]))}, which --queues does not list. "
+            "Add a row for each, or choose other policies than `recorded` with --policy."
         )
     one = partial(_schedule, workload, queues, backfills, refresh_seconds)
     if len(workload.run) < _JOBS_WORTH_A_PROCESS or min(WORKERS, len(policies)) < 2:
