@@ -87,7 +87,10 @@ both_schedulers = pytest.mark.parametrize("scheduler", [HTCONDOR, GRIDENGINE], i
 
 def export(documents, path="gracc.jsonl"):
     """Writes the GRACC that tests use unless they name another."""
-    gracc.write_export(Path(path), documents)
+    if documents := list(documents):
+        gracc.write_export(Path(path), documents)
+    else:
+        Path(path).write_text('{"hits": {"total": {"value": 0}, "hits": []}}')
     return path
 
 

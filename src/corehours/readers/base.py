@@ -27,6 +27,8 @@ class Reject:
     offset: int
     reason: str
     text: str
+    time: float | None = None
+    """When its job ended, in epoch milliseconds, if that much can be read."""
 
 
 @dataclass
@@ -37,6 +39,11 @@ class Parsed:
     rejects: list[Reject] = field(default_factory=list)
     file_starts: list[int] = field(default_factory=list)
     """The offsets of file headers: in a concatenation, each starts another file."""
+    written: Floats | None = None
+    """When each job's record was written, where that is not simply its `left_queue_time`.
+
+    NaN for a job that may have stayed in the queue for an unknown time after it ended.
+    """
 
     @classmethod
     def join(cls, parts: Sequence["Parsed"]) -> "Parsed":

@@ -110,4 +110,5 @@ class Pull:
     def _keep(self, search: Search, table: str = "pulled") -> None:
         for page in self._gracc.find(search):
             if page.num_rows:
-                self._work.database.from_arrow(page.drop_columns("core_hours")).insert_into(table)
+                columns = self._work.database.table(table).columns
+                self._work.database.from_arrow(page.select(columns)).insert_into(table)
