@@ -24,7 +24,7 @@ DOCUMENTS = HTCONDOR.documents(JOBS)[:-3]
 def history(monkeypatch):
     monkeypatch.setattr(client, "_FIRST_WAIT_SECONDS", 0.001)
     monkeypatch.setattr("corehours.gracc.server.PAGE", 50)
-    monkeypatch.setattr("corehours.gracc.server._IDS_PER_SEARCH", 200)
+    monkeypatch.setattr("corehours.gracc.queries._TERMS_PER_SEARCH", 200)
     HTCONDOR.write(JOBS)
 
 

@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corehours import periods
 from corehours.errors import CorehoursError
@@ -28,8 +29,11 @@ _NUMBERS = {
     "cores": "Processors",
     "gpus": "GPUs",
     "job_status": "Resource_condor-JobStatus",
+    "cpu": "CpuDuration",
 }
-_TIMES = {"start_ms": "StartTime", "end_ms": "EndTime"}
+_TIMES = {"start_ms": "StartTime", "end_ms": "EndTime", "sent_ms": "CreateTime"}
+_DISPENSABLE = ("GPUs", "CpuDuration", "CreateTime")
+"""No core-hour rests on these, so a value that cannot be read is null, and no error."""
 
 FIELDS = [*_TEXT.values(), *_NUMBERS.values(), *_TIMES.values()]
 """What a server is asked for. `CoreHours` is needed only of an export's summary rows."""
@@ -41,6 +45,19 @@ LAYOUT = pa.schema(
         ("core_hours", pa.float64()),
     ]
 )
+HOURLY = pa.schema(
+    [
+        ("hour_ms", pa.int64()),
+        *((name, pa.string()) for name in ("probe", "site", "vo", "resource_type")),
+        ("gpus", pa.float64()),
+        *((name, pa.int64()) for name in ("jobs", "coreless_jobs")),
+        *((name, pa.float64()) for name in ("wall_seconds", "core_hours", "cpu_seconds")),
+        ("end_sum_ms", pa.float64()),
+        *((name, pa.int64()) for name in ("first_end_ms", "last_end_ms")),
+    ]
+)
+"""Sums for each value of the columns up to `gpus`. A coreless job has wall time but 0 cores."""
+CREDITED = pa.schema([("day", pa.date32()), ("probe", pa.string()), ("owner", pa.string())])
 
 
 @dataclass(frozen=True)
@@ -55,6 +72,9 @@ class Search:
     """From and before, in epoch milliseconds."""
     quarantined: bool = False
     """Whether to look among the records that GRACC set aside, instead of those that count."""
+    origins: Sequence[str] | None = None
+    """What a GlobalJobId may start with. None of them may be the start of another."""
+    owners: Sequence[str] | None = None
 
 
 class DayTotal(NamedTuple):
@@ -71,14 +91,24 @@ class SummaryRow(NamedTuple):
     site: str | None
     vo: str | None
     core_hours: float
+    probe: str | None
 
 
 class Gracc(Protocol):
     def totals(self, search: Search) -> list[DayTotal]:
         """The raw documents added up by day."""
 
+    def hourly(self, search: Search) -> pa.Table:
+        """The raw documents added up by the UTC hour of their end, as HOURLY. Keys may repeat."""
+
+    def credited(self, search: Search) -> pa.Table:
+        """Whose jobs each probe reported on each day, as CREDITED. No row repeats."""
+
     def summary(self, search: Search) -> list[SummaryRow] | None:
-        """What the summary index credits; None if there is no such index."""
+        """What the summary index credits; None if there is no such index.
+
+        Its rows name no job and no owner, so a search by `ids`, `origins` or `owners` finds none.
+        """
 
     def find(self, search: Search) -> Iterator[pa.Table]:
         """All the documents, or an error. After a retry, one may come twice."""
@@ -95,14 +125,44 @@ def to_table(hits: Sequence[Hit]) -> pa.Table:
         LAYOUT, ("_index", "_id", *FIELDS, "CoreHours"), columns, strict=True
     ):
         target = TIME if field.name in _TIMES else field.type
-        try:
-            array = pa.array(values).cast(target)
-        except (pa.ArrowException, OverflowError):
+        array = _all_at_once(values, target)
+        if array is None:
             array = pa.array(
                 [_one(v, name, target, hit) for v, hit in zip(values, hits, strict=True)], target
             )
         arrays.append(array.cast(field.type))
     return pa.Table.from_arrays(arrays, schema=LAYOUT)
+
+
+def number(value: Any) -> float | None:
+    """The finite number that a value is or spells, if any."""
+    try:
+        return float(value) if math.isfinite(float(value)) and type(value) is not bool else None
+    except (TypeError, ValueError):
+        return None
+
+
+def _all_at_once(values: list[Any], target: pa.DataType) -> pa.Array | None:
+    """None unless all the values are of one kind, and plainly readable."""
+    try:
+        given = pa.array(values)
+        array = given.cast(target)
+    except (pa.ArrowException, OverflowError):
+        return None
+    if target != pa.float64():
+        return array
+    is_finite = pc.all(pc.is_finite(array), min_count=0).as_py()
+    return array if is_finite and given.type != pa.bool_() else None
+
+
+def _milliseconds(value: Any) -> int | None:
+    try:
+        if str(value).isdigit():
+            return min(int(value), 2**62)
+        moment = datetime.fromisoformat(value)
+    except (TypeError, ValueError):
+        return None
+    return periods.to_ms(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
 
 
 def _one(value: Any, name: str, target: pa.DataType, hit: Hit) -> str | float | None:
@@ -113,18 +173,11 @@ def _one(value: Any, name: str, target: pa.DataType, hit: Hit) -> str | float | 
         return None
     if target == pa.string():
         return str(value)
-    try:
-        if target != TIME and math.isfinite(number := float(value)):
-            return number
-        if str(value).isdigit():
-            return min(int(value), 2**62)
-        moment = datetime.fromisoformat(value)
-        return periods.to_ms(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
-    except (TypeError, ValueError):
-        if name == "GPUs":  # Unmapped in GRACC, so anything can be in it; the books do not need it.
-            return None
+    read = _milliseconds(value) if target == TIME else number(value)
+    if read is None and name not in _DISPENSABLE:
         raise CorehoursError(
             f"GRACC's document {hit.get('_id')} has {name} = {str(value)[:80]!r}, which is not a "
             f"{'time in ISO 8601' if target == TIME else 'number'}. Export it again as it is "
             "stored."
-        ) from None
+        )
+    return read

@@ -4,7 +4,7 @@ import io
 import itertools
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import duckdb
@@ -14,7 +14,16 @@ import pyarrow.compute as pc
 
 from corehours import periods
 from corehours.errors import CorehoursError
-from corehours.gracc.documents import LAYOUT, DayTotal, Hit, Search, SummaryRow, to_table
+from corehours.gracc.documents import (
+    CREDITED,
+    HOURLY,
+    LAYOUT,
+    DayTotal,
+    Hit,
+    Search,
+    SummaryRow,
+    to_table,
+)
 from corehours.tables import mask, select
 
 _TOTALS = """
@@ -24,8 +33,37 @@ _TOTALS = """
     FROM (SELECT DISTINCT ON (index_name, document_id) * FROM documents)
     GROUP BY ALL
 """
+_HOURLY = """
+    SELECT
+        epoch_ms(date_trunc('hour', make_timestamp_ms(end_ms))) AS hour_ms,
+        probe, site, vo, resource_type, gpus,
+        count(*) AS jobs,
+        count(*) FILTER (wall > 0 AND cores = 0) AS coreless_jobs,
+        sum(coalesce(wall, 0)) AS wall_seconds,
+        sum(coalesce(core_hours, wall * coalesce(cores, 1) / 3600, 0)) AS core_hours,
+        sum(coalesce(cpu, 0)) AS cpu_seconds,
+        sum(end_ms)::DOUBLE AS end_sum_ms,
+        min(end_ms) AS first_end_ms,
+        max(end_ms) AS last_end_ms
+    FROM (SELECT DISTINCT ON (index_name, document_id) * FROM documents WHERE end_ms IS NOT NULL)
+    GROUP BY ALL
+"""
+_CREDITED = """
+    SELECT DISTINCT make_timestamp_ms(end_ms)::DATE AS day, probe, owner
+    FROM documents WHERE end_ms IS NOT NULL
+"""
 _BATCH = 20_000
 _LARGEST_SINGLE_VALUE = 512 * 2**20
+
+
+def _starts_with_any(texts: pa.ChunkedArray, prefixes: Sequence[str]) -> pa.ChunkedArray:
+    """One pass for each length of prefix, since thousands of prefixes have only a few lengths."""
+    encoded = [prefix.encode() for prefix in prefixes]
+    wanted, raw = pa.array(encoded, pa.binary()), texts.cast(pa.binary())
+    found = pa.repeat(False, len(texts))
+    for length in set(map(len, encoded)):
+        found = pc.or_(found, pc.is_in(pc.binary_slice(raw, 0, length), wanted))
+    return found
 
 
 class Export:
@@ -53,11 +91,13 @@ class Export:
         self._kept.close()
 
     def totals(self, search: Search) -> list[DayTotal]:
-        with duckdb.connect() as database:
-            database.register(
-                "documents", pa.RecordBatchReader.from_batches(LAYOUT, self._batches(search))
-            )
-            return [DayTotal(*row) for row in database.sql(_TOTALS).fetchall()]
+        return [DayTotal(*row.values()) for row in self._ask(_TOTALS, search).to_pylist()]
+
+    def hourly(self, search: Search) -> pa.Table:
+        return self._ask(_HOURLY, search).cast(HOURLY)
+
+    def credited(self, search: Search) -> pa.Table:
+        return self._ask(_CREDITED, search).cast(CREDITED)
 
     def summary(self, search: Search) -> list[SummaryRow] | None:
         if not self._has_summary:
@@ -69,15 +109,24 @@ class Export:
                 row["site"],
                 row["vo"],
                 row["core_hours"] or 0,
+                row["probe"],
             )
             for row in {row["document_id"]: row for row in found}.values()
         ]
 
-    def _batches(self, search: Search) -> Iterator[pa.RecordBatch]:
-        return (batch for rows in self.find(search) for batch in rows.to_batches())
+    def _ask(self, sql: str, search: Search) -> pa.Table:
+        batches = (batch for rows in self.find(search) for batch in rows.to_batches())
+        with duckdb.connect() as database:
+            database.register("documents", pa.RecordBatchReader.from_batches(LAYOUT, batches))
+            return database.sql(sql).to_arrow_table()
 
     def find(self, search: Search, *, summaries: bool = False) -> Iterator[pa.Table]:
-        ids = pa.array(search.ids or [], pa.string())
+        listed = {"probe": search.probes, "owner": search.owners, "gracc_id": search.ids}
+        wanted = {
+            column: pa.array(values, pa.string())
+            for column, values in listed.items()
+            if values is not None
+        }
         for rows in self._tables():
             is_summary = pc.match_substring(rows["index_name"], "summary").fill_null(False)
             is_set_aside = pc.or_(
@@ -87,15 +136,16 @@ class Export:
             rows = select(
                 rows, (mask(is_set_aside) == search.quarantined) & (mask(is_summary) == summaries)
             )
-            if search.probes is not None:
-                rows = rows.filter(pc.is_in(rows["probe"], pa.array(search.probes, pa.string())))
             others = pc.is_in(rows["probe"], pa.array(search.other_than, pa.string()))
             rows = rows.filter(pc.invert(others))
             if search.ended:
                 rows = rows.filter(pc.greater_equal(rows["end_ms"], search.ended[0]))
                 rows = rows.filter(pc.less(rows["end_ms"], search.ended[1]))
-            if search.ids is not None and rows.num_rows:
-                rows = rows.filter(pc.is_in(rows["gracc_id"], ids))
+            for column, values in wanted.items():
+                if rows.num_rows:
+                    rows = rows.filter(pc.is_in(rows[column], values))
+            if search.origins is not None and rows.num_rows:
+                rows = rows.filter(_starts_with_any(rows["gracc_id"], search.origins))
             yield rows
 
     def _tables(self) -> Iterator[pa.Table]:

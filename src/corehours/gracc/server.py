@@ -1,6 +1,6 @@
 """GRACC as a server. Anything short of the whole answer is an error, never a smaller total."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -14,44 +14,42 @@ from opensearchpy.exceptions import OpenSearchException
 from corehours import config, periods
 from corehours.errors import CorehoursError
 from corehours.gracc.client import Client, PartialAnswerError, no_index
-from corehours.gracc.documents import FIELDS, DayTotal, Search, SummaryRow, to_table
+from corehours.gracc.documents import (
+    CREDITED,
+    FIELDS,
+    HOURLY,
+    DayTotal,
+    Search,
+    SummaryRow,
+    number,
+    to_table,
+)
+from corehours.gracc.queries import Json, query, within_limits
 from corehours.workers import interleaved
 
 PAGE = 10_000
 """OpenSearch's default limit (index.max_result_window)."""
-_IDS_PER_SEARCH = 20_000
-"""Well below index.max_terms_count and, gzipped, below a proxy's usual 1 MB for a request."""
 _SEARCHES_AT_ONCE = 3
 """Enough that the server works while its pages are read, and few enough for a shared one."""
 _KEEP_SCROLL = "2m"
 _REPLY = "_scroll_id,timed_out,_shards,hits.total,hits.hits._index,hits.hits._id,hits.hits._source"
 
 
-Json = dict[str, Any]
+_CORELESS = [{"range": {"WallDuration": {"gt": 0}}}, {"term": {"Processors": 0}}]
 
 
-def _query(search: Search) -> Json:
-    conditions: list[Json] = [
-        {"terms": {name: list(values)}}
-        for name, values in (("ProbeName", search.probes), ("GlobalJobId", search.ids))
-        if values is not None
-    ]
-    if search.ended:
-        limits = {"gte": search.ended[0], "lt": search.ended[1], "format": "epoch_millis"}
-        conditions.append({"range": {"EndTime": limits}})
-    unwanted: list[Json] = [{"terms": {"ProbeName": list(search.other_than)}}]
-    if not search.quarantined:  # In case `index` is a pattern that takes them in.
-        unwanted.append({"exists": {"field": "Quarantine"}})
-    return {"bool": {"filter": conditions, "must_not": unwanted}}
+def _day(bucket: Json) -> date:
+    return periods.from_ms(bucket["key"]["time"]).date()
+
+
+def _table(rows: Iterable[Sequence[Any]], layout: pa.Schema) -> pa.Table:
+    return pa.Table.from_pylist([dict(zip(layout.names, row, strict=True)) for row in rows], layout)
 
 
 def _parts(search: Search) -> list[Search]:
     """Searches that together find the same, and can run side by side."""
-    if (ids := search.ids) is not None:
-        starts = range(0, len(ids), _IDS_PER_SEARCH)
-        return [replace(search, ids=ids[at : at + _IDS_PER_SEARCH]) for at in starts]
-    if not search.ended:
-        return [search]
+    if len(limited := within_limits(search)) != 1 or search.ids or not search.ended:
+        return limited
     (first, last), parts = search.ended, _SEARCHES_AT_ONCE
     borders = (first + (last - first) * part // parts for part in range(parts + 1))
     return [replace(search, ended=span) for span in pairwise(borders)]
@@ -71,42 +69,94 @@ class Server:
             "first": {"min": {"field": "EndTime"}},
             "last": {"max": {"field": "EndTime"}},
         }
-        buckets = self._buckets(self._settings.index, search, (), metrics, must_exist=True) or []
+        buckets = self._raw_buckets(search, "1d", (), metrics)
         return [
             DayTotal(
-                day,
+                _day(b),
                 b["doc_count"],
                 b["wall"]["value"],
                 b["hours"]["value"],
                 int(b["first"]["value"]),
                 int(b["last"]["value"]),
             )
-            for day, b in buckets
+            for b in buckets
         ]
+
+    def hourly(self, search: Search) -> pa.Table:
+        names = ("ProbeName", "SiteName", "VOName", "ResourceType")
+        metrics = {
+            "coreless": {"filter": {"bool": {"filter": _CORELESS}}},
+            "wall": {"sum": {"field": "WallDuration"}},
+            "hours": {"sum": {"field": "CoreHours"}},
+            "cpu": {"sum": {"field": "CpuDuration"}},
+            "ends": {"stats": {"field": "EndTime"}},
+        }
+        rows = (
+            (
+                b["key"]["time"],
+                *(b["key"][name] for name in names),
+                number(b["key"]["GPUs"]),
+                b["doc_count"],
+                b["coreless"]["doc_count"],
+                *(b[name]["value"] for name in ("wall", "hours", "cpu")),
+                b["ends"]["sum"],
+                int(b["ends"]["min"]),
+                int(b["ends"]["max"]),
+            )
+            for b in self._raw_buckets(search, "1h", (*names, "GPUs"), metrics)
+        )
+        return _table(rows, HOURLY)
+
+    def credited(self, search: Search) -> pa.Table:
+        buckets = self._raw_buckets(search, "1d", ("ProbeName", "LocalUserId"), {})
+        rows = ((_day(b), b["key"]["ProbeName"], b["key"]["LocalUserId"]) for b in buckets)
+        return _table(dict.fromkeys(rows), CREDITED)
 
     def summary(self, search: Search) -> list[SummaryRow] | None:
         index, metrics = self._settings.summary_index, {"hours": {"sum": {"field": "CoreHours"}}}
         if not index:
             return None
-        buckets = self._buckets(index, search, ("SiteName", "VOName"), metrics, must_exist=False)
-        if buckets is None:
-            return None
+        by, rows = ("SiteName", "VOName", "ProbeName"), []
+        for part in [] if search.quarantined else within_limits(search):
+            buckets = self._buckets(index, part, "1d", by, metrics, must_exist=False)
+            if buckets is None:
+                return None
+            for b in buckets:
+                site, vo, probe = (b["key"][name] for name in by)
+                rows.append(SummaryRow(_day(b), site, vo, b["hours"]["value"], probe))
+        return rows
+
+    def _raw_buckets(
+        self, search: Search, step: str, by: Sequence[str], metrics: Json
+    ) -> list[Json]:
+        index = self._settings.quarantine_index if search.quarantined else self._settings.index
         return [
-            SummaryRow(day, b["key"]["SiteName"], b["key"]["VOName"], b["hours"]["value"])
-            for day, b in buckets
+            bucket
+            for part in within_limits(search)
+            for bucket in self._buckets(
+                index, part, step, by, metrics, must_exist=not search.quarantined
+            )
+            or []
         ]
 
     def _buckets(
-        self, index: str, search: Search, by: Sequence[str], metrics: Json, *, must_exist: bool
-    ) -> list[tuple[date, Json]] | None:
+        self,
+        index: str,
+        search: Search,
+        step: str,
+        by: Sequence[str],
+        metrics: Json,
+        *,
+        must_exist: bool,
+    ) -> list[Json] | None:
         sources = [
-            {"day": {"date_histogram": {"field": "EndTime", "fixed_interval": "1d"}}},
+            {"time": {"date_histogram": {"field": "EndTime", "fixed_interval": step}}},
             *({name: {"terms": {"field": name, "missing_bucket": True}}} for name in by),
         ]
         paging: Json = {"sources": sources, "size": PAGE}
         body = {
             "size": 0,
-            "query": _query(search),
+            "query": query(search),
             "aggs": {"rows": {"composite": paging, "aggs": metrics}},
         }
 
@@ -117,10 +167,10 @@ class Server:
             self._check(reply, must_exist=must_exist)
             return reply
 
-        found: list[tuple[date, Json]] = []
+        found: list[Json] = []
         while (reply := self._client.request(page))["_shards"]["total"]:
             rows = reply.get("aggregations", {}).get("rows", {"buckets": []})
-            found += [(periods.from_ms(b["key"]["day"]).date(), b) for b in rows["buckets"]]
+            found += rows["buckets"]
             if len(rows["buckets"]) < PAGE:
                 return found
             paging["after"] = rows["after_key"]
@@ -133,7 +183,7 @@ class Server:
         index = self._settings.quarantine_index if search.quarantined else self._settings.index
         for attempt in self._client.attempts():
             try:
-                yield from self._scroll(index, _query(search), must_exist=not search.quarantined)
+                yield from self._scroll(index, query(search), must_exist=not search.quarantined)
                 return
             except PartialAnswerError as error:
                 self._client.wait_or_raise(attempt, error)
