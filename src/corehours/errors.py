@@ -1,4 +1,4 @@
-"""The two families of errors. Every message names the cause and the next step."""
+"""The families of errors. Every message names the cause and the next step."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -12,6 +12,10 @@ class CorehoursError(Exception):
 
 class RetryableError(CorehoursError):
     """The job could not be done now; the same call may work later."""
+
+
+class NothingReadableError(CorehoursError):
+    """Every record of an input was a reject. Those have landed, so verdicts can still be made."""
 
 
 def unknown_name(what: str, name: str, valid: Iterable[str]) -> CorehoursError:

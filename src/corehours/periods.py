@@ -10,6 +10,9 @@ from typing import Self
 from corehours.errors import CorehoursError
 
 DAY = timedelta(days=1)
+MINUTE_MS = 60_000
+HOUR_MS = 60 * MINUTE_MS
+DAY_MS = 24 * HOUR_MS
 PROBE_LIMIT = timedelta(days=120)
 """OSG's probe refuses a job that ended longer ago than this."""
 EPOCH = date(1970, 1, 1)
@@ -76,6 +79,10 @@ def runs_of(days: Set[date]) -> list[Period]:
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def now_ms() -> int:
+    return to_ms(now())
 
 
 def yesterday() -> date:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-LAKE_FORMAT = 1
+LAKE_FORMAT = 2
 
 ENVIRONMENT_NAME = r"(?:\w*_)?env|\w*environment\w*"
 """Attributes that hold a job's environment. They can hold secrets, and are never stored."""
@@ -96,6 +96,7 @@ JOBS = (
 REJECTS = (
     Column("reason", "text", "Why the record could not be read"),
     Column("text", "text", "The record, without any job environment"),
+    Column("end_time", "time", "When its job ended, if that much can be read"),
     Column("near_time", "time", "When the nearest readable record in the file ended"),
     *_PROVENANCE,
 )
@@ -106,7 +107,11 @@ FINDINGS = (
     Column("gracc_id", "text", "Its `GlobalJobId` in GRACC"),
     Column("owner", "text", "The local user"),
     Column("host", "text", "The machine of its last run"),
-    Column("note", "text", "The rule that keeps it out of GRACC, or the hop on which it changed"),
+    Column(
+        "note",
+        "text",
+        "The rule that keeps it out of GRACC, the name that it has there, or the hop that changed it",
+    ),
     Column("core_hours", "number", "What it adds to the day's books: GRACC minus local"),
     Column("unexplained_core_hours", "number", "What it adds to the day's drift"),
     Column("local_end", "time", "Its end in the history"),

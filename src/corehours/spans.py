@@ -1,5 +1,6 @@
 """Sets of half-open intervals: of bytes in a file, or of milliseconds."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
 Span = Sequence[int]
@@ -18,8 +19,22 @@ def union(spans: Iterable[Span], slack: int = 0) -> list[Span]:
 
 
 def subtract(spans: Iterable[Span], removed: Iterable[Span]) -> list[Span]:
-    left = union(spans)
-    for cut_start, cut_end in union(removed):
-        parts = (((start, min(end, cut_start)), (max(start, cut_end), end)) for start, end in left)
-        left = [[start, end] for pair in parts for start, end in pair if start < end]
-    return left
+    cuts = union(removed)
+    cut_ends = [end for _, end in cuts]
+    left: list[Span] = []
+    for start, end in union(spans):
+        at = bisect_right(cut_ends, start)
+        while at < len(cuts) and cuts[at][0] < end:
+            left.append((start, cuts[at][0]))
+            start, at = cuts[at][1], at + 1
+        left.append((start, end))
+    return union(left)
+
+
+def within(spans: Iterable[Span], limits: Span) -> list[Span]:
+    """The parts of the spans that lie inside `limits`."""
+    return union((max(start, limits[0]), min(end, limits[1])) for start, end in spans)
+
+
+def length(spans: Iterable[Span]) -> int:
+    return sum(end - start for start, end in spans)

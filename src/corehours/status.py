@@ -11,6 +11,7 @@ from corehours.ingestion.backlog import unread_bytes
 from corehours.ingestion.content import READ_ERRORS
 from corehours.ingestion.listing import can_be_reread
 from corehours.lake import query, verdict_store, views
+from corehours.lake.coverage_store import read_coverage
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
 from corehours.operations.alerts import first_whole_day, known_sources, may_alert
@@ -68,11 +69,11 @@ def source_statuses(settings: Settings, only: str | None = None) -> list[SourceS
 
 
 def _status(database: query.Connection, lake: Lake, settings: Settings, name: str) -> SourceStatus:
-    state = read_state(lake, name)
+    state, coverage = read_state(lake, name), read_coverage(lake, name)
     with lake.reading():
         views.define_jobs(database, lake, name)
         views.define_rejects(database, lake, name)
-        [totals] = query.rows(query.run(database, "lake/source_totals"))
+        [totals] = query.rows(query.run(database, "lake/source_totals", now=periods.now()))
     began = first_whole_day(lake, name)
     # An empty day from before the history is only a mistyped period.
     verdicts = [
@@ -84,8 +85,8 @@ def _status(database: query.Connection, lake: Lake, settings: Settings, name: st
     return SourceStatus(
         source=name,
         scheduler=state.kind.removesuffix("-table") or None,
-        gaps=list(map(_interval, state.gaps)),
-        not_ingested=list(map(_interval, state.unread)),
+        gaps=list(map(_interval, coverage.gaps)),
+        not_ingested=list(map(_interval, coverage.unread)),
         unread_bytes=_unread_bytes(lake, settings.source(name).path or state.roots),
         verdicts=[
             _day_status(verdict, began)

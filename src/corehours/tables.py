@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours import schema
+from corehours.periods import DAY_MS
 
 Ints: TypeAlias = npt.NDArray[np.integer[Any]]
 Floats: TypeAlias = npt.NDArray[np.floating[Any]]
 """NaN stands for null."""
 Mask: TypeAlias = npt.NDArray[np.bool_]
 
-DAY_MS = 86_400_000
 UNDATED = -1
 """The day number of a record that has no time at all."""
 

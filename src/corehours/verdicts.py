@@ -26,11 +26,16 @@ CAUSES = {
     "cores_differ": Cause("drift", "other cores in GRACC"),
     "wall_differs": Cause("drift", "another wall time in GRACC"),
     "time_differs": Cause("drift", "another end time in GRACC"),
+    "site_differs": Cause("drift", "credited to another site"),
+    "vo_differs": Cause("drift", "credited to another VO"),
+    "no_cores": Cause("drift", "wall time on 0 cores"),
     "other_probe": Cause("drift", "under another probe"),
     "double_counted": Cause("drift", "repeats another's time"),
     "unexpected_in_gracc": Cause("drift", "owner not in `users`"),
     "pending": Cause("incomplete", "may still arrive"),
     "outside_history": Cause("incomplete", "beyond your history"),
+    "partial_record": Cause("incomplete", "your record lacks a value"),
+    "maybe_local": Cause("incomplete", "may be a local user's"),
 }
 
 
@@ -59,6 +64,10 @@ class FailedCheck:
     suite: str
     measure: str
     message: str
+
+    @property
+    def is_summary_drift(self) -> bool:
+        return self.suite == "drift" and self.measure.startswith("summary_")
 
     @property
     def sentence(self) -> str:
@@ -91,6 +100,8 @@ class Verdict:
     """Whether the config names another GRACC. Such a verdict raises no alert."""
     summary_core_hours: float | None = None
     """What GRACC's summary index credits; None if there is none to ask."""
+    uncovered_seconds: float = 0
+    """How much of the day lies in a gap, or outside the history."""
     compared: Literal["jobs", "totals"] = "jobs"
     diagnosis: list[str] = field(default_factory=list)
     accepted: Acceptance | None = None
@@ -187,6 +198,7 @@ def combined(days: Sequence[Verdict]) -> Verdict:
         local=local,
         gracc=gracc,
         causes=causes,
+        probes=list(dict.fromkeys(probe for day in days for probe in day.probes)),
         unexplained_core_hours=unexplained,
         unexplained_percent=percent(unexplained, max(reported, gracc.core_hours)),
     )

@@ -35,7 +35,7 @@ def ingest_and_reconcile(
     from corehours.reconciliation import run as reconciliation
 
     location = settings.gracc_to_use(gracc)
-    ingest = ingest or ingestion.ingest
+    ingest = _going_on_past_rejects(ingest or ingestion.ingest)
     result = reconciliation.Reconciliation()
     if paths:
         landed = ingest(settings, paths, source)
@@ -69,6 +69,10 @@ def ingest_and_reconcile(
             settings, names, period, location, probes, result, totals_first=totals_first
         )
     return result
+
+
+def _going_on_past_rejects(ingest: Ingest) -> Ingest:
+    return lambda *arguments: ingest(*arguments).with_rejects_as_warnings()
 
 
 def chosen_sources(settings: Settings, source: str | None) -> list[str]:

@@ -1,7 +1,3 @@
-CREATE TABLE uncovered AS SELECT unnest($uncovered::BIGINT[][]) AS span;
-
-CREATE MACRO is_uncovered(ms) AS EXISTS (FROM uncovered WHERE ms >= span[1] AND ms < span[2]);
-
 -- A cause for every pair, every job without a document, and every document without a job.
 CREATE TABLE causes AS
 WITH
@@ -12,32 +8,65 @@ WITH
             -- Another probe's documents are found only through the job, so they go on its day.
             if(d.is_own, day_of(d.end_ms), j.day) AS gracc_day,
             abs(d.end_ms - j.sent_end_ms) < 1000 AS dated_by_rule,
+            NOT d.is_own AS other_probe,
+            loses_site(d.site, $site, names.has_only_own_site) AS other_site,
+            loses_vo(j.vo, d.vo, names.vos) AS other_vo,
+            d.cores <> j.sent_cores AS other_cores,
+            abs(coalesce(d.wall, 0) - j.sent_wall) >= 1 AS other_wall,
+            NOT dated_by_rule AS other_end,
             CASE
                 WHEN j.role <> 'job' THEN 'double_counted'
                 WHEN j.outside_users THEN 'unexpected_in_gracc'
-                WHEN NOT d.is_own THEN 'other_probe'
-                WHEN d.cores <> coalesce(j.sent_cores, 0) THEN 'cores_differ'
-                WHEN abs(coalesce(d.wall, 0) - coalesce(j.sent_wall, 0)) >= 1 THEN 'wall_differs'
-                WHEN dated_by_rule IS NOT TRUE THEN 'time_differs'
+                WHEN other_probe THEN 'other_probe'
+                WHEN other_site THEN 'site_differs'
+                WHEN other_vo THEN 'vo_differs'
+                WHEN other_cores THEN 'cores_differ'
+                WHEN d.cores = 0 AND d.wall > 0 THEN 'no_cores'
+                WHEN other_wall THEN 'wall_differs'
+                WHEN other_end THEN 'time_differs'
+                WHEN j.sent_cores IS NULL AND d.cores * d.wall > 0 OR j.sent_wall IS NULL AND d.wall >= 1
+                    OR j.sent_end_ms IS NULL THEN 'partial_record'
             END AS changed_on_the_way,
             -- Only behind an entrypoint can what was sent differ from what ran.
             CASE
                 WHEN j.cores <> j.sent_cores THEN 'cores_differ'
-                WHEN abs(j.timed_wall - j.sent_wall) > $clock_tolerance THEN 'wall_differs'
+                WHEN j.is_via AND abs(j.timed_wall - coalesce(j.sent_wall, 0)) > $clock_tolerance THEN 'wall_differs'
             END AS changed_at_the_entrypoint,
             coalesce(
                 changed_on_the_way,
                 changed_at_the_entrypoint,
-                CASE WHEN gracc_day <> j.day THEN 'other_day' WHEN j.wall <> j.sent_wall THEN 'clock_differs' END,
+                CASE
+                    WHEN gracc_day <> j.day THEN 'other_day'
+                    WHEN j.wall <> coalesce(j.sent_wall, 0) THEN 'clock_differs'
+                END,
                 'matched'
             ) AS cause,
             CASE
+                WHEN cause = 'site_differs' THEN d.site
+                WHEN cause = 'vo_differs' THEN concat(j.vo, ' here, ', coalesce(d.vo, 'none'), ' in GRACC')
                 WHEN j.is_via AND changed_on_the_way IS NOT NULL THEN 'entrypoint to GRACC'
                 WHEN changed_at_the_entrypoint IS NOT NULL THEN 'cluster to entrypoint'
             END AS note
         FROM pairs
         JOIN local AS j USING (local_row)
         JOIN documents AS d ON d.rowid = document_row
+        LEFT JOIN summary_names AS names ON names.day = day_of(d.end_ms) AND names.probe = d.probe
+    ),
+    unpaired AS (
+        FROM local WHERE local_row NOT IN (SELECT local_row FROM pairs) AND role <> 'task'
+    ),
+    -- On a cluster without `users`, several owners whom GRACC does not know look like local users.
+    unknown_owners AS (
+        SELECT day, owner, true AS looks_local
+        FROM (
+            SELECT day, owner, count(*) AS jobs FROM unpaired
+            WHERE skip IS NULL AND (NOT is_via OR gracc_id IS NULL)
+            GROUP BY ALL
+        )
+        JOIN (SELECT day, count(*) AS days_jobs FROM local_rows WHERE role = 'job' GROUP BY day) USING (day)
+        ANTI JOIN credited_owners USING (day, owner)
+        WHERE $may_have_local_users AND day IN (SELECT day FROM credited_owners)
+        QUALIFY count(*) OVER (PARTITION BY day) > 1 AND sum(jobs) OVER (PARTITION BY day) > 0.1 * days_jobs
     ),
     spare AS (
         SELECT rowid AS document_row, * FROM documents WHERE rowid NOT IN (SELECT document_row FROM pairs)
@@ -67,19 +96,23 @@ SELECT
         WHEN skip IS NOT NULL THEN 'not_reported'
         WHEN is_in_later_run THEN 'clock_differs'
         WHEN left_ms > $pending_since THEN 'pending'
-        WHEN is_via AND gracc_id IS NULL AND is_uncovered(end_ms) THEN 'outside_history'
+        -- Its ad would have been written when the entrypoint next asked the cluster.
+        WHEN is_via AND gracc_id IS NULL AND is_blind(end_ms, end_ms + $clock_tolerance * 1000) THEN 'outside_history'
+        WHEN looks_local THEN 'maybe_local'
         ELSE 'missing_in_gracc'
     END AS cause,
     coalesce(
         skip,
         (
             SELECT 'in quarantine: ' || min(coalesce(q.quarantine, 'no reason given')) FROM quarantined AS q
-            WHERE q.gracc_id = local.gracc_id AND (is_unique(q.gracc_id) OR floor(q.wall) = floor(sent_wall))
+            WHERE q.gracc_id = unpaired.gracc_id AND (is_unique(q.gracc_id) OR floor(q.wall) = floor(sent_wall))
         ),
-        CASE WHEN is_via THEN if(gracc_id IS NULL, 'cluster to entrypoint', 'entrypoint to GRACC') END
+        CASE
+            WHEN is_via AND looks_local IS NULL THEN if(gracc_id IS NULL, 'cluster to entrypoint', 'entrypoint to GRACC')
+        END
     ) AS note
-FROM local
-WHERE local_row NOT IN (SELECT local_row FROM pairs) AND role <> 'task'
+FROM unpaired
+LEFT JOIN unknown_owners USING (day, owner)
 UNION ALL BY NAME
 SELECT *, false AS has_job, 'duplicate_in_gracc' AS cause FROM repeats
 UNION ALL BY NAME
@@ -92,8 +125,10 @@ SELECT
             AND row_number() OVER (PARTITION BY gracc_id ORDER BY end_ms, document_id) > 1
             THEN 'duplicate_in_gracc'
         WHEN owner IS NOT NULL AND is_outside_users(owner) THEN 'unexpected_in_gracc'
-        WHEN job_status = 3 AND (SELECT lacks_removed_jobs FROM history) THEN 'removed'
-        WHEN is_uncovered(end_ms) THEN 'outside_history'
+        WHEN job_status = 3 AND gracc_day IN (FROM days_without_removed_jobs) THEN 'removed'
+        WHEN is_blind(end_ms - $line_ends_earlier_ms, end_ms) THEN 'outside_history'
+        -- Its record was written between the end that GRACC gives it and the time it was sent.
+        WHEN is_widely_blind(end_ms, coalesce(sent_ms, end_ms + if(job_status = 3, 7 * 86400000, 0))) THEN 'outside_history'
         ELSE 'missing_locally'
     END AS cause,
     if(gracc_id IN (SELECT gracc_id FROM forwarded), 'cluster to entrypoint', NULL) AS note
@@ -101,10 +136,7 @@ FROM spare
 WHERE is_own AND document_row NOT IN (SELECT document_row FROM repeats)
     -- One job that strayed to another site's probe must not make all that site's jobs ours.
     AND (
-        probe IN (SELECT probe FROM probes WHERE is_main)
-        OR origin_of(gracc_id) IN (
-            SELECT origin_of(gracc_id) FROM local_rows
-            WHERE (SELECT NOT bool_and(is_main) FROM probes)
-            UNION SELECT origin_of(gracc_id) FROM sample
+        is_main OR EXISTS (
+            FROM origins WHERE origin = origin_of(spare.gracc_id) AND coalesce(origins.day = day_of(spare.end_ms), true)
         )
     );

@@ -1,25 +1,39 @@
--- Findings outside the books: the hours are right, but go to someone else, or the GPUs are not.
--- Names are corrected in the summaries only, so where there is one, it has the last word.
-CREATE MACRO is_unknown_vo(name) AS lower(name) LIKE 'unknown%' OR lower(name) IN ('', 'n/a');
-
+-- Findings outside the books, which only warn: the job earns its core-hours under the right name.
 CREATE TABLE credit_findings AS
-WITH summarised AS (
-    SELECT day, bool_or(site <> $site) AS other_site, bool_or(is_unknown_vo(vo)) AS unknown_vo
-    FROM summary
-    GROUP BY day
-)
 SELECT * REPLACE (finding AS cause, shown AS note, 0 AS difference, 0 AS at_stake)
 FROM (
     SELECT
-        books.*,
-        unnest(['site_differs', 'unknown_vo', 'gpus_differ']) AS finding,
+        * EXCLUDE (unknown_vo, other_gpus, other_cpu),
+        unnest(['unknown_vo', 'gpus_differ', 'cpu_differs']) AS finding,
         unnest([
-            if($site <> '' AND site <> $site AND other_site IS NOT false, site, NULL),
-            if(is_unknown_vo(vo) AND unknown_vo IS NOT false, vo, NULL),
-            if(has_job AND sent_gpus <> coalesce(gracc_gpus, 0), format('{} here, {:g} in GRACC', sent_gpus, coalesce(gracc_gpus, 0)), NULL)
+            if(unknown_vo, vo, NULL),
+            if(other_gpus, format('{} here, {:g} in GRACC', sent_gpus, coalesce(gracc_gpus, 0)), NULL),
+            if(other_cpu, format('{:.0f} s here, {:.0f} s in GRACC', sent_cpu, gracc_cpu), NULL)
         ]) AS shown
-    FROM books
-    LEFT JOIN summarised USING (day)
-    WHERE on_gracc AND ($site <> '' AND site <> $site OR is_unknown_vo(vo) OR sent_gpus <> coalesce(gracc_gpus, 0))
+    FROM (
+        SELECT
+            books.*,
+            is_unknown_vo(vo) AND has_unknown_vo IS NOT false AND cause <> 'vo_differs' AS unknown_vo,
+            has_job AND sent_gpus <> coalesce(gracc_gpus, 0) AS other_gpus,
+            has_job AND abs(gracc_cpu - sent_cpu) > cpu_leeway(sent_cpu) AS other_cpu
+        FROM books
+        LEFT JOIN summary_names USING (day, probe)
+        WHERE on_gracc
+    )
+    WHERE unknown_vo OR other_gpus OR other_cpu
 )
 WHERE shown IS NOT NULL;
+
+-- All that the raw indices hold under each probe, which is what the summary should say.
+CREATE TABLE raw_hours AS
+SELECT day, probe, hours, elsewhere, coalesce(ours, 0) AS ours
+FROM (
+    SELECT
+        day_of(end_ms) AS day,
+        probe,
+        sum(core_seconds(wall, cores))::DOUBLE / 3600 AS hours,
+        sum(if(is_other_site(site, $site), core_seconds(wall, cores), 0))::DOUBLE / 3600 AS elsewhere
+    FROM documents
+    GROUP BY ALL
+)
+LEFT JOIN (SELECT day, probe, sum(gracc_seconds)::DOUBLE / 3600 AS ours FROM books GROUP BY ALL) USING (day, probe);

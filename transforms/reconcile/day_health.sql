@@ -4,6 +4,8 @@ FROM (
     SELECT
         day,
         count(*) FILTER (end_ms < start_ms) AS ends_before_start,
+        -- With some room for the clocks of two machines.
+        count(*) FILTER (role = 'job' AND wall > (left_ms - submit_ms) / 1000 + 10) AS longer_than_life,
         count(*) FILTER (wall < 0 OR cpu < 0) AS negative_durations,
         -- A year of wall time, or a thousand times the CPU that its cores could give.
         count(*) FILTER (wall > 366 * 86400 OR cpu > 1000 * (wall + 60) * greatest(cores, 1)) AS absurd_durations,
@@ -13,8 +15,14 @@ FROM (
         count(gracc_id) FILTER (gracc_id LIKE 'condor.%')
             - count(DISTINCT gracc_id) FILTER (gracc_id LIKE 'condor.%') AS reused_ids
     FROM local_rows
+    WHERE day BETWEEN $first_day AND $last_day
     GROUP BY day
 )
 UNPIVOT (records FOR sign IN (COLUMNS(* EXCLUDE day)))
 UNION ALL
-SELECT day_of(epoch_ms(near_time)), 'rejected_records', count(*) FROM rejects GROUP BY ALL;
+SELECT day::DATE, 'rejected_records', sum(records)
+FROM (
+    SELECT unnest(generate_series(greatest(first_day, $first_day), least(last_day, $last_day), INTERVAL 1 DAY)) AS day, records
+    FROM unreadable
+)
+GROUP BY ALL;

@@ -1,4 +1,22 @@
--- What GRACC's summary index credits, for each day on which it has a row.
-SELECT day, sum(core_hours), coalesce(sum(core_hours) FILTER ($site <> '' AND site <> $site), 0)
-FROM summary
-GROUP BY day;
+-- Each day's summary, from which sites are credited, beside its raw documents. Under a probe that
+-- others share, no more is held against a day than the source's own hours.
+WITH by_probe AS (
+    SELECT
+        day,
+        coalesce(summary.hours, 0) AS credited,
+        coalesce(raw_hours.hours, 0) AS raw,
+        least(greatest(raw - credited, 0), coalesce(ours, 0)) AS short,
+        greatest(credited - raw, 0) AS surplus,
+        -- Hours that have the right site in the raw index, and reach the summary under another.
+        (raw - coalesce(raw_hours.elsewhere, 0)) - (credited - coalesce(summary.elsewhere, 0)) - short AS renamed,
+        greatest(least(renamed, coalesce(summary.elsewhere, 0), coalesce(ours, 0)), 0) AS other_site
+    FROM day_probes
+    LEFT JOIN raw_hours USING (day, probe)
+    LEFT JOIN (
+        SELECT day, probe, sum(core_hours) AS hours, sum(core_hours) FILTER (is_other_site(site, $site)) AS elsewhere
+        FROM summary
+        GROUP BY ALL
+    ) AS summary USING (day, probe)
+    WHERE is_active AND (FROM has_summary)
+)
+SELECT day, sum(COLUMNS('^(credited|raw|short|surplus|other_site)$')) AS '\0' FROM by_probe GROUP BY day;

@@ -11,9 +11,9 @@ WITH
             coalesce(j.owner, d.owner) AS owner,
             j.host, j.role, j.skip, j.is_foreign,
             j.end_ms AS local_end_ms, j.cores AS local_cores, j.wall AS local_wall_seconds,
-            j.sent_end_ms, j.sent_gpus, j.resource_type AS local_resource_type,
+            j.sent_end_ms, j.sent_gpus, j.sent_cpu, j.vo AS local_vo, j.resource_type AS local_resource_type,
             d.end_ms AS gracc_end_ms, d.cores AS gracc_cores, d.wall AS gracc_wall_seconds,
-            d.gpus AS gracc_gpus, d.resource_type AS gracc_resource_type,
+            d.gpus AS gracc_gpus, d.cpu AS gracc_cpu, d.resource_type AS gracc_resource_type,
             d.probe, d.site, d.vo, d.index_name, d.document_id,
             if(j.role = 'job', core_seconds(j.wall, j.cores), 0) AS job_seconds,
             core_seconds(d.wall, d.cores) AS document_seconds
@@ -38,7 +38,11 @@ SELECT
     if(on_gracc, document_seconds, 0) AS gracc_seconds,
     gracc_seconds - local_seconds AS difference,
     CASE
-        WHEN cause IN ('other_probe', 'unexpected_in_gracc') THEN greatest(abs(gracc_seconds), local_seconds)
+        -- Hours under the wrong name are lost hours.
+        WHEN cause IN ('other_probe', 'unexpected_in_gracc', 'site_differs', 'vo_differs')
+            THEN greatest(abs(gracc_seconds), local_seconds)
+        -- It held one core at least.
+        WHEN cause = 'no_cores' THEN greatest(job_seconds, core_seconds(gracc_wall_seconds, 1))
         WHEN cause IN ('cores_differ', 'wall_differs') AND dated_by_rule THEN abs(document_seconds - job_seconds)
         ELSE abs(difference)
     END AS at_stake

@@ -1,6 +1,25 @@
--- GRACC's side of each day, where only totals are compared.
+-- GRACC's side, where only totals are compared. `hourly` has its sums for each hour.
+CREATE TABLE gracc_hours AS SELECT day_of(hour_ms) AS day, * FROM hourly;
+
+CREATE TABLE raw_hours AS
+SELECT day, probe, sum(core_hours) AS hours, sum(if(is_other_site(site, $site), core_hours, 0)) AS elsewhere, hours AS ours
+FROM gracc_hours
+GROUP BY day, probe;
+
+UPDATE day_probes SET is_active = true WHERE (day, probe) IN (SELECT (day, probe) FROM gracc_hours);
+
 CREATE TABLE gracc_totals AS
-SELECT unnest(
-    $days::STRUCT(day DATE, jobs BIGINT, wall_seconds DOUBLE, core_hours DOUBLE, first_end_ms BIGINT, last_end_ms BIGINT)[],
-    recursive := true
-);
+SELECT
+    day,
+    sum(jobs) AS jobs,
+    sum(wall_seconds) AS wall_seconds,
+    sum(core_hours) AS core_hours,
+    min(first_end_ms) AS first_end_ms,
+    max(last_end_ms) AS last_end_ms,
+    sum(if(loses_site(site, $site, has_only_own_site), jobs, 0)) AS other_site_jobs,
+    sum(if(loses_site(site, $site, has_only_own_site), core_hours, 0)) AS other_site_hours,
+    sum(coreless_jobs) AS coreless_jobs,
+    sum(if(is_unknown_vo(vo) AND has_unknown_vo IS NOT false, jobs, 0)) AS unknown_vo
+FROM gracc_hours
+LEFT JOIN summary_names USING (day, probe)
+GROUP BY day;

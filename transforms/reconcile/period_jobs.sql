@@ -2,6 +2,6 @@
 CREATE SEQUENCE local_row_numbers;
 
 CREATE TABLE local_rows AS
-SELECT nextval('local_row_numbers') AS local_row, * EXCLUDE (file, file_offset)
+SELECT nextval('local_row_numbers') AS local_row, *
 FROM records
-WHERE day BETWEEN $first_day AND $last_day;
+WHERE day BETWEEN $first_day AND $last_day OR day IS NULL AND $with_undated;

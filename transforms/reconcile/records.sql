@@ -1,8 +1,9 @@
 -- The source's jobs, each with what its probe should have sent: here, the job's own values.
 CREATE VIEW records AS
 SELECT
-    day, job_id, role, owner, host, routed, gracc_id, gracc_skip, file, file_offset,
+    day, job_id, role, owner, host, routed, gracc_id, gracc_skip, vo, file_id, file_offset,
     gracc_resource_type AS resource_type,
+    epoch_ms(submit_time) AS submit_ms,
     epoch_ms(start_time) AS start_ms,
     epoch_ms(end_time) AS end_ms,
     epoch_ms(left_queue_time) AS left_ms,
@@ -14,6 +15,8 @@ SELECT
     wall_seconds AS sent_wall,
     cores AS sent_cores,
     if(scheduler = 'htcondor', coalesce(gpus, 0), NULL) AS sent_gpus,
+    -- The probe sends the last run's CPU time, and the lake has the sum over all runs.
+    if(runs > 1, NULL, cpu_seconds) AS sent_cpu,
     wall_seconds AS timed_wall,
     false AS is_via,
     false AS is_in_later_run

@@ -14,28 +14,49 @@ CREATE MACRO is_unique(id) AS id LIKE 'condor.%#%#%';
 CREATE MACRO job_id_in(id) AS
     regexp_replace(id, '^condor\..*#(\d+\.\d+)(?:#.*)?$|^SGE:.*:(\d+)(?:\.0|(\.\d+))$', '\1\2\3');
 
--- The schedd, or the Grid Engine host.
-CREATE MACRO origin_of(id) AS regexp_replace(id, '#.*|:[^:#]*$', '');
+-- How the ids of one schedd, or of one Grid Engine host, begin.
+CREATE MACRO origin_of(id) AS
+    CASE
+        WHEN starts_with(id, 'SGE:') THEN 'SGE:' || split_part(id, ':', 2) || ':'
+        WHEN contains(id, '#') THEN split_part(id, '#', 1) || '#'
+    END;
 
 -- Whether two records with one id can be the same job.
 CREATE MACRO can_be_same(id, start_a, end_a, start_b, end_b) AS
     is_unique(id) OR start_a = start_b OR abs(end_a - end_b) <= 7 * 86400000;
 
+-- The probe adds the little CPU time that a job used on its access point.
+CREATE MACRO cpu_leeway(seconds) AS 60 + seconds / 100;
+
 CREATE TABLE users AS SELECT unnest($users::VARCHAR[]) AS pattern;
 
-CREATE TABLE probes (probe VARCHAR, is_main BOOLEAN);
+CREATE MACRO is_other_site(credited, own) AS own <> '' AND coalesce(lower(credited) <> lower(own), false);
+
+-- The probes that were given, or that report the source's jobs on many days; the commonest first.
+CREATE TABLE usual_probes (probe VARCHAR, place INTEGER, is_given BOOLEAN);
+
+CREATE MACRO probes_are_given() AS EXISTS (FROM usual_probes WHERE is_given);
+
+-- Whose jobs GRACC has within a week of each day of the period.
+CREATE TABLE credited_owners (day DATE, owner VARCHAR);
+
+-- When each record that could not be read may have been written, and the days that it counts on.
+CREATE TABLE unreadable (start_ms BIGINT, stop_ms BIGINT, first_day DATE, last_day DATE, records BIGINT);
 
 CREATE TABLE pairs (local_row BIGINT, document_row BIGINT);
 
 CREATE TABLE pulled (
     index_name VARCHAR, document_id VARCHAR, gracc_id VARCHAR, probe VARCHAR, owner VARCHAR,
     resource_type VARCHAR, site VARCHAR, vo VARCHAR, quarantine VARCHAR,
-    wall DOUBLE, cores DOUBLE, gpus DOUBLE, job_status DOUBLE, start_ms BIGINT, end_ms BIGINT
+    wall DOUBLE, cores DOUBLE, gpus DOUBLE, job_status DOUBLE, cpu DOUBLE,
+    start_ms BIGINT, end_ms BIGINT, sent_ms BIGINT
 );
 
 CREATE TABLE quarantined AS FROM pulled;
 
-CREATE TABLE summary (day DATE, site VARCHAR, vo VARCHAR, core_hours DOUBLE);
+CREATE TABLE sample_documents AS FROM pulled;
+
+CREATE TABLE summary (day DATE, site VARCHAR, vo VARCHAR, core_hours DOUBLE, probe VARCHAR);
 
 -- Whether GRACC has summaries at all: an export need not.
 CREATE TABLE has_summary AS SELECT false AS answer;

@@ -5,17 +5,20 @@ SELECT
     CASE
         WHEN outside_users THEN 'outside users'
         WHEN gracc_skip IS NOT NULL THEN gracc_skip
-        WHEN not_routed THEN 'not routed'
+        WHEN has_no_vo THEN 'a local job with no VO'
     END AS skip,
     -- Such jobs can outnumber the rest many times over, so GRACC is never asked for them by id.
-    outside_users OR not_routed AS is_foreign
+    outside_users OR has_no_vo AS is_foreign
 FROM (
     SELECT
-        *,
-        is_outside_users(owner) AS outside_users,
+        j.*,
+        is_outside_users(j.owner) AS outside_users,
+        -- An entrypoint's probe holds back a job for which it finds no VO, in the ad or by its owner.
         coalesce(
-            NOT routed AND role = 'job' AND (SELECT bool_and(probe LIKE 'htcondor-ce:%') FROM probes),
+            NOT routed AND vo IS NULL AND role = 'job' AND credited.owner IS NULL
+            AND j.day IN (SELECT day FROM day_probes WHERE probe LIKE 'htcondor-ce:%'),
             false
-        ) AS not_routed
-    FROM local_rows
+        ) AS has_no_vo
+    FROM local_rows AS j
+    LEFT JOIN credited_owners AS credited USING (day, owner)
 );

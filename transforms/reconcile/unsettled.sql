@@ -5,8 +5,7 @@ SELECT DISTINCT gracc_id
 FROM (
     SELECT gracc_id, sent_end_ms, sent_cores, sent_wall, 1 AS side, is_foreign FROM local
     UNION ALL
-    SELECT gracc_id, end_ms, cores, wall, -1, false
-    FROM (SELECT DISTINCT ON (index_name, document_id) * FROM pulled WHERE probe IN (SELECT probe FROM probes))
+    SELECT gracc_id, end_ms, cores, wall, -1, false FROM documents WHERE is_own
 )
 WHERE gracc_id IS NOT NULL
 GROUP BY gracc_id, sent_end_ms, sent_cores, sent_wall

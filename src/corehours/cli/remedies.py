@@ -161,7 +161,7 @@ def accept(shared: Shared, named: str | None, period: Period | None, reason: str
     Its alert clears and its record stays. Any new difference on that day reopens it.
     """
     from corehours.lake import verdict_store
-    from corehours.lake.layout import writing_to
+    from corehours.lake.layout import open_for_writing, writing_to
     from corehours.verdicts import Acceptance
     from corehours.workflow import chosen_sources
 
@@ -170,6 +170,7 @@ def accept(shared: Shared, named: str | None, period: Period | None, reason: str
         raise CorehoursError("--reason is empty. Say why, or name the ticket.")
     sign_off = Acceptance(reason.strip(), getpass.getuser(), periods.now())
     with writing_to(shared.settings.lake):
+        lake = open_for_writing(lake.root)
         accepted = [
             verdict.as_dict()
             for source in chosen_sources(shared.settings, shared.source)

@@ -10,7 +10,7 @@ from corehours.readers.recognise import NotHistoryError, recognise
 def unread_bytes(lake: Lake, path: str) -> int:
     root = Root.load(lake, path)
     total = 0
-    for file, status in root.list_files()[0].items():
+    for file, status in root.list_files(lake)[0].items():
         if root.unchanged(file, status):
             total += root.unclosed_bytes.get(file, 0)
         elif status and status.st_size:

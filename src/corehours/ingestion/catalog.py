@@ -3,12 +3,14 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
+from corehours.coverage.extent import Extent
 from corehours.ingestion.content import Content
-from corehours.lake.layout import Lake
+from corehours.lake.layout import Lake, from_json
 from corehours.readers.base import Reader
 from corehours.schema import PART_BITS
 
@@ -27,9 +29,13 @@ class KnownFile:
     source: str = ""
     checkpoint: int = 0
     """Every record before this offset has landed."""
-    times: list[int] = field(default_factory=list)
-    """When the first and the last of those records left the queue."""
+    extent: Extent = field(default_factory=Extent)
+    """The time that those records cover."""
     file_starts: list[int] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, entry: Mapping[str, Any]) -> "KnownFile":
+        return from_json(cls, {**entry, "extent": Extent(**entry.get("extent", {}))})
 
     def is_start_of(self, content: Content) -> bool:
         return probe(content, self.length) == self.probe
@@ -61,9 +67,7 @@ def _head_digest(content: Content, reader: Reader) -> str:
 def find(lake: Lake, content: Content, reader: Reader) -> KnownFile | None:
     """The longest known file that this one starts with."""
     entries = lake.read_json(lake.state_file("files", _head_digest(content, reader))) or {}
-    seen = sorted(
-        (KnownFile(**entry) for entry in entries.values()), key=lambda known: known.length
-    )
+    seen = sorted(map(KnownFile.of, entries.values()), key=lambda known: known.length)
     matches = [known for known in seen if known.is_start_of(content)]
     return matches[-1] if matches else None
 
@@ -87,7 +91,7 @@ def identify(lake: Lake, content: Content, reader: Reader) -> KnownFile:
 def editing(lake: Lake, known: KnownFile) -> Iterator[KnownFile]:
     """The entry as it stands now, which another process may have moved on."""
     with lake.editing(lake.state_file("files", known.head)) as entries:
-        stored = KnownFile(**entries.get(str(known.id), asdict(known)))
+        stored = KnownFile.of(entries.get(str(known.id), asdict(known)))
         yield stored
         entries[str(known.id)] = asdict(stored)
 

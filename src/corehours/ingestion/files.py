@@ -1,27 +1,38 @@
 """Reads what is new under one PATH."""
 
 import os
+import stat
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import cache, partial
 from itertools import chain
 
-from corehours import spans
+from corehours import periods, spans
+from corehours.coverage.extent import Extent
+from corehours.coverage.timeline import Timeline
 from corehours.errors import CorehoursError
-from corehours.ingestion import catalog, checkpoints, listing, per_job, weeks
+from corehours.ingestion import catalog, checkpoints, leftovers, listing, per_job, rotations, weeks
 from corehours.ingestion.chunks import CHUNK_BYTES, Piece, pieces
 from corehours.ingestion.content import Content, stamp
+from corehours.ingestion.following import follow
 from corehours.ingestion.landing import Landing, Work
 from corehours.ingestion.naming import Naming
-from corehours.ingestion.opening import naming_errors, open_history, shown, unreadable
+from corehours.ingestion.opening import form_of, naming_errors, open_history, shown, unreadable
 from corehours.ingestion.progress import Progress, Stopped
 from corehours.ingestion.reading import Reading
 from corehours.ingestion.report import IngestResult
-from corehours.ingestion.roots import Root
+from corehours.ingestion.roots import Files, Root
+from corehours.lake.coverage_store import read_pauses
 from corehours.lake.layout import Lake
 from corehours.periods import Period
 from corehours.readers.htcondor.history import HistoryReader
 from corehours.readers.recognise import NotHistoryError
+
+_MOST_PASSES = 5
+_LOOK_AGAIN_MS = periods.MINUTE_MS
+"""A run that finds nothing new writes nothing if the last one was this recent."""
 
 
 @dataclass
@@ -36,37 +47,79 @@ class Run:
     result: IngestResult
     period: Period | None = None
     again: bool = False
+    given_up: dict[str, set[date]] = field(default_factory=dict)
+    """For a source with a default name, the days of rows that a configured source holds instead."""
 
 
 class PathIngest:
     def __init__(self, run: Run, path: str, wanted: str | None) -> None:
         self._run = run
         self._root = root = Root.load(run.lake, path)
+        self._had_jobs = bool(root.sources and root.stamps)
         if (
             run.again
             or root.wanted != wanted
             or not set(root.sources) <= set(run.lake.source_names())
         ):
             root.stamps, root.sources, root.wanted = {}, [], wanted
-        with naming_errors(run.lake, path):
-            self._files, self._strict = root.list_files()
-        self._changed = {p: s for p, s in self._files.items() if not root.unchanged(p, s)}
-        self._readings: list[Reading] = []
-        self._holds: dict[str, list[int]] = {}
-        self._stamps: dict[str, str] = {}
+        self.readings: list[Reading] = []
+        self._files: Files = {}
+        self._stamps = dict(root.stamps)
+        """Each file that has been read to its end, as it was then."""
         self._others: list[CorehoursError] = []
         self._whole = True
         """Whether every file was read to its end."""
-        run.progress.expected += sum(s.st_size for s in self._changed.values() if s)
+        self._pauses_of = cache(partial(read_pauses, run.lake))
+        with naming_errors(run.lake, path):
+            rotations.note_earlier(run.lake, path)
+            self._changed = self._list()
+
+    def _list(self) -> Files:
+        """Looks at the PATH, and returns the files that have to be opened."""
+        self._looked = periods.now_ms()
+        self._files, self._strict = self._root.list_files(self._run.lake)
+        changed = {
+            path: status
+            for path, status in self._files.items()
+            if not status or self._stamps.get(path) != stamp(status)
+        }
+        self._run.progress.expected += sum(s.st_size for s in changed.values() if s)
+        return changed
 
     def work(self) -> Iterator[Work]:
-        small = {path: s for path, s in self._changed.items() if s and listing.is_per_job(path)}
+        changed = self._changed
         try:
-            for path in sorted(self._changed.keys() - small.keys(), key=self._age):
-                yield from self._guarded(path, self._file_work(path))
-            yield from self._guarded(self._root.path, self._per_job_work(small))
+            for _ in range(_MOST_PASSES):
+                small = {path: s for path, s in changed.items() if s and listing.is_per_job(path)}
+                for path in sorted(changed.keys() - small.keys(), key=self._age):
+                    yield from self._guarded(path, self._file_work(path))
+                yield from self._guarded(self._root.path, self._per_job_work(small))
+                if not self._has_rotated():
+                    return
+                self._whole, self._others = True, []
+                changed = self._list()
         except Stopped:
-            self._whole = False
+            pass
+        self._whole = False
+
+    def _has_rotated(self) -> bool:
+        """Whether a name has come, gone or been given to another file since the PATH was listed."""
+
+        def identities(files: Files) -> dict[str, int]:
+            return {p: s.st_ino for p, s in files.items() if s and not listing.is_per_job(p)}
+
+        listed = identities(self._files)
+        if not self._can_be_reread or (self._files and not listed):
+            return False
+        try:
+            return identities(self._root.list_files(self._run.lake)[0]) != listed
+        except (CorehoursError, OSError):  # The PATH itself is gone, which the next run reports.
+            return False
+
+    @property
+    def _can_be_reread(self) -> bool:
+        is_regular = (status and stat.S_ISREG(status.st_mode) for status in self._files.values())
+        return listing.can_be_reread(self._root.path) and all(is_regular)
 
     def _age(self, path: str) -> tuple[int, str]:
         status = self._files[path]
@@ -74,17 +127,18 @@ class PathIngest:
 
     def _guarded(self, path: str, work: Iterator[Work]) -> Iterator[Work]:
         """One bad file does not stop the others."""
+        errors = self._run.result.errors
         try:
             with naming_errors(self._run.lake, path):
                 yield from work
-        except NotHistoryError as error:
-            (self._run.result.errors if self._strict else self._others).append(error)
         except CorehoursError as error:
+            if isinstance(error, NotHistoryError) and not self._strict:
+                self._others.append(error)
+                return
             self._whole = False
-            # A file that is gone has just been rotated.
-            is_there = path == self._root.path or os.path.lexists(path)
-            if is_there and str(error) not in map(str, self._run.result.errors[-1:]):
-                self._run.result.errors.append(error)
+            is_rotated = not os.path.lexists(path) and self._has_rotated()
+            if not is_rotated and str(error) not in map(str, errors):
+                errors.append(error)
 
     def _file_work(self, path: str) -> Iterator[Work]:
         run = self._run
@@ -95,10 +149,13 @@ class PathIngest:
             reader, known = opened
             wanted = self._root.wanted or run.naming.wanted_for(path, None)
             source = run.naming.claim(shown(path), self._root.path, wanted, reader, known)
-            reading = Reading(path, source, reader, known, content.stamp)
-            reading.file_starts.update(known.file_starts)
-            self._readings.append(reading)
             start = reached = 0 if run.again else known.checkpoint
+            before = known.extent if start else Extent()
+            timeline = Timeline(replace(before, form=form_of(reader)), self._pauses_of(source.name))
+            reading = Reading(path, source, reader, known, timeline, content.stamp, reached=start)
+            reading.file_starts.update(known.file_starts)
+            reading.earlier_time = before.last if before.spans else 0
+            self.readings.append(reading)
             if content.size is not None:
                 run.progress.expected -= start
             stopped = False
@@ -110,18 +167,23 @@ class PathIngest:
                 stopped = True
             if not content.is_stream:
                 catalog.confirm(run.lake, content, known, reached)
-                reading.confirmed, reading.finished = True, not stopped
+            reading.confirmed, reading.finished = True, not stopped
             if stopped:
                 raise Stopped
+            self._stamps[path] = content.stamp
 
     def _pieces(self, content: Content, reading: Reading, start: int) -> Iterator[Piece]:
         run, reader = self._run, reading.reader
         little_left = start and content.size is not None and content.size - start < CHUNK_BYTES
         if not run.period or content.is_stream or little_left:
             return pieces(content, reader, start)
-        index, _ = weeks.update(run.lake, run.pool, content, reader, reading.known, run.progress)
+        pauses = self._pauses_of(reading.source.name)
+        index, _ = weeks.update(
+            run.lake, run.pool, content, reader, reading.known, run.progress, pauses
+        )
         reading.file_starts.update(index.file_starts)
-        self._holds[reading.path] = index.times
+        reading.indexed, reading.earlier_time = index.extent, 0
+        reading.readable = sum(index.jobs.values())
         ranges = spans.subtract(index.ranges_of(run.period), [(0, start)])
         if content.size is not None:
             run.progress.expected = run.progress.done + sum(end - first for first, end in ranges)
@@ -135,12 +197,21 @@ class PathIngest:
             return
         run, root, reader, known = self._run, self._root, HistoryReader(), catalog.stream_file()
         source = run.naming.claim(root.path, root.path, root.wanted, reader, known)
+        per_job.forget_rejects(run.lake, source.name, files.keys() & root.stamps.keys())
+        last = [root.watch.newest] if root.watch.newest else []
+        timeline = Timeline(Extent("per-job", closing=last), self._pauses_of(source.name))
         failed: dict[str, OSError] = {}
-        for members, piece in per_job.joined(files, failed):
-            self._readings.append(Reading(root.path, source, reader, known, members=members))
+        for members, piece in per_job.joined(sorted(files, key=self._age), failed):
+            reading = Reading(root.path, source, reader, known, timeline, members=members)
+            reading.earlier_time, reading.confirmed, reading.finished = (
+                root.watch.newest,
+                True,
+                True,
+            )
+            self.readings.append(reading)
             self._stamps.update((path, stamp(files[path])) for path in members.paths)
             run.progress.advance(piece.end)
-            yield self._readings[-1], piece
+            yield reading, piece
             if run.progress.should_stop():
                 raise Stopped
         # The probe deletes these files as it goes.
@@ -151,63 +222,37 @@ class PathIngest:
     def record(self) -> None:
         """Once the rows have landed."""
         run, root = self._run, self._root
-        for reading in self._readings:
+        for reading in self.readings:
             run.result.of(reading.source.name).files += (
                 len(reading.members.paths) if reading.members else 1
             )
-        root.sources = sorted({*root.sources, *(r.source.name for r in self._readings)})
+        root.sources = sorted({*root.sources, *(r.source.name for r in self.readings)})
         for source in root.sources:
             run.result.of(source)
-        self._report_leftovers()
-        confirmed = [reading for reading in self._readings if reading.confirmed]
-        if run.period:
-            for reading in confirmed:
-                holds = self._holds.get(reading.path, []) + reading.times
-                checkpoints.note_period(run.lake, reading, holds, run.period)
-            return
+        leftovers.report_unread(run.result, root.path, self.readings, had_jobs=self._had_jobs)
+        leftovers.report_skipped(run.result, root, self._others)
+        confirmed = [reading for reading in self.readings if reading.confirmed]
+        checkpoints.cover(run.lake, confirmed, run.period, self._looked)
         for reading in confirmed:
-            checkpoints.advance(run.lake, reading)
-        finished = [reading for reading in confirmed if reading.finished]
-        for source in {reading.source.name for reading in finished}:
-            checkpoints.close_gaps(
-                run.lake, source, [r for r in finished if r.source.name == source]
-            )
-        self._remember(finished)
+            if reading.known.head:
+                checkpoints.advance(run.lake, reading, run.period)
+        if not run.period and self._can_be_reread:
+            self._remember([reading for reading in confirmed if reading.finished])
 
     def _remember(self, finished: list[Reading]) -> None:
         run, root = self._run, self._root
-        if not all(self._files.values()) or not listing.can_be_reread(root.path):
+        stamps = {path: self._stamps[path] for path in self._files if path in self._stamps}
+        if stamps == root.stamps and 0 <= self._looked - root.watch.looked < _LOOK_AGAIN_MS:
             return
-        kept = {
-            path: s
-            for path, s in root.stamps.items()
-            if path in self._files and path not in self._changed
+        unclosed = {
+            p: n for p, n in root.unclosed_bytes.items() if stamps.get(p) == root.stamps.get(p)
         }
+        unclosed |= {reading.path: reading.unclosed_bytes for reading in finished}
+        root.unclosed_bytes = {p: n for p, n in unclosed.items() if n and p in stamps}
         if self._whole:
-            gap = root.follow(finished, kept)
-            if gap:
-                source = next(r.source.name for r in finished if r.known.id == root.live_id)
-                run.result.warnings.append(checkpoints.add_gap(run.lake, source, gap))
-        unclosed = {p: n for p, n in root.unclosed_bytes.items() if p in kept}
-        unclosed |= {r.path: r.unclosed_bytes for r in finished if r.unclosed_bytes}
-        stamps = kept | self._stamps | {reading.path: reading.stamp for reading in finished}
-        replace(root, stamps=stamps, unclosed_bytes=unclosed).save(run.lake)
-
-    def _report_leftovers(self) -> None:
-        result, root = self._run.result, self._root
-        for reading in self._readings:
-            if reading.unclosed_bytes and not listing.is_schedulers_own(reading.path):
-                result.warnings.append(
-                    f"{shown(reading.path)} ends in {reading.unclosed_bytes:,} bytes that are not "
-                    "a whole record. They are read once the record is finished."
-                )
-        if not self._others:
-            return
-        if root.sources:
-            result.warnings += [f"Skipped: {error}" for error in self._others[:5]]
-        elif len(self._others) == 1:
-            result.errors += self._others
-        else:
-            result.errors.append(
-                CorehoursError(f"{root.path} has no job history. {self._others[0]}")
-            )
+            run.result.warnings += follow(run.lake, root, finished, stamps, self._looked)
+        else:  # The next run opens them again, and can then tell which file is the newest.
+            for reading in finished:
+                stamps.pop(reading.path, None)
+        root.stamps = stamps
+        root.save(run.lake)

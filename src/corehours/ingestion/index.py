@@ -10,7 +10,7 @@ from corehours.ingestion.content import Content
 from corehours.ingestion.opening import naming_errors, open_history
 from corehours.ingestion.progress import Progress
 from corehours.ingestion.run import absolute
-from corehours.lake.layout import Lake, writing_to
+from corehours.lake.layout import open_for_writing, writing_to
 from corehours.readers.recognise import NotHistoryError
 from corehours.workers import thread_pool
 
@@ -22,14 +22,14 @@ def index(settings: Settings, paths: Sequence[StrPath], progress: Progress) -> l
     ranges: dict[str, list[dict[str, Any]]] = {}
     skipped = []
     with writing_to(settings.lake), thread_pool() as pool:
-        lake = Lake.create(settings.lake)
+        lake = open_for_writing(settings.lake)
         for path, strict in files.items():
             try:
                 with naming_errors(lake, path), Content(path) as content:
                     progress.expected += content.disk_size
                     if not (opened := open_history(lake, content)):
                         continue
-                    found, unclosed = weeks.update(lake, pool, content, *opened, progress)
+                    found, unclosed = weeks.update(lake, pool, content, *opened, progress, {})
             except NotHistoryError as error:
                 if strict:
                     raise

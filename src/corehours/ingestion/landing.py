@@ -47,9 +47,6 @@ class Landing:
             report = self._result.of(source)
             report.bytes_read += piece.end - piece.start
             report.records += jobs.num_rows + len(parsed.rejects)
-            if reading.is_thin(piece, jobs):
-                with editing_state(self._lake, source) as state:
-                    state.thin_files = sorted({*state.thin_files, reading.known.id})
             self.add_jobs(source, jobs)
             if parsed.rejects:
                 report.rejects += len(parsed.rejects)

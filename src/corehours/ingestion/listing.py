@@ -9,9 +9,10 @@ from corehours.errors import CorehoursError
 
 STDIN = "-"
 
-_PER_JOB = re.compile(r"history\.(?:\d+\.\d+|.+#\d+\.\d+(?:#\d+)?)")
+_PER_JOB = re.compile(r"history\.(?:\d+\.\d+(?:\.\d+)?|.+#\d+\.\d+(?:#\d+)?)")
 _HISTORY = re.compile(rf"history{ROTATED}|accounting(?:\.jsonl)?{ROTATED}")
-_REPORTING = re.compile(rf"reporting{ROTATED}")
+_REPORTING = re.compile(rf"reporting(?:\.jsonl)?{ROTATED}")
+_ROTATION = re.compile(rf".+?(?=[._-]){ROTATED}")
 
 
 def is_per_job(path: str) -> bool:
@@ -21,6 +22,11 @@ def is_per_job(path: str) -> bool:
 def is_schedulers_own(path: str) -> bool:
     """Whether a scheduler gave the file its name, and so may still be writing its first record."""
     return bool(_HISTORY.fullmatch(os.path.basename(path)))
+
+
+def is_rotation(path: str) -> bool:
+    """Whether the name is one that rotation gives to a file that is no longer written."""
+    return bool(_ROTATION.fullmatch(os.path.basename(path)))
 
 
 def files_of(root: str) -> tuple[list[str], bool]:

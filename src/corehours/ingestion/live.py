@@ -2,14 +2,20 @@
 
 from collections.abc import Iterator
 
+from corehours import periods
 from corehours.config import Source
+from corehours.coverage.extent import Extent
+from corehours.coverage.timeline import Timeline
+from corehours.coverage.watch import Watch
 from corehours.errors import CorehoursError
 from corehours.ingestion import catalog, checkpoints
 from corehours.ingestion.chunks import Piece
 from corehours.ingestion.files import Run
+from corehours.ingestion.following import gap_warning
 from corehours.ingestion.landing import Work
 from corehours.ingestion.reading import Reading
 from corehours.ingestion.schedd import ScheddHistory
+from corehours.lake.coverage_store import editing_ledgers, read_pauses
 from corehours.readers.chunk import Chunk
 from corehours.readers.htcondor.history import HistoryReader
 
@@ -23,7 +29,10 @@ class ScheddIngest:
         self._history: ScheddHistory | None = None
         name, reader, known = f"schedd:{source.schedd}", HistoryReader(), catalog.stream_file()
         run.naming.claim(name, name, source.name, reader, known)
-        self._reading = Reading(name, source, reader, known)
+        self._looked = periods.now_ms()
+        timeline = Timeline(Extent(), read_pauses(run.lake, source.name))
+        self._reading = Reading(name, source, reader, known, timeline)
+        self.readings = [self._reading]
 
     def work(self) -> Iterator[Work]:
         try:
@@ -44,23 +53,40 @@ class ScheddIngest:
     def record(self) -> None:
         run, history, reading = self._run, self._history, self._reading
         run.result.of(self._source.name)
-        if not history or run.period or not reading.times:
+        if not history:
             return
-        until = self._before.get("until", 0)
         if history.reached_cap:
             run.result.warnings.append(
                 f"Schedd {self._source.schedd} stopped at its scan limit and left out its older "
                 "jobs. Raise HISTORY_HELPER_MAX_HISTORY there, or read its spool by `path`."
             )
-        if not history.continues and reading.opening_time:
-            gap = [until, max(reading.opening_time, until + 1000)]
-            run.result.warnings.append(checkpoints.add_gap(run.lake, self._source.name, gap))
-        elif run.again:
-            reading.known.times = reading.times
-            checkpoints.close_gaps(run.lake, self._source.name, [reading])
+        reading.finished = True
+        checkpoints.cover(run.lake, [reading], run.period, self._looked)
+        if run.period or not (reading.extent.spans or self._before):
+            return
+        watch = self._watched(history)
         with run.lake.editing(self._file) as stored:
-            stored.update(
-                schedd=self._source.schedd,
-                newest=history.newest,
-                until=max(until, reading.times[-1]),
+            stored.clear()
+            stored.update(schedd=self._source.schedd, newest=history.newest, watch=vars(watch))
+
+    def _watched(self, history: ScheddHistory) -> Watch:
+        """An answer that reaches the last job that was read leaves nothing out since then."""
+        run, extent = self._run, self._reading.extent
+        watch = Watch(**self._before.get("watch", {"schedd": extent.schedd or ""}))
+        continues = history.continues and bool(self._before) and not run.again
+        with editing_ledgers(run.lake, self._source.name) as ledgers:
+            ledger, newest = ledgers[watch.schedd], max([watch.newest, *self._reading.times])
+            if continues and watch.newest:
+                ledger.add_covered([(watch.newest, newest + 1)])
+            elif extent.spans and not history.continues:
+                lost = watch.lose(ledger, extent.first)
+                run.result.warnings.append(gap_warning(self._source.name, lost))
+            watch.schedd, watch.is_live = extent.schedd or watch.schedd, True
+            watch.look(
+                ledgers[watch.schedd],
+                self._looked,
+                newest,
+                missed_nothing=continues,
+                is_at_end=history.continues or bool(extent.spans),
             )
+        return watch

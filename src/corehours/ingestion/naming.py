@@ -36,7 +36,7 @@ def configured_sources(settings: Settings, only: str | None) -> list[Source]:
 class Naming:
     def __init__(self, settings: Settings, lake: Lake) -> None:
         self._settings, self._lake = settings, lake
-        self._claimed: set[tuple[str, str, bool, str]] = set()
+        self._claimed: set[tuple[str, str, str]] = set()
         self._to_move: dict[tuple[str, str], set[int]] = {}
 
     def wanted_for(self, path: str, asked: str | None) -> str | None:
@@ -66,7 +66,7 @@ class Naming:
                     f"hours would count twice. Use --source {before}, or another --lake."
                 )
             self._to_move.setdefault((before, source.name), set()).add(known.id)
-        claim = (source.name, reader.kind, reader.is_extract, root)
+        claim = (source.name, reader.kind, root)
         if claim not in self._claimed:
             self._prepare(source, reader, root, named=wanted is not None)
             self._claimed.add(claim)
@@ -86,7 +86,6 @@ class Naming:
                 )
             state.kind = reader.kind
             state.named |= named and source.name not in schema.KEYS
-            state.whole_history |= not reader.is_extract
             state.roots = sorted({*state.roots, root})
 
     def move_newly_configured(self) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from corehours.coverage.extent import Form
 from corehours.errors import CorehoursError
 from corehours.ingestion import catalog, listing
 from corehours.ingestion.content import READ_ERRORS, Content
@@ -33,6 +34,10 @@ def open_history(lake: Lake, content: Content) -> tuple[Reader, catalog.KnownFil
     if content.is_stream:
         return reader, catalog.stream_file()
     return reader, catalog.identify(lake, content, reader)
+
+
+def form_of(reader: Reader) -> Form:
+    return "extract" if reader.is_extract else "log"
 
 
 def shown(path: str) -> str:

@@ -1,18 +1,21 @@
-"""One input being read: which of its bytes are wanted, and the rows that they give."""
+"""One input being read: how far, the time that it covers, and the rows that it gives."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
 from corehours import schema, tables
 from corehours.config import Source
+from corehours.coverage.extent import Extent
+from corehours.coverage.timeline import Timeline, is_plausible
 from corehours.ingestion.catalog import KnownFile
 from corehours.ingestion.chunks import Piece
-from corehours.ingestion.weeks import time_span
+from corehours.ingestion.repeats import Arrivals
 from corehours.readers.base import Parsed, Reader
-from corehours.tables import Ints
+from corehours.tables import Floats, Ints
 
 
 @dataclass
@@ -24,23 +27,36 @@ class Members:
     starts: Ints
 
 
-@dataclass
+@dataclass(eq=False)
 class Reading:
     path: str
     source: Source
     reader: Reader
     known: KnownFile
+    timeline: Timeline
     stamp: str = ""
     members: Members | None = None
+    indexed: Extent | None = None
+    """What the week index knows of a file of which only some bytes are read."""
+    earlier_time: int = 0
+    """When the last record before this input was written, if that is known."""
     reached: int = 0
     """The end of the last whole record that was staged."""
     unclosed_bytes: int = 0
-    opening_time: int | None = None
+    readable: int = 0
+    rejected: int = 0
     times: list[int] = field(default_factory=list)
+    """The earliest and the latest plausible time at which one of its jobs left the queue."""
     file_starts: set[int] = field(default_factory=set)
+    arrivals: Arrivals = field(default_factory=Arrivals)
     confirmed: bool = False
     """Whether the bytes that were read are known to be this file's, so that they need no rereading."""
     finished: bool = False
+
+    @cached_property
+    def extent(self) -> Extent:
+        """The time that the input covers. Ask only when all its pieces have been noted."""
+        return self.indexed or self.timeline.finish()
 
     def note(self, piece: Piece, parsed: Parsed) -> None:
         """Takes in each piece, in order."""
@@ -48,19 +64,35 @@ class Reading:
             self.unclosed_bytes = piece.end - piece.start if piece.waits else 0
         else:
             self.reached = piece.end
+        self.readable += parsed.jobs.num_rows
+        self.rejected += len(parsed.rejects)
         self.file_starts.update(parsed.file_starts)
-        if span := time_span(parsed.jobs["left_queue_time"]):
-            if not self.times:
-                # Not the earliest: a job can leave the queue long after the time in its record.
-                self.opening_time = time_span(parsed.jobs["left_queue_time"].drop_null()[:1])[0]
-            self.times = [min(span + self.times), max(span + self.times)]
+        if not self.indexed:
+            self.timeline.add(parsed.jobs, parsed.written, parsed.file_starts)
+        self.earlier_time = max([self.earlier_time, *self.times]) if self.is_log else 0
+        left = tables.floats(parsed.jobs["left_queue_time"])
+        if len(left := left[is_plausible(left)]):
+            ends = [int(left.min()), int(left.max()), *self.times]
+            self.times = [min(ends), max(ends)]
+        if self.reader.kind == "htcondor" and parsed.jobs.num_rows:
+            self.arrivals.note(parsed.jobs)
+            self.arrivals.thin_files.update(self._thin_files(piece, parsed.jobs))
 
-    def is_thin(self, piece: Piece, jobs: pa.Table) -> bool:
-        """Whether these ads may lack what keys or dates a job: cut short, or a choice of attributes."""
-        if self.reader.kind != "htcondor" or not self.reader.is_extract or not jobs.num_rows:
-            return False
+    @property
+    def is_log(self) -> bool:
+        """Whether its records come in the order in which they were written."""
+        return not self.reader.is_extract
+
+    def _thin_files(self, piece: Piece, jobs: pa.Table) -> list[int]:
+        """Files whose ads may lack what keys or dates a job: cut short, or a choice of attributes."""
+        if self.members:
+            times = (tables.floats(jobs[name]) for name in ("submit_time", "end_time"))
+            is_thin = ~np.logical_and(*map(is_plausible, times))
+            ids = self._provenance(jobs["file_offset"].to_numpy()[is_thin])["file_id"]
+            return list(ids.to_pylist())
         always_there = ("submit_time", "end_time", "queue", "runs")
-        return piece.state == "unclosed" or any(jobs[name].null_count for name in always_there)
+        lacks = piece.state == "unclosed" or any(jobs[name].null_count for name in always_there)
+        return [self.known.id] if self.reader.is_extract and lacks else []
 
     def jobs(self, parsed: Parsed) -> pa.Table:
         jobs = parsed.jobs
@@ -70,18 +102,28 @@ class Reading:
 
     def rejects(self, parsed: Parsed) -> pa.Table:
         offsets = np.array([reject.offset for reject in parsed.rejects], np.int64)
-        times = tables.floats(parsed.jobs["end_time"])
-        dated = parsed.jobs["file_offset"].to_numpy()[~np.isnan(times)]
-        before = np.maximum(np.searchsorted(dated, offsets) - 1, 0)
-        # With no neighbour in this piece, the file's latest record so far is the nearest.
-        latest = max(self.times + self.known.times, default=np.nan)
+        own_times = np.array([reject.time for reject in parsed.rejects], float)
         columns = {
             "reason": pa.array([reject.reason for reject in parsed.rejects], pa.string()),
             "text": pa.array([reject.text for reject in parsed.rejects], pa.string()),
-            "near_time": np.append(times[~np.isnan(times)], latest)[before],
+            "end_time": np.where(is_plausible(own_times), own_times, np.nan),
+            "near_time": self._times_before(parsed.jobs, offsets),
             **self._provenance(offsets),
         }
         return tables.build(tables.REJECTS, columns, len(offsets))
+
+    def _times_before(self, jobs: pa.Table, offsets: Ints) -> Floats:
+        """For each offset, the end of the job that was written before it, or else after it."""
+        times = tables.floats(jobs["end_time"])
+        is_dated = is_plausible(times)
+        position = np.searchsorted(jobs["file_offset"].to_numpy()[is_dated], offsets)
+        earlier = np.append(self.earlier_time or np.nan, times[is_dated])
+        later = np.append(times[is_dated], np.nan)[position]
+        if not self.is_log:  # An extract may have the newest first.
+            return np.asarray(np.fmin(earlier[position], later))
+        # The record just before may be one that stayed in the queue.
+        last_few = [earlier[np.maximum(position - back, 0)] for back in range(3)]
+        return tables.first_known(np.fmax.reduce(last_few), later)
 
     def _provenance(self, offsets: Ints) -> dict[str, pa.Array]:
         paths: Sequence[str] = [self.path]

@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from corehours.errors import NothingReadableError
+
 
 @dataclass
 class SourceReport:
@@ -25,6 +27,12 @@ class IngestResult:
 
     def of(self, source: str) -> SourceReport:
         return self.sources.setdefault(source, SourceReport(source))
+
+    def with_rejects_as_warnings(self) -> "IngestResult":
+        """For a check, which can go on: rejects make their own days incomplete."""
+        warnings = [str(e) for e in self.errors if isinstance(e, NothingReadableError)]
+        errors = [e for e in self.errors if not isinstance(e, NothingReadableError)]
+        return IngestResult(self.sources, self.warnings + warnings, errors)
 
     @property
     def new_jobs(self) -> int:

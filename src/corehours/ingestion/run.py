@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from corehours import periods
 from corehours.config import Settings, StrPath
 from corehours.errors import CorehoursError
-from corehours.ingestion import listing
+from corehours.ingestion import checkpoints, listing, repeats
 from corehours.ingestion.files import PathIngest, Run
 from corehours.ingestion.landing import Landing
 from corehours.ingestion.live import ScheddIngest
 from corehours.ingestion.naming import Naming, configured_sources
 from corehours.ingestion.progress import Progress
+from corehours.ingestion.reading import Reading
 from corehours.ingestion.report import IngestResult
-from corehours.lake.layout import Lake, writing_to
-from corehours.lake.sources import read_state
+from corehours.lake.layout import open_for_writing, writing_to
+from corehours.lake.sources import editing_state, read_state
 from corehours.periods import Period
 from corehours.workers import thread_pool
 
@@ -37,7 +38,7 @@ def ingest(
     roots += [(path, each.name) for each in configured for path in each.path]
     result = IngestResult()
     with writing_to(settings.lake), thread_pool() as pool:
-        lake = Lake.create(settings.lake)
+        lake = open_for_writing(settings.lake)
         naming, landing = (
             Naming(settings, lake),
             Landing(lake, pool, result, settings.keep_ads_days),
@@ -54,9 +55,11 @@ def ingest(
         landing.take((work for each in inputs for work in each.work()), period)
         naming.move_claimed()
         landing.finish()
-        _tidy(run, settings)
+        _tidy(run, settings, [reading for each in inputs for reading in each.readings])
         for each in inputs:
             each.record()
+        for name, days in run.given_up.items():
+            checkpoints.uncover(lake, name, days)
     return result
 
 
@@ -71,28 +74,40 @@ def absolute(path: StrPath) -> str:
     return listing.STDIN if path == listing.STDIN else os.path.abspath(os.path.expanduser(path))
 
 
-def _tidy(run: Run, settings: Settings) -> None:
-    """The rare cases that a day's merge cannot see. Only they pay for loading DuckDB."""
+def _tidy(run: Run, settings: Settings, readings: Sequence[Reading]) -> None:
+    """Takes out the repeated rows that a day's merge cannot see."""
     lake = run.lake
     for name, report in list(run.result.sources.items()):
-        state = read_state(lake, name)
-        twins = [
-            source
-            for source in settings.sources.values()
-            if state.kind not in settings.sources
-            and name in (source.name, state.kind)
-            and read_state(lake, source.name).overlaps(read_state(lake, state.kind))
-        ]
-        if not (run.again or (report.records and (state.thin_files or twins))):
-            continue
-        from corehours.ingestion import tidying
+        arrivals = [reading.arrivals for reading in readings if reading.source.name == name]
+        if thin_files := {file for each in arrivals for file in each.thin_files}:
+            with editing_state(lake, name) as state:
+                state.thin_files = sorted(thin_files.union(state.thin_files))
+        _tidy_rare_cases(run, settings, name)
+        report.new_jobs -= repeats.drop_other_copies(lake, run.pool, name, arrivals)
+        report.new_jobs = max(report.new_jobs, 0)
 
-        if run.again:
-            tidying.retry_rejects(lake, settings.source(name), run.landing)
-            run.landing.finish()
-            tidying.drop_landed_rejects(lake, name)
-        if state.thin_files:
-            report.new_jobs -= tidying.drop_thinner_rows(lake, name)
-        for twin in twins:
-            dropped = tidying.drop_rows_named_elsewhere(lake, state.kind, twin)
-            report.new_jobs = max(report.new_jobs - dropped, 0)
+
+def _tidy_rare_cases(run: Run, settings: Settings, name: str) -> None:
+    """Only these pay for loading DuckDB."""
+    lake, report, state = run.lake, run.result.of(name), read_state(run.lake, name)
+    twins = [
+        source
+        for source in settings.sources.values()
+        if state.kind not in settings.sources
+        and name in (source.name, state.kind)
+        and read_state(lake, source.name).overlaps(read_state(lake, state.kind))
+    ]
+    if not (run.again or (report.records and (state.thin_files or twins))):
+        return
+    from corehours.ingestion import tidying
+
+    if run.again:
+        tidying.retry_rejects(lake, settings.source(name), run.landing)
+        run.landing.finish()
+        tidying.drop_landed_rejects(lake, name)
+    if state.thin_files:
+        report.new_jobs -= tidying.drop_thinner_rows(lake, name)
+    for twin in twins:
+        days = tidying.drop_rows_named_elsewhere(lake, state.kind, twin)
+        report.new_jobs -= len(days)
+        run.given_up.setdefault(state.kind, set()).update(filter(None, days))

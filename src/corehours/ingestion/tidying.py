@@ -1,5 +1,6 @@
 """Takes out what a better reading has superseded: thinner or repeated rows, and mended rejects."""
 
+from datetime import date
 from functools import partial
 
 import pyarrow as pa
@@ -11,19 +12,11 @@ from corehours.ingestion.landing import Landing
 from corehours.lake import moves, query, views
 from corehours.lake.commit import drop, read_batches
 from corehours.lake.layout import Lake
+from corehours.lake.merge import at_places
 from corehours.lake.sources import read_state
 from corehours.readers.base import CUT_SHORT
 from corehours.readers.chunk import Chunk
 from corehours.readers.recognise import NotHistoryError, recognise
-from corehours.tables import Mask
-
-
-def _at(places: pa.Table, rows: pa.Table) -> Mask:
-    def names(table: pa.Table) -> pa.ChunkedArray:
-        parts = (table[column].cast(pa.string()) for column in ("file_id", "file_offset"))
-        return pc.binary_join_element_wise(*parts, ":")
-
-    return tables.mask(pc.is_in(names(rows), names(places).combine_chunks()))
 
 
 def _drop_jobs(lake: Lake, source: str, places: pa.Table) -> int:
@@ -31,7 +24,7 @@ def _drop_jobs(lake: Lake, source: str, places: pa.Table) -> int:
     for day in pc.unique(places["day"]).to_pylist():
         on_day = places["day"].is_null() if day is None else pc.equal(places["day"], day)
         file = lake.day_file("jobs", source, day)
-        dropped += drop(lake, file, tables.JOBS, partial(_at, places.filter(on_day)))
+        dropped += drop(lake, file, tables.JOBS, partial(at_places, places.filter(on_day)))
     return dropped
 
 
@@ -46,14 +39,15 @@ def drop_thinner_rows(lake: Lake, source: str) -> int:
     return _drop_jobs(lake, source, found)
 
 
-def drop_rows_named_elsewhere(lake: Lake, default: str, named: Source) -> int:
+def drop_rows_named_elsewhere(lake: Lake, default: str, named: Source) -> list[date | None]:
+    """Returns the day of each row that it took out."""
     with query.scratch_database() as database, lake.reading():
         views.define_jobs(database, lake, default)
         views.define_jobs(database, lake, named.name, name="named")
         found = query.relation(database, "lake/rows_named_elsewhere").to_arrow_table()
-    if dropped := _drop_jobs(lake, default, found):
+    if _drop_jobs(lake, default, found):
         moves.hand_over(lake, default, named)
-    return dropped
+    return list(found["day"].to_pylist())
 
 
 def retry_rejects(lake: Lake, source: Source, landing: Landing) -> None:
@@ -85,4 +79,4 @@ def drop_landed_rejects(lake: Lake, source: str) -> None:
         views.define_jobs(database, lake, source)
         views.define_rejects(database, lake, source)
         landed = query.relation(database, "lake/landed_rejects").to_arrow_table()
-    drop(lake, lake.rejects_file(source), tables.REJECTS, lambda rows: _at(landed, rows))
+    drop(lake, lake.rejects_file(source), tables.REJECTS, partial(at_places, landed))

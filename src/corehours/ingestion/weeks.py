@@ -8,16 +8,19 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from corehours import periods, spans, tables
+from corehours.coverage.extent import Extent
+from corehours.coverage.pauses import Pauses
+from corehours.coverage.timeline import Timeline
 from corehours.ingestion import catalog
 from corehours.ingestion.chunks import Piece, pieces
 from corehours.ingestion.content import Content
+from corehours.ingestion.opening import form_of
 from corehours.ingestion.progress import Progress
 from corehours.lake.layout import Lake
 from corehours.periods import Period
-from corehours.readers.base import Reader
+from corehours.readers.base import Parsed, Reader
 from corehours.spans import Span
 from corehours.tables import Floats, Ints, Mask
 from corehours.workers import ordered_map
@@ -37,8 +40,7 @@ class WeekIndex:
     """It covers the whole records before this offset."""
     jobs: dict[str, int] = field(default_factory=dict)
     ranges: dict[str, list[Span]] = field(default_factory=dict)
-    times: list[int] = field(default_factory=list)
-    """The earliest and the latest time at which a record left the queue."""
+    extent: Extent = field(default_factory=Extent)
     last_week: str = UNDATED
     file_starts: list[int] = field(default_factory=list)
 
@@ -48,8 +50,6 @@ class WeekIndex:
         for week, ranges in more.ranges.items():
             known = self.ranges.setdefault(week or self.last_week, [])
             known[-1:] = spans.union([*known[-1:], *ranges], _RANGE_SLACK)
-        times = self.times + more.times
-        self.times = times and [min(times), max(times)]
         self.last_week = more.last_week or self.last_week
         self.file_starts += more.file_starts
 
@@ -66,12 +66,6 @@ def in_period(jobs: pa.Table, period: Period) -> Mask:
     return wanted | np.isnan(own)
 
 
-def time_span(times: pa.ChunkedArray) -> list[int]:
-    """The earliest and the latest; empty if there are none."""
-    ends = pc.min_max(times.cast(pa.int64())).as_py()
-    return [] if ends["min"] is None else [ends["min"], ends["max"]]
-
-
 def update(
     lake: Lake,
     pool: Executor,
@@ -79,12 +73,14 @@ def update(
     reader: Reader,
     known: catalog.KnownFile,
     progress: Progress,
+    source_pauses: Pauses,
 ) -> tuple[WeekIndex, WeekIndex | None]:
     """The file's index, brought up to date, and that of any last record that is not closed yet."""
     file = lake.state_file("weeks", str(known.id))
     unclosed = None
 
     def save() -> None:
+        index.extent = timeline.finish()
         if not content.is_stream:
             catalog.confirm(lake, content, known, index.length)
             with lake.editing(file) as stored:
@@ -92,14 +88,17 @@ def update(
 
     # Of the processes that backfill a file's weeks, one scans it while the others wait.
     with lake.lock(f"index-{known.id % 31}"):
-        index = WeekIndex(**(lake.read_json(file) or {}))
+        stored = lake.read_json(file) or {}
+        index = WeekIndex(**stored | {"extent": Extent(**stored.get("extent", {}))})
         saved = index.length
+        timeline = Timeline(index.extent if saved else Extent(form_of(reader)), source_pauses)
         work = progress.reading(content, pieces(content, reader, index.length))
-        for piece, part in ordered_map(pool, partial(of_piece, reader), work):
+        for piece, parsed, part in ordered_map(pool, partial(_scan, reader), work):
             if piece.state == "unclosed":
                 unclosed = part
             else:
                 index.extend(part)
+                timeline.add(parsed.jobs, parsed.written, parsed.file_starts)
             if content.size is not None and index.length - saved > _SAVE_EVERY:
                 save()
                 saved = index.length
@@ -108,34 +107,43 @@ def update(
     return index, unclosed
 
 
-def of_piece(reader: Reader, piece: Piece) -> tuple[Piece, WeekIndex]:
+def _scan(reader: Reader, piece: Piece) -> tuple[Piece, Parsed, WeekIndex]:
     parsed = piece.parse(reader, times_only=True)
+    return piece, parsed, _index_of(piece, parsed)
+
+
+def _index_of(piece: Piece, parsed: Parsed) -> WeekIndex:
     jobs, rejects = parsed.jobs, np.full(len(parsed.rejects), np.nan)
     own = tables.record_times(jobs)
     numbers, counts = np.unique(_week_numbers(own), return_counts=True)
-    index = WeekIndex(
-        piece.end, times=time_span(jobs["left_queue_time"]), file_starts=parsed.file_starts
-    )
+    index = WeekIndex(piece.end, file_starts=parsed.file_starts)
     index.jobs = dict(zip(map(_name, numbers.tolist()), counts.tolist(), strict=True))
 
     offsets = np.array([reject.offset for reject in parsed.rejects], np.int64)
     starts = np.append(jobs["file_offset"].to_numpy(), offsets)
     if not len(starts):
-        return piece, index
+        return index
     order = np.argsort(starts, kind="stable")
     starts, own = starts[order], np.append(own, rejects)[order]
-    in_gracc = np.append(tables.floats(jobs["gracc_end_time"]), rejects)[order]
+    rejects = np.array([reject.time for reject in parsed.rejects], float)
+    also = np.append(tables.floats(jobs["gracc_end_time"]), rejects)[order]
+    if parsed.rejects:  # One without a time of its own may belong to the next record's week too.
+        following = np.minimum.accumulate(
+            np.where(np.isnan(own), len(own) - 1, np.arange(len(own)))[::-1]
+        )
+        also = tables.first_known(also, own[following[::-1]])
     # An undated record, or a reject, is read with the one before it.
     own = own[np.maximum.accumulate(np.where(np.isnan(own), 0, np.arange(len(own))))]
     index.last_week = _name(int(_week_numbers(own[-1:])[0]))
-    index.ranges = _ranges(starts, np.append(starts[1:], piece.end), own, in_gracc)
-    return piece, index
+    index.ranges = _ranges(starts, np.append(starts[1:], piece.end), own, also)
+    return index
 
 
-def _ranges(starts: Ints, ends: Ints, own: Floats, in_gracc: Floats) -> dict[str, list[Span]]:
+def _ranges(starts: Ints, ends: Ints, own: Floats, also: Floats) -> dict[str, list[Span]]:
+    """Each record goes to the week of its `own` time, and to that of any other that it has."""
     own_weeks = _week_numbers(own)
     weeks, records = [own_weeks], [np.arange(len(own))]
-    for times in (own, tables.first_known(in_gracc, own)):
+    for times in (own, tables.first_known(also, own)):
         for margin in (-MARGIN_MS, MARGIN_MS):
             nearby = _week_numbers(times + margin)
             records.append(np.flatnonzero(nearby != own_weeks))

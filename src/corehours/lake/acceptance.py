@@ -1,6 +1,7 @@
 """A sign-off covers the differences that were known at the time, and no new one."""
 
 import hashlib
+import math
 from collections import Counter
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +15,7 @@ from corehours.verdicts import CAUSES, Acceptance, Verdict
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_UNCOVERED = "uncovered seconds"
 _IDENTITY = [
     "cause",
     "job_id",
@@ -38,9 +40,10 @@ def _differences(verdict: Verdict, findings: "pa.Table") -> Counter[str]:
     items += [
         check.message
         for check in verdict.failed_checks
-        if check.suite == "completeness" and not check.measure.startswith("incomplete_")
+        if check.measure in ("hours_left", "rejected_percent") or check.is_summary_drift
     ]
-    return Counter(hashlib.sha256(orjson.dumps(item)).hexdigest()[:16] for item in items)
+    differences = Counter(hashlib.sha256(orjson.dumps(item)).hexdigest()[:16] for item in items)
+    return differences + Counter({_UNCOVERED: math.ceil(verdict.uncovered_seconds)})
 
 
 def _file(lake: Lake, verdict: Verdict) -> Path:
@@ -63,3 +66,22 @@ def still_standing(lake: Lake, verdict: Verdict, findings: "pa.Table") -> Accept
         return None
     sign_off = entries[-1]["sign_off"]
     return Acceptance(sign_off["reason"], sign_off["by"], datetime.fromisoformat(sign_off["at"]))
+
+
+def migrate(lake: Lake, source: str) -> None:
+    """Format 1 measured missing history otherwise, so a sign-off of any covers all of its day's."""
+    for day in lake.days("accepted", source, "json"):
+        stored = lake.read_json(lake.day_file("verdicts", source, day, "json"))
+        verdict = stored and Verdict.from_json(stored)
+        if not (verdict and verdict.accepted):
+            continue
+        measures = {check.measure for check in verdict.failed_checks}
+        if (
+            measures & {"gap_seconds", "empty_outside_history"}
+            or "outside_history" in verdict.causes
+        ):
+            with lake.rewriting(_file(lake, verdict)) as draft:
+                entries = lake.read_json(_file(lake, verdict))
+                entries[-1]["differences"][_UNCOVERED] = 86_400
+                draft.write_bytes(orjson.dumps(entries))
+                lake.publish(draft, _file(lake, verdict))

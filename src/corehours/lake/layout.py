@@ -4,11 +4,11 @@ import errno
 import fcntl
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
@@ -19,6 +19,8 @@ from corehours.schema import LAKE_FORMAT
 _UNDATED = "__HIVE_DEFAULT_PARTITION__"
 _MARKER = "corehours-lake.json"
 _LOCK_STRIPES = 251
+
+_Stored = TypeVar("_Stored")
 
 
 class NoLakeError(CorehoursError):
@@ -39,6 +41,8 @@ class Lake:
                 f"The lake at {root} has format {marker['format']}, and this corehours knows "
                 f"formats up to {LAKE_FORMAT}. Upgrade corehours."
             )
+        self.is_current = marker["format"] == LAKE_FORMAT and "migrating_from" not in marker
+        """False until an older lake has been migrated, which its first write does."""
 
     @classmethod
     def create(cls, root: str | Path) -> "Lake":
@@ -54,6 +58,10 @@ class Lake:
             with lake.editing(lake.root / _MARKER) as marker:
                 marker.setdefault("format", LAKE_FORMAT)
         return cls(root)
+
+    @property
+    def marker_file(self) -> Path:
+        return self.root / _MARKER
 
     def day_file(self, table: str, source: str, day: date | None, suffix: str = "parquet") -> Path:
         return (
@@ -162,12 +170,27 @@ class Lake:
                 self.publish(draft, file)
 
 
+def from_json(kind: type[_Stored], stored: Mapping[str, Any]) -> _Stored:
+    """A dataclass from a state file, which before its migration has other keys too."""
+    return kind(**{name: stored[name] for name in stored.keys() & kind.__annotations__.keys()})
+
+
 def _sync(path: Path) -> None:
     handle = os.open(path, os.O_RDONLY)
     try:
         os.fsync(handle)
     finally:
         os.close(handle)
+
+
+def open_for_writing(root: str | Path) -> Lake:
+    """The lake at `root`: made if there is none, and migrated if it is older."""
+    lake = Lake.create(root)
+    if not lake.is_current:
+        from corehours.lake import migration
+
+        migration.migrate(lake)
+    return lake
 
 
 @contextmanager

@@ -28,6 +28,16 @@ def merge(old: pa.Table, new: pa.Table, key: RecordKey) -> tuple[pa.Table, bool]
     return select(rows, keep), True
 
 
+def at_places(places: pa.Table, rows: pa.Table) -> Mask:
+    """Whether each row was read at one of these files and offsets."""
+
+    def names(table: pa.Table) -> pa.ChunkedArray:
+        parts = (table[column].cast(pa.string()) for column in ("file_id", "file_offset"))
+        return pc.binary_join_element_wise(*parts, ":")
+
+    return mask(pc.is_in(names(rows), names(places).combine_chunks()))
+
+
 def _codes(column: pa.ChunkedArray) -> Ints:
     """Equal numbers for equal values."""
     if pa.types.is_dictionary(column.type):
@@ -114,7 +124,10 @@ def _winners(rows: pa.Table, is_new: Mask, key: RecordKey) -> Mask:
     # On a tie the newer reading wins, as that file may grow; a stream (id below 0) never will.
     recency = np.where(files < 0, -2, 2) * is_new
     if not key.repeats_count:
-        return np.asarray(_best(records, current, fullness, recency, files, offsets) == position)
+        # The later end wins, in whatever order the copies were read.
+        ended = rows["end_time"].cast(pa.int64()).fill_null(0).to_numpy()
+        best = _best(records, current, fullness, ended, recency, files, offsets)
+        return np.asarray(best == position)
     # The file that holds a record most often says how many there are, so its rows stay together.
     sightings = _group(records, files)
     count = np.bincount(sightings, current).astype(np.int64)[sightings]

@@ -10,9 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from corehours import schema, spans, tables
+from corehours import schema, tables
 from corehours.config import Source
+from corehours.coverage.ledger import Ledger
+from corehours.lake import coverage_store
 from corehours.lake.commit import land, read_batches
+from corehours.lake.coverage_store import Ledgers, editing_ledgers, read_ledgers
 from corehours.lake.layout import Lake
 from corehours.lake.sources import editing_state, read_state
 from corehours.tables import Mask
@@ -46,7 +49,6 @@ def _resume(lake: Lake) -> None:
     with editing_state(lake, target.name) as state:
         state.kind, state.named = state.kind or was.kind, True
         state.widen(was.times)
-        state.whole_history |= was.whole_history
         state.thin_files = sorted({*state.thin_files, *was.thin_files})
     if "held" in plan:
         _divide(lake, plan, plan["held"], target, was.kind)
@@ -89,12 +91,32 @@ def hand_over(lake: Lake, origin: str, target: Source) -> None:
     """If nothing is left of `origin`, what was known of it now describes `target`."""
     with editing_state(lake, origin) as was:
         was.roots = [root for root in was.roots if not target.holds(root)]
+    had = read_ledgers(lake, origin)
     if lake.job_files(origin) or lake.rejects_file(origin).exists():
+        _divide_coverage(lake, origin, target.name, Ledger.joined(had.values()).looked)
         return
-    with editing_state(lake, target.name) as state:
-        state.gaps = spans.union([*state.gaps, *was.gaps])
-        state.partly_read |= was.partly_read
+    _add_coverage(lake, target.name, had)
+    coverage_store.file_of(lake, origin).unlink(missing_ok=True)
     with lake.lock("swap"):
         for table in ("jobs", "rejects", "findings", "verdicts", "accepted"):
             shutil.rmtree(lake.root / table / f"source={origin}", ignore_errors=True)
     lake.state_file("sources", origin).unlink()
+
+
+def _add_coverage(lake: Lake, source: str, more: Ledgers) -> None:
+    with editing_ledgers(lake, source) as ledgers:
+        for schedd, ledger in more.items():
+            ledgers[schedd] = Ledger.joined([ledgers[schedd], ledger])
+
+
+def _divide_coverage(lake: Lake, origin: str, target: str, looked: int) -> None:
+    """A ledger does not say which file covered what, so each source gets what its rows prove."""
+    from corehours.lake import proven
+
+    _add_coverage(lake, target, proven.ledgers(proven.extents(lake, target), looked))
+    left = proven.ledgers(proven.extents(lake, origin), looked)
+    with editing_ledgers(lake, origin) as ledgers:
+        for schedd in left.keys() & ledgers.keys():
+            left[schedd].lost = ledgers[schedd].lost
+        ledgers.clear()
+        ledgers.update(left)

@@ -4,10 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 
-from corehours import spans
 from corehours.errors import unknown_name
-from corehours.lake.layout import Lake
-from corehours.spans import Span
+from corehours.lake.layout import Lake, from_json
 
 
 @dataclass
@@ -19,14 +17,8 @@ class SourceState:
     """False while it has a default name, which its rows give up once their path is configured."""
     roots: list[str] = field(default_factory=list)
     """The PATHs that it was read from."""
-    whole_history: bool = False
-    """False while it holds only extracts, which may leave jobs out."""
     times: list[int] = field(default_factory=list)
     """When its first and its newest record left the queue. Alerts read this, to spare a query."""
-    gaps: list[Span] = field(default_factory=list)
-    """When history was lost before it could be read."""
-    partly_read: dict[str, dict[str, list[Span]]] = field(default_factory=dict)
-    """For each file read only by week, the time that it `holds` and the time that has `landed`."""
     thin_files: list[int] = field(default_factory=list)
     """The ids of files with incomplete ads, whose rows give way to whole ones."""
     probes: dict[str, list[str]] = field(default_factory=dict)
@@ -40,17 +32,9 @@ class SourceState:
         if both := [*times, *self.times]:
             self.times = [min(both), max(both)]
 
-    @property
-    def unread(self) -> list[Span]:
-        return spans.union(
-            span
-            for file in self.partly_read.values()
-            for span in spans.subtract(file["holds"], file["landed"])
-        )
-
 
 def read_state(lake: Lake, source: str) -> SourceState:
-    return SourceState(**(lake.read_json(lake.state_file("sources", source)) or {}))
+    return from_json(SourceState, lake.read_json(lake.state_file("sources", source)) or {})
 
 
 def checked_name(lake: Lake, source: str | None) -> str:
@@ -63,6 +47,6 @@ def checked_name(lake: Lake, source: str | None) -> str:
 @contextmanager
 def editing_state(lake: Lake, source: str) -> Iterator[SourceState]:
     with lake.editing(lake.state_file("sources", source)) as document:
-        state = SourceState(**document)
+        state = from_json(SourceState, document)
         yield state
         document.update(asdict(state))

@@ -12,6 +12,9 @@ from corehours.lake.query import Connection
 from corehours.lake.sources import read_state
 from corehours.periods import Period
 
+_WENT_TO_GRID_ENGINE = "coalesce(grid_job_id LIKE '%sge/%' OR grid_job_id LIKE 'batch sge%', routed AND queue = 'grid')"
+"""True of an entrypoint's ad. A hold takes away its GridJobId, and `qdel` the job number in that."""
+
 _SLACK_MS = 3_600_000
 _PARTITIONS = {"source": "VARCHAR", "day": "DATE"}
 _SIDE = """STRUCT(
@@ -25,6 +28,7 @@ _VERDICT_TYPES = _PARTITIONS | {
     "unexplained_percent": "DOUBLE",
     "causes": "MAP(VARCHAR, STRUCT(jobs BIGINT, core_hours DOUBLE))",
     "summary_core_hours": "DOUBLE",
+    "uncovered_seconds": "DOUBLE",
     "diagnosis": "VARCHAR[]",
     "accepted": 'STRUCT(reason VARCHAR, "by" VARCHAR, "at" TIMESTAMPTZ)',
     "compared": "VARCHAR",
@@ -44,12 +48,16 @@ def define_view(
     files: Sequence[str],
     *,
     by_day: bool = True,
+    absent: Sequence[str] = (),
 ) -> None:
     """A view of Parquet files or globs, which may be none. A view cannot take bound parameters."""
     partitions = _PARTITIONS if by_day else {"source": "VARCHAR"}
     types = partitions | {column.name: schema.SQL_TYPES[column.type] for column in columns}
     if files:
-        names = ", ".join(f'"{column}"' for column in types)
+        names = ", ".join(
+            f"NULL::{kind} AS {column}" if column in absent else f'"{column}"'
+            for column, kind in types.items()
+        )
         query = (
             f"SELECT {names} FROM read_parquet([{', '.join(map(quoted, files))}], "
             f"hive_partitioning = true, hive_types = {partitions})"
@@ -93,7 +101,8 @@ def define_jobs(
 
 def define_rejects(database: Connection, lake: Lake, source: str = "*") -> None:
     files = patterns(lake, f"rejects/source={source}/rejects.parquet")
-    define_view(database, "rejects", schema.REJECTS, files, by_day=False)
+    absent = [] if lake.is_current else ["end_time"]
+    define_view(database, "rejects", schema.REJECTS, files, by_day=False, absent=absent)
 
 
 def define_all(
@@ -127,14 +136,19 @@ def define_site_jobs(
         for cluster in sources.values()
         if only == "*" and cluster.via and (times := read_state(lake, cluster.name).times)
     ]
-    repeats = (
-        f"({' OR '.join(forwarded)}) AND (grid_job_id LIKE '%sge/%' OR role = 'routed_source')"
-    )
+    repeats = f"({' OR '.join(forwarded)}) AND ({_WENT_TO_GRID_ENGINE} OR role = 'routed_source')"
     changes = (
         f"REPLACE (if({repeats}, 'forwarded', role) AS role, if({repeats}, 0, core_hours) AS "
         f"core_hours, if({repeats}, 0, allocated_core_hours) AS allocated_core_hours)"
     )
     database.execute(f"CREATE VIEW site_jobs AS SELECT * {changes if forwarded else ''} FROM jobs")
+
+
+def define_forwarded_ads(database: Connection, entrypoint_view: str) -> None:
+    database.execute(
+        f"CREATE VIEW forwarded_ads AS FROM {entrypoint_view} "
+        f"WHERE role = 'job' AND {_WENT_TO_GRID_ENGINE}"
+    )
 
 
 def _define_findings(database: Connection, lake: Lake, source: str) -> None:

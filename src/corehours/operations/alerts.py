@@ -8,11 +8,11 @@ from typing import Literal
 from corehours import periods
 from corehours.config import Settings
 from corehours.lake import verdict_store
+from corehours.lake.coverage_store import read_coverage
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
+from corehours.periods import DAY, DAY_MS
 from corehours.verdicts import Verdict
-
-_DAY_MS = 86_400_000
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,11 @@ def known_sources(settings: Settings, lake: Lake) -> list[str]:
 
 
 def first_whole_day(lake: Lake, source: str) -> date:
-    times = read_state(lake, source).times
-    return periods.EPOCH + timedelta(days=math.ceil(times[0] / _DAY_MS)) if times else date.max
+    if lake.is_current:
+        start = read_coverage(lake, source).start
+    else:  # Working out an older lake's coverage would take too long for a page.
+        start = min(read_state(lake, source).times, default=None)
+    return date.max if start is None else periods.EPOCH + math.ceil(start / DAY_MS) * DAY
 
 
 def may_alert(verdict: Verdict, first_day: date) -> bool:

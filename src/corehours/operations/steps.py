@@ -45,11 +45,13 @@ class OpenDaysError(CorehoursError):
     """The check was made and published, and some days need attention."""
 
 
-def land(source: str, period: Period | None = None) -> int:
+def land(source: str, period: Period | None = None, *, for_a_check: bool = False) -> int:
     """Brings a source up to date, and returns how many jobs were new."""
     settings = config.load()
     # A schedd cannot be asked for one week's bytes.
     result = ingest(settings, (), source, None if settings.source(source).schedd else period)
+    if for_a_check:
+        result = result.with_rejects_as_warnings()
     for warning in result.warnings:
         print(f"Warning: {warning}")
     print(f"{source}: {result.new_jobs:,} new jobs, {result.rejects:,} rejects.")
@@ -64,7 +66,8 @@ def extract(source: str, run: str, period: Period, *, only_its_bytes: bool, rech
     # Behind an entrypoint a job's two records can lie days apart, as when it is rerun or removed.
     margin = 7 * periods.DAY * len(entrypoint)
     for name in (source, *entrypoint):
-        land(name, Period(period.first - margin, period.last + margin) if only_its_bytes else None)
+        wanted = Period(period.first - margin, period.last + margin) if only_its_bytes else None
+        land(name, wanted, for_a_check=True)
     runs = schedule.with_rechecks(settings, source, period.last) if recheck else [period]
     asked, *checked = ([str(each.first), str(each.last)] for each in (period, *runs))
     return Check(source=source, run=run, asked=asked, periods=checked, as_of="")

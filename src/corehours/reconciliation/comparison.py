@@ -1,17 +1,18 @@
 """One source and period against GRACC, in four steps: pull, match, validate, publish."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 import pyarrow as pa
 
-from corehours import periods, tables, verdicts
+from corehours import periods, spans, tables, verdicts
 from corehours.errors import CorehoursError
 from corehours.gracc.documents import Gracc
 from corehours.lake import verdict_store
 from corehours.lake.layout import writing_to
+from corehours.periods import Period
 from corehours.reconciliation import judge, measures
-from corehours.reconciliation.diagnosis import diagnose, refuse_unfiltered_cluster
+from corehours.reconciliation.diagnosis import diagnose
 from corehours.reconciliation.pulling import Pull
 from corehours.reconciliation.workspace import Workspace
 from corehours.verdicts import Verdict
@@ -41,36 +42,68 @@ class Comparison(Workspace):
         self.load(hold_jobs=not totals)
         self.refuse_unknown_users()
         pull = Pull(self, gracc, location, given)
-        pull.totals() if totals else pull.documents()
+        if totals:
+            pull.totals(own_ids=not self.lacks_entrypoint(probes))
+        else:
+            pull.documents()
+
+    def look_up(self, gracc: Gracc, location: str) -> None:
+        """The pull for a question about single jobs, which refuses nothing and stores nothing."""
+        self.load()
+        pull = Pull(self, gracc, location, self.given_probes(()), remembers=False)
+        pull.probes_only() if self.lacks_entrypoint(()) else pull.documents()
+
+    def differing_days(self) -> set[date]:
+        """After a pull of totals: the period's days that have to be checked job by job."""
+        with self.lake.reading():
+            [(start, stop)] = self.run("expected_hours").fetchall()
+            days = self.column("differing_days", start_ms=start, stop_ms=stop)
+        return set(days).intersection(self.period.days)
 
     @property
     def by_totals(self) -> bool:
-        return self.has_table("gracc_totals")
+        return self.has_table("gracc_hours")
 
     def match(self, now: datetime) -> None:
         """All or nothing, and only once, so that a scheduler may retry it."""
-        if self.by_totals or self.has_table("books"):
+        if not self.has_table("documents") or self.has_table("books"):
             return
         self.database.begin()
-        self.run("documents")
         for own in (True, False):
             for likeness in ("all", "end", "start", "id"):
                 if (own and likeness == "all") or own in self.column("open_documents"):
                     self.run("pair", own=own, likeness=likeness)
         pending_since = now - timedelta(hours=self.settings.gracc.lag_hours)
+        self._mark_blind_spots()
         self.run(
-            "causes", pending_since=periods.to_ms(pending_since), uncovered=self.coverage.uncovered
+            "causes",
+            pending_since=periods.to_ms(pending_since),
+            may_have_local_users=self.may_have_local_users,
+            line_ends_earlier_ms=1000 * self.source.clock_tolerance_seconds * bool(self.source.via),
         )
         self.run("entries")
         self.run("credit")
         self.database.commit()
 
+    def _mark_blind_spots(self) -> None:
+        known = self.coverage
+        unreadable = self.database.sql("SELECT start_ms, stop_ms FROM unreadable").fetchall()
+        start, end = self.period.milliseconds
+        self.run(
+            "blind_spots",
+            narrow=spans.within(known.unknown, (start - periods.DAY_MS, end + periods.DAY_MS)),
+            wide=spans.union([*known.gaps, *known.outside, *unreadable]),
+            days_without_removed_jobs=[
+                day
+                for day in self.period.days
+                if spans.within(known.completed_only, Period(day, day).milliseconds)
+            ],
+        )
+
     def validate(self, location: str, now: datetime) -> list[Verdict]:
-        checks, by_totals, probes = self.settings.checks, self.by_totals, self.probes
-        if not by_totals:
-            refuse_unfiltered_cluster(self)
+        checks, by_totals = self.settings.checks, self.by_totals
         tolerance, clock_tolerance = checks.tolerance_percent, 0.0
-        if self.lacks_entrypoint(probes):
+        if self.lacks_entrypoint(self.probes.get(self.period.first, ())) and by_totals:
             tolerance = checks.totals_tolerance_percent
             clock_tolerance = self.source.clock_tolerance_seconds
         days = measures.day_books(self, now, clock_tolerance)
@@ -91,11 +124,12 @@ class Comparison(Workspace):
                 unexplained_percent=books.measures["unexplained_percent"],
                 causes=books.causes,
                 failed_checks=failures,
-                probes=probes,
+                probes=self.probes.get(books.day, []),
                 checked_against=location,
                 checked_at=now,
                 is_trial=is_trial,
                 summary_core_hours=books.summary_core_hours,
+                uncovered_seconds=books.measures["gap_seconds"] + books.measures["outside_seconds"],
                 compared="totals" if by_totals else "jobs",
                 diagnosis=notes.get(books.day, []),
             )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from corehours import periods
@@ -13,9 +13,11 @@ from corehours.reconciliation.workspace import Workspace
 from corehours.verdicts import CAUSES, Share, Totals, percent
 
 _COUNTED = (
-    "rejected_records ends_before_start negative_durations absurd_durations unknown_core_hours "
-    "reused_ids other_resource_types site_differs unknown_vo gpus_differ"
+    "rejected_records ends_before_start longer_than_life negative_durations absurd_durations "
+    "unknown_core_hours reused_ids other_resource_types unknown_vo gpus_differ cpu_differs"
 ).split()
+_SUMMARY_CATCHES_UP = timedelta(hours=48)
+_SUMMARY_IS_REDONE_FOR = timedelta(days=365)
 _ROUNDING_SECONDS = 0.5
 """GRACC adds up its core-hours in floating point."""
 
@@ -27,6 +29,8 @@ class DayBooks:
     gracc: Totals
     causes: dict[str, Share]
     unexplained_core_hours: float
+    whole_core_hours: float
+    """The larger side, less what is not for GRACC."""
     measures: dict[str, float]
     summary_core_hours: float | None = None
 
@@ -37,58 +41,81 @@ def hours(core_seconds: Decimal | float) -> float:
 
 def day_books(work: Workspace, now: datetime, clock_tolerance: float) -> list[DayBooks]:
     """`clock_tolerance` is for totals: the seconds by which each job may have been timed otherwise."""
-    by_totals, by_day = work.has_table("gracc_totals"), defaultdict(list)
+    by_totals, by_day = work.has_table("gracc_hours"), defaultdict(list)
     with work.lake.reading():
         for row in rows(work.run("expected_totals" if by_totals else "day_causes")):
             by_day[row["day"]].append(row)
         counts = work.run("day_health").fetchall()
+    totals = {}
     if by_totals:
         totals = {row["day"]: row for row in rows(work.database.execute("FROM gracc_totals"))}
-        raw_hours = {day: total["core_hours"] for day, total in totals.items()}
+        counts += [(day, "unknown_vo", total["unknown_vo"]) for day, total in totals.items()]
     else:
         counts += work.run("day_credit").fetchall()
-        raw_hours = dict(work.run("day_own_hours").fetchall())
     counted = {(day, sign): count for day, sign, count in counts}
-    summary = {day: sums for day, *sums in work.run("day_summary").fetchall()}
-    [[has_summary]] = work.database.sql("FROM has_summary").fetchall()
+    summaries = {row["day"]: row for row in rows(work.run("day_summary"))}
     days = []
     for day in work.period.days:
-        hours_left = (Period(day, day).end - now).total_seconds() / 3600
+        age = now - Period(day, day).end
+        measures = {sign: counted.get((day, sign), 0) for sign in _COUNTED} | {
+            "hours_left": max(-age.total_seconds() / 3600, 0),
+            "gap_seconds": work.coverage.gap_seconds(day),
+            "outside_seconds": work.coverage.outside_seconds(day) if age >= timedelta() else 0,
+        }
         if by_totals:
-            is_recent = hours_left > -work.settings.gracc.lag_hours
-            by_day[day] += _remainder(
-                by_day[day],
-                totals.get(day),
-                is_recent,
-                work.coverage.encloses(day),
-                clock_tolerance,
-            )
+            is_recent = age < timedelta(hours=work.settings.gracc.lag_hours)
+            doubts = ("gap_seconds", "outside_seconds", "rejected_records")
+            is_covered = not any(measures[name] for name in doubts)
+            actual = totals.get(day, defaultdict(int))
+            by_day[day] += _remainder(by_day[day], actual, is_recent, is_covered, clock_tolerance)
+            by_day[day] += _misnamed(actual)
         books = _books(day, by_day[day])
-        if by_totals and day in totals:
+        if day in totals:
             books.gracc.first_end, books.gracc.last_end = (
                 periods.from_ms(totals[day][f"{end}_end_ms"]) for end in ("first", "last")
             )
-        credited, elsewhere = summary.get(day, (0, 0))
-        books.summary_core_hours = credited if has_summary else None
-        raw = raw_hours.get(day, 0) if has_summary and hours_left < -1 else credited
-        books.measures |= {sign: counted.get((day, sign), 0) for sign in _COUNTED}
-        rejected = books.measures["rejected_records"]
-        is_empty = not (books.local.jobs or books.gracc.jobs)
-        books.measures |= {
-            "rejected_percent": percent(rejected, rejected + books.local.jobs),
-            "hours_left": max(hours_left, 0),
-            "gap_seconds": work.coverage.gap_seconds(day),
-            "empty_outside_history": int(is_empty and not work.coverage.encloses(day)),
-            "summary_differs_percent": percent(abs(credited - raw), max(credited, raw)),
-            "summary_other_site_hours": elsewhere,
-        }
+        rejected = measures["rejected_records"]
+        measures["rejected_percent"] = percent(rejected, rejected + books.local.jobs)
+        books.measures |= measures
+        _add_summary(books, summaries.get(day), age)
         days.append(books)
     return days
 
 
+def _add_summary(books: DayBooks, summary: Row | None, age: timedelta) -> None:
+    """Sites are credited from the summary, so hours that do not reach it are unexplained too."""
+    books.summary_core_hours = summary["credited"] if summary else None
+    summary = summary or defaultdict(int)
+    should_be_whole = _SUMMARY_CATCHES_UP <= age <= _SUMMARY_IS_REDONE_FOR
+    short = summary["short"] * should_be_whole
+    # Within the hour, the summary has not even been made.
+    differs = (summary["short"] - short + summary["surplus"]) * (age > timedelta(hours=1))
+    books.measures |= {
+        "summary_short_percent": percent(short, summary["raw"]),
+        "summary_other_site_percent": percent(summary["other_site"], summary["raw"]),
+        "summary_differs_percent": percent(differs, max(summary["credited"], summary["raw"])),
+    }
+    if (lost := short + summary["other_site"]) > hours(_ROUNDING_SECONDS):
+        books.unexplained_core_hours += lost
+        books.measures["unexplained_percent"] += percent(lost, books.whole_core_hours)
+
+
+def _misnamed(actual: Row) -> list[Row]:
+    """What totals show of hours that earn nothing. They are in GRACC's side already."""
+    found = {
+        "site_differs": (actual["other_site_jobs"], Decimal(actual["other_site_hours"] * 3600)),
+        "no_cores": (actual["coreless_jobs"], 0),
+    }
+    return [
+        defaultdict(int, {"cause": cause, "jobs": jobs, "at_stake": seconds})
+        for cause, (jobs, seconds) in found.items()
+        if jobs
+    ]
+
+
 def _remainder(
     expected: Sequence[Row],
-    actual: Row | None,
+    actual: Row,
     is_recent: bool,
     is_covered: bool,
     clock_tolerance: float,
@@ -97,7 +124,6 @@ def _remainder(
     sent_jobs, sent_wall, sent_seconds = (
         sum(row[f"gracc_{name}"] for row in expected) for name in ("jobs", "wall", "seconds")
     )
-    actual = actual or defaultdict(int)
     jobs = actual["jobs"] - sent_jobs
     wall = Decimal(actual["wall_seconds"]) - sent_wall
     seconds = Decimal(actual["core_hours"] * 3600) - sent_seconds
@@ -139,6 +165,7 @@ def _books(day: date, causes: Sequence[Row]) -> DayBooks:
         _totals(causes, "gracc"),
         {cause: shares[cause] for cause in CAUSES if cause in shares},
         hours(total("at_stake", "drift")),
+        hours(larger_side("seconds")),
         {
             "unexplained_percent": percent(total("at_stake", "drift"), larger_side("seconds")),
             "drifting_jobs_percent": percent(total("jobs", "drift"), larger_side("jobs")),

@@ -1,114 +1,145 @@
 """Brings into a workspace all of GRACC that a period's verdicts rest on."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from corehours import tables
-from corehours.gracc.documents import Gracc, Search
+from corehours.gracc.documents import HOURLY, Gracc, Search
 from corehours.lake import query
 from corehours.lake.layout import writing_to
 from corehours.lake.sources import editing_state
+from corehours.periods import DAY_MS, Period
 from corehours.reconciliation.workspace import Workspace
 
 _IDS_AT_ONCE = 200_000
 _SAMPLE_DAYS = 24
 _SAMPLE_PER_DAY = 40
+_OWNER_DAYS = 7
+"""An owner whom GRACC credits within this many days of a job is known to the probe."""
 
 
 class Pull:
-    def __init__(self, work: Workspace, gracc: Gracc, location: str, given: Sequence[str]) -> None:
+    def __init__(
+        self,
+        work: Workspace,
+        gracc: Gracc,
+        location: str,
+        given: Sequence[str],
+        *,
+        remembers: bool = True,
+    ) -> None:
         """Unless probes are `given`, any that reports the source's jobs is one of its own."""
         self._work, self._gracc, self._location, self._given = work, gracc, location, given
-        self._remembered = [] if given else work.state.probes.get(location, [])
+        self._in_period = Search(ended=work.period.milliseconds)
+        self._usual, self._remembers = list(given), remembers
 
     def documents(self) -> None:
         work = self._work
-        self._find_probes()
-        self._from_own_probes(work.probes)
-        self._from_other_probes()
-        self._from_own_probes(self._adopt_probes())
+        self._find_usual_probes()
+        for search in self._own_and_other_probes(self._in_period):
+            self._keep(search)
+        probes = self._settle_probes()
+        if unusual := [probe for probe in probes if probe not in self._usual]:
+            self._keep(replace(self._in_period, probes=unusual))
+        work.run("documents")
         work.run("unsettled")
-        for batch in self._batches("unsettled_ids"):
-            self._keep(Search(ids=batch["gracc_id"].to_pylist()))
-        if work.ask("needs_other_days"):
+        self._look_on_other_days()
+        [days] = work.run("summary_days").fetchall()
+        self._summary(probes, Period(*days))
+
+    def probes_only(self) -> list[str]:
+        """Just what says which jobs are expected. Returns the probes."""
+        self._find_usual_probes()
+        return self._settle_probes()
+
+    def totals(self, *, own_ids: bool) -> None:
+        """`own_ids` is whether GRACC knows the jobs by the ids that they have here."""
+        work = self._work
+        self._summary(self.probes_only(), work.period)
+        searches = [replace(self._in_period, probes=self._usual)]
+        if own_ids:
             with work.lake.reading():
-                work.run("other_days")
-        for batch in self._batches("unanswered_ids"):
-            self._keep(Search(ids=batch["gracc_id"].to_pylist(), quarantined=True), "quarantined")
-        self._finish()
+                [ended] = work.run("expected_hours").fetchall()
+            searches = self._own_and_other_probes(Search(ended=ended))
+        hourly = pa.concat_tables([HOURLY.empty_table(), *map(self._gracc.hourly, searches)])
+        work.database.register("hourly", hourly)
+        work.run("gracc_totals")
 
-    def totals(self) -> None:
+    def _find_usual_probes(self) -> None:
+        """By a sample of the whole history, so that the period has no say in them."""
         work = self._work
-        self._find_probes()
-        search = Search(probes=work.probes, ended=work.period.milliseconds)
-        work.run("gracc_totals", days=[total._asdict() for total in self._gracc.totals(search)])
-        self._finish()
-
-    def _find_probes(self) -> None:
-        work = self._work
-        self._add_probes(self._given or self._remembered[:1], self._remembered[1:])
-        days = [day for day in work.lake.days("jobs", work.source.name) if day]
-        # The sample does not depend on the period, so neither does the main probe.
+        days = [day for day in work.lake.days("jobs", work.reported_source) if day]
         sampled = [] if self._given else days[:: -max(len(days) // _SAMPLE_DAYS, 1)]
-        if work.has_entrypoint_history:  # Only days near the period are joined with its ads.
-            sampled = sampled and work.period.days[:_SAMPLE_DAYS]
         with work.lake.reading():
             ids = work.column("sample", days=sampled, per_day=_SAMPLE_PER_DAY)
-        if not work.probes:
-            self._keep(Search(ids=ids))
-            self._adopt_probes(among="sample")
+        if not self._given:
+            self._keep(Search(ids=ids), "sample_documents")
+            self._usual = self._remember(work.column("sample_probes"))
+        work.run("usual_probes", probes=self._usual, is_given=bool(self._given))
 
-    def _add_probes(self, main: Sequence[str], others: Sequence[str]) -> None:
-        self._work.run("add_probes", probes=list(main), is_main=True)
-        self._work.run("add_probes", probes=list(others), is_main=False)
-
-    def _adopt_probes(self, among: str = "period") -> list[str]:
-        found = [] if self._given else self._work.column("found_probes", among=among)
-        main = int(not self._work.probes)
-        self._add_probes(found[:main], found[main:])
-        return found
-
-    def _from_own_probes(self, probes: Sequence[str]) -> None:
-        if probes:
-            self._keep(Search(probes=probes, ended=self._work.period.milliseconds))
-
-    def _from_other_probes(self) -> None:
-        for batch in self._batches("period_ids"):
-            first, last = pc.min(batch["earliest"]).as_py(), pc.max(batch["latest"]).as_py()
-            if first is not None:
-                days = (first - first % tables.DAY_MS, last - last % tables.DAY_MS + tables.DAY_MS)
-                ids = batch["gracc_id"].to_pylist()
-                self._keep(Search(ids=ids, other_than=self._work.probes, ended=days))
-
-    def _finish(self) -> None:
+    def _remember(self, found: list[str]) -> list[str]:
+        """If GRACC has none of the sample any more, the probes that it once had stand in."""
         work = self._work
-        probes = work.probes
-        summary = (
-            self._gracc.summary(Search(probes=probes, ended=work.period.milliseconds))
-            if probes
-            else None
-        )
-        if summary is not None:
-            work.run("add_summary", rows=[row._asdict() for row in summary])
-        if not self._given and set(probes) != set(self._remembered):
+        before = work.state.probes.get(self._location, [])
+        if found and found != before and self._remembers:
             with (
                 writing_to(work.settings.lake),
                 editing_state(work.lake, work.source.name) as state,
             ):
-                known = state.probes.get(self._location, [])
-                state.probes[self._location] = list(dict.fromkeys(known + probes))
+                state.probes[self._location] = found
+        return found or before
 
-    def _batches(self, transform: str) -> Iterator[pa.RecordBatch]:
+    def _own_and_other_probes(self, when: Search) -> list[Search]:
+        """All that the usual probes sent, and what any other sent from the same schedds or hosts."""
+        with self._work.lake.reading():
+            origins = self._work.column("origins", schedds=self._work.schedds)
+        own = replace(when, probes=self._usual)
+        others = replace(when, origins=origins, other_than=self._usual)
+        return [own] * bool(self._usual) + [others] * bool(origins)
+
+    def _settle_probes(self) -> list[str]:
+        """Works out each day's probes, and with them which jobs are expected. Returns them all."""
+        work = self._work
+        with work.lake.reading():
+            probes = work.column("day_probes")
+            work.run("skips")
+            needs_owners = work.may_have_local_users or work.ask("needs_owners")
+        if probes and needs_owners:
+            start, end = work.period.milliseconds
+            ended = start - _OWNER_DAYS * DAY_MS, end + _OWNER_DAYS * DAY_MS
+            work.database.register("credited", self._gracc.credited(Search(probes, ended=ended)))
+            work.run("credited_owners", days_either_side=_OWNER_DAYS)
+        return probes
+
+    def _look_on_other_days(self) -> None:
+        work = self._work
+        if sum(self._keep(Search(ids=ids)) for ids in self._batches("unsettled_ids")):
+            work.run("documents")
+        if work.ask("needs_other_days"):
+            with work.lake.reading():
+                work.run("other_days")
+        for ids in self._batches("unanswered_ids"):
+            self._keep(Search(ids=ids, quarantined=True), "quarantined")
+
+    def _summary(self, probes: Sequence[str], days: Period) -> None:
+        search = Search(probes=probes, ended=days.milliseconds)
+        if probes and (summary := self._gracc.summary(search)) is not None:
+            self._work.run("add_summary", rows=[row._asdict() for row in summary])
+        self._work.run("names")
+
+    def _batches(self, transform: str) -> Iterator[list[str]]:
         # A cursor of its own, since each batch leads to inserts.
         with self._work.database.cursor() as cursor:
-            yield from query.relation(cursor, f"reconcile/{transform}").to_arrow_reader(
-                _IDS_AT_ONCE
-            )
+            ids = query.relation(cursor, f"reconcile/{transform}")
+            for batch in ids.to_arrow_reader(_IDS_AT_ONCE):
+                yield batch["gracc_id"].to_pylist()
 
-    def _keep(self, search: Search, table: str = "pulled") -> None:
+    def _keep(self, search: Search, table: str = "pulled") -> int:
+        """Returns how many documents it found."""
+        database, found = self._work.database, 0
         for page in self._gracc.find(search):
             if page.num_rows:
-                columns = self._work.database.table(table).columns
-                self._work.database.from_arrow(page.select(columns)).insert_into(table)
+                database.from_arrow(page.select(database.table(table).columns)).insert_into(table)
+                found += page.num_rows
+        return found

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import date
 
 import pyarrow as pa
 
@@ -13,11 +12,11 @@ from corehours.errors import CorehoursError
 from corehours.gracc.documents import Gracc
 from corehours.gracc.opening import open_gracc
 from corehours.lake import query
-from corehours.lake.layout import Lake
+from corehours.lake.layout import Lake, open_for_writing, writing_to
 from corehours.periods import Period
 from corehours.reconciliation import judge
 from corehours.reconciliation.comparison import Comparison
-from corehours.verdicts import CAUSES, Status, Verdict
+from corehours.verdicts import Status, Verdict
 
 
 @dataclass
@@ -48,6 +47,8 @@ def reconcile(
     totals_first: bool = False,
 ) -> None:
     judge.start()
+    with writing_to(settings.lake):
+        open_for_writing(settings.lake)
     with open_gracc(location, settings.gracc) as gracc:
         for name in sources:
             checker = _Checker(settings, name, gracc, location, probes, result)
@@ -78,13 +79,8 @@ class _Checker:
             return
         with self._comparison(period) as comparison:
             days = self._verdicts(comparison, totals=True)
-            differing: set[date] = set()
-            if not comparison.lacks_entrypoint(self.probes):
-                differing = {
-                    v.day
-                    for v in days
-                    if any(CAUSES[c].counts_as in ("drift", "incomplete") for c in v.causes)
-                }
+            is_all_there_is = comparison.lacks_entrypoint(self.probes)
+            differing = set() if is_all_there_is else comparison.differing_days()
             self._publish(comparison, [verdict for verdict in days if verdict.day not in differing])
         for run in periods.runs_of(differing):
             self.check(run)

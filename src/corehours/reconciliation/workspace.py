@@ -1,16 +1,20 @@
 """One source and period in a working database. All that is found stays there, for any process."""
 
 from dataclasses import asdict
+from datetime import date
 from functools import cached_property
 from typing import Any
 
+from corehours import periods
 from corehours.config import Settings, Source
+from corehours.coverage.known import Coverage
 from corehours.errors import CorehoursError, nearest_name
 from corehours.lake import query, views
+from corehours.lake.coverage_store import read_ledgers
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
 from corehours.periods import Period
-from corehours.reconciliation.coverage import Coverage
+from corehours.reconciliation import entrypoint
 
 
 class Workspace:
@@ -21,16 +25,29 @@ class Workspace:
         settings: Settings,
         source: Source,
         period: Period,
+        *,
+        with_undated: bool = False,
     ) -> None:
+        """`with_undated` takes in the jobs that have no day too."""
         self.database, self.lake, self.settings = database, lake, settings
-        self.source, self.period = source, period
+        self.source, self.period, self._with_undated = source, period, with_undated
         self.state = read_state(lake, source.name)
+        self.schedds: list[str] = []
 
     @cached_property
     def has_entrypoint_history(self) -> bool:
         """Whether the source's entrypoint has been read."""
         times = read_state(self.lake, self.source.via).times if self.source.via else []
         return bool(times)
+
+    @property
+    def reported_source(self) -> str:
+        """The source whose job ids GRACC is sent."""
+        return self.source.via if self.has_entrypoint_history else self.source.name
+
+    @property
+    def may_have_local_users(self) -> bool:
+        return self.state.kind == "gridengine" and not self.source.users
 
     def load(self, *, hold_jobs: bool = True) -> None:
         name = self.source.name
@@ -41,18 +58,18 @@ class Workspace:
             )
         if self.source.via and self.state.kind == "htcondor":
             raise CorehoursError(f"`via` is for Grid Engine, and {name!r} is HTCondor. Remove it.")
+        query.run(self.database, "lake/vo_names")
         self.run("setup", users=list(self.source.users))
+        # Coverage is written after its rows and read before them, so it never claims too much.
+        self._load_coverage()
         with self.lake.reading():
-            coverage = self._coverage_of(name)
+            for each in dict.fromkeys((self.reported_source, name)):
+                self._place_rejects(each)
+            views.define_jobs(self.database, self.lake, self.reported_source, name="reported_jobs")
             if self.has_entrypoint_history:
-                coverage = coverage.shared_with(self._coverage_of(self.source.via))
-                views.define_jobs(self.database, self.lake, self.source.via, name="entrypoint")
-            views.define_jobs(self.database, self.lake, name)
-            views.define_rejects(self.database, self.lake, name)
+                entrypoint.link_lines_to_ads(self.database, self._parameters)
             self.run("records_via" if self.has_entrypoint_history else "records")
             self.run("period_jobs" if hold_jobs else "all_jobs")
-            self.run("skips")
-            self.run("history", **asdict(coverage), is_extract=not self.state.whole_history)
             if self.state.kind == "htcondor" and self.ask("only_routed_sources"):
                 raise CorehoursError(
                     f"Source {name!r} holds only the sources of routed jobs, as an entrypoint's "
@@ -60,31 +77,45 @@ class Workspace:
                     "(usually /var/lib/condor/spool) instead."
                 )
 
+    def _load_coverage(self) -> None:
+        ledgers = read_ledgers(self.lake, self.reported_source)
+        self.schedds = [schedd for schedd in ledgers if schedd]
+        coverage = Coverage.of(ledgers)
+        if self.has_entrypoint_history:
+            coverage = coverage.shared_with(Coverage.of(read_ledgers(self.lake, self.source.name)))
+        self.run("history", **asdict(coverage))
+
+    def _place_rejects(self, source: str) -> None:
+        """Leaves `jobs` as that source's."""
+        views.define_jobs(self.database, self.lake, source)
+        if self.lake.rejects_file(source).exists():
+            views.define_rejects(self.database, self.lake, source)
+            earlier = [d for d in self.lake.days("jobs", source) if d and d < self.period.first]
+            self.run("unreadable", since=max(earlier, default=periods.EPOCH))
+
     def refuse_unknown_users(self) -> None:
         """After a typo in `users` nothing would be expected of GRACC, and every day would pass."""
         with self.lake.reading():
-            if not (self.source.users and self.ask("none_of_users")):
+            if not self.source.users or self.ask("has_job_of_users"):
                 return
             owners = dict(self.run("owners").fetchall())
-        if not any(owners.values()):
+        if owners and not any(owners.values()):
             raise CorehoursError(
                 f"`users` in [sources.{self.source.name}] matches none of the source's owners, so "
                 f"no job would be checked. {nearest_name(self.source.users[0], owners)}"
             )
 
-    def _coverage_of(self, name: str) -> Coverage:
-        views.define_jobs(self.database, self.lake, name)
-        return Coverage.of(self.database, read_state(self.lake, name))
-
     @cached_property
     def coverage(self) -> Coverage:
-        return Coverage(*self.database.sql("SELECT first, last, gaps FROM history").fetchall()[0])
+        return Coverage(**query.rows(self.database.execute("FROM history"))[0])
 
-    @property
-    def probes(self) -> list[str]:
-        """The main ones first."""
-        names = self.database.sql("SELECT probe FROM probes ORDER BY is_main DESC, probe")
-        return [name for [name] in names.fetchall()]
+    @cached_property
+    def probes(self) -> dict[date, list[str]]:
+        """Those that count on each day, the main one first."""
+        by_day = (
+            "SELECT day, list(probe ORDER BY rank) FROM day_probes WHERE is_active GROUP BY day"
+        )
+        return dict(self.database.execute(by_day).fetchall())
 
     def has_table(self, name: str) -> bool:
         return bool(
@@ -96,6 +127,7 @@ class Workspace:
         return {
             "first_day": self.period.first,
             "last_day": self.period.last,
+            "with_undated": self._with_undated,
             "site": self.source.site,
             "clock_tolerance": self.source.clock_tolerance_seconds,
         }

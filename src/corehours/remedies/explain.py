@@ -1,24 +1,33 @@
-"""One job side by side: its record, what the probe should make of it, and GRACC's documents."""
+"""One job side by side: its record, what the probe should make of it, and GRACC's documents.
+
+Its day is checked as `reconcile` checks it, and the job's cause is read from those books.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
 
 from corehours import periods
-from corehours.config import Settings, Source
+from corehours.config import Settings
 from corehours.errors import CorehoursError
-from corehours.gracc.documents import Gracc
+from corehours.gracc.documents import Gracc, Search
 from corehours.gracc.opening import open_gracc
 from corehours.lake import query, views
 from corehours.lake.layout import Lake
 from corehours.lake.query import Row
-from corehours.lake.sources import checked_name
+from corehours.lake.sources import checked_name, read_state
 from corehours.periods import Period
 from corehours.reconciliation.comparison import Comparison
-from corehours.remedies.documents import NEAR, compared, documents_of, values_of, without_kin
+from corehours.remedies.conclusions import conclusion, differing_fields
 from corehours.remedies.originals import originals
 
 MOST_JOBS = 10
+_MOST_DOCUMENTS = 5
+ABOUT = ("probe", "site", "vo", "index_name", "document_id", "quarantine")
+COMPARED = ("owner", "resource_type", "start_time", "end_time", "wall_seconds", "cores")
 
 
 @dataclass
@@ -34,30 +43,27 @@ class Explanation:
     """Each has `differs`: the fields in which it is not as expected."""
     conclusion: str
     record: str | None = None
+    cause: str | None = None
+    """As `reconcile` gives it; None where that does not go job by job."""
 
 
 def explain(
     settings: Settings, job: str, source: str | None, period: Period | None, location: str
 ) -> tuple[list[Explanation], int]:
     """The latest few jobs of that name, and how many there are in all."""
-    lake = Lake(settings.lake)
+    lake, job = Lake(settings.lake), job.strip()
     with query.scratch_database() as database, lake.reading():
-        views.define_jobs(database, lake, checked_name(lake, source), period and _around(period))
+        views.define_jobs(database, lake, checked_name(lake, source), period)
         days = {"first_day": period and period.first, "last_day": period and period.last}
-        places = query.rows(
-            query.run(database, "explain/find", job=job.strip(), most=MOST_JOBS, **days)
-        )
+        places = query.rows(query.run(database, "explain/find", job=job, most=MOST_JOBS, **days))
         views.define_all(database, lake, {}, mentioned_in="findings")
-        listed = query.run(database, "explain/only_in_gracc", job=job.strip()).fetchall()
+        listed = query.run(database, "explain/only_in_gracc", job=job).fetchall()
     with open_gracc(location, settings.gracc) as gracc:
-        found = [_explain(lake, settings, gracc, location, place) for place in places]
+        books = _Books(lake, settings, gracc, location)
+        found = list(books.explain(places))
         if not places and (listed or re.search("#|^SGE:", job)):
-            gracc_id = (
-                listed[0][0] if listed else re.sub(r"^(?!condor\.|SGE:)", "condor.", job.strip())
-            )
-            if documents := compared(documents_of(gracc, [gracc_id]), None, ()):
-                conclusion = "Your history lacks it."
-                found = [Explanation(None, job, gracc_id, None, None, None, documents, conclusion)]
+            gracc_id = listed[0][0] if listed else re.sub(r"^(?!condor\.|SGE:)", "condor.", job)
+            found = books.explain_id(job, gracc_id, [source] if source else lake.source_names())
     if not found:
         raise CorehoursError(
             f"The lake has no job {job!r}{f' in {period}' if period else ''}. Give its number "
@@ -66,83 +72,109 @@ def explain(
     return found, places[0]["total"] if places else 0
 
 
-def _around(period: Period) -> Period:
-    """With the days on which a record may have a document that could be taken for the period's."""
-    return Period(max(period.first - 2 * NEAR, periods.EPOCH), period.last + 2 * NEAR)
+@dataclass
+class _Books:
+    lake: Lake
+    settings: Settings
+    gracc: Gracc
+    location: str
 
+    @contextmanager
+    def _checked(self, source: str, period: Period | None) -> Iterator[Comparison]:
+        """Without a period, the jobs that have no day."""
+        with query.scratch_database() as database:
+            work = Comparison(
+                database,
+                self.lake,
+                self.settings,
+                self.settings.source(source),
+                period or Period(periods.EPOCH, periods.EPOCH),
+                with_undated=not period,
+            )
+            work.look_up(self.gracc, self.location)
+            work.match(periods.now())
+            yield work
 
-def _explain(
-    lake: Lake, settings: Settings, gracc: Gracc, location: str, place: Row
-) -> Explanation:
-    source, day = settings.source(place["source"]), place["day"] or periods.EPOCH
-    with query.scratch_database() as database:
-        work = Comparison(database, lake, settings, source, Period(day, day))
-        work.load(hold_jobs=False)
-        given = work.given_probes(())
-        work.run(
-            "add_probes", probes=list(given or work.state.probes.get(location, [])), is_main=True
+    def explain(self, places: Sequence[Row]) -> Iterator[Explanation]:
+        def days_of(place: Row) -> tuple[str, Period | None]:
+            return place["source"], place["day"] and Period(place["first_day"], place["day"])
+
+        for (source, period), alike in groupby(places, days_of):
+            with self._checked(source, period) as work:
+                yield from (self._explain(work, place) for place in alike)
+
+    def _explain(self, work: Comparison, place: Row) -> Explanation:
+        database, is_matched = work.database, work.has_table("causes")
+        [job] = query.rows(query.run(database, "explain/job", **place))
+        entries, tasks = [], 0
+        if is_matched:
+            entries = query.rows(query.run(database, "explain/entries", **job))
+            [[tasks]] = query.run(database, "explain/counted_tasks", **job).fetchall()
+        gracc_id = job["gracc_id"] if is_matched else None
+        reason = job["skip"] or ("a parallel job's task line" if job["role"] == "task" else None)
+        documents = [entry for entry in entries if entry["gracc_id"]]
+        if gracc_id and not documents:
+            documents = self._documents(gracc_id, quarantined=True)
+        record = originals(self.lake, [place | {"left_ms": job["left_ms"]}]).get(place["gracc_id"])
+        return Explanation(
+            work.source.name,
+            job["job_id"],
+            gracc_id,
+            _values(job) | {"file": place["file"], "file_offset": place["file_offset"]},
+            _values(job, "sent_") if gracc_id and not reason else None,
+            reason,
+            list(map(_shown, documents[:_MOST_DOCUMENTS])),
+            conclusion(entries, reason, tasks * (job["role"] == "job")),
+            record.decode(errors="replace") if record else None,
+            entries[0]["cause"] if entries else None,
         )
-        with lake.reading():
-            [job, *_] = query.rows(query.run(database, "explain/record", **place))
-    gracc_id = None if work.lacks_entrypoint(()) else job["gracc_id"]
-    reason = job["skip"] or ("a parallel job's task line" if job["role"] == "task" else None)
-    expected = values_of(job, "sent_")
-    kin = [] if job["is_via"] else place["kin"] or []
-    task_ids = (other["gracc_id"] for other in kin if other["is_own_task"])
-    found = documents_of(gracc, sorted({gracc_id, *task_ids})) if gracc_id else []
-    own, counted_tasks = without_kin(found, expected | {"gracc_id": gracc_id}, kin)
-    documents = compared(own, expected, given)
-    conclusions = list(_conclusions(work, job, reason, documents))
-    if counted_tasks:
-        conclusions.append(
-            f"But it also counts {counted_tasks} of the job's task lines, each with its full slots."
-        )
-    record = originals(lake, [place | {"left_ms": job["left_ms"]}]).get(place["gracc_id"])
-    return Explanation(
-        source.name,
-        job["job_id"],
-        gracc_id,
-        values_of(job) | {"file": place["file"], "file_offset": place["file_offset"]},
-        expected if gracc_id and not reason else None,
-        reason,
-        documents,
-        " ".join(conclusions),
-        record.decode(errors="replace") if record else None,
-    )
+
+    def explain_id(self, job: str, gracc_id: str, sources: Sequence[str]) -> list[Explanation]:
+        """For a job that no history has."""
+        documents = self._documents(gracc_id) + self._documents(gracc_id, quarantined=True)
+        if not documents:
+            return []
+        shown = list(map(_shown, documents[:_MOST_DOCUMENTS]))
+        found = Explanation(None, job, gracc_id, None, None, None, shown, "Your history lacks it.")
+        if documents[0]["quarantine"] or not (end := shown[0]["end_time"]):
+            return [found]
+        for source in sources:
+            if read_state(self.lake, source).kind == "htcondor-table":
+                continue
+            with self._checked(source, Period(end.date(), end.date())) as work:
+                stray = {"local_row": None, "gracc_id": gracc_id}
+                if work.has_table("causes") and (
+                    entries := query.rows(query.run(work.database, "explain/entries", **stray))
+                ):
+                    found.source, found.cause = source, entries[0]["cause"]
+                    found.conclusion = conclusion(entries, None, 0)
+                    break
+        return [found]
+
+    def _documents(self, gracc_id: str, *, quarantined: bool = False) -> list[Row]:
+        """The latest first."""
+        pages = self.gracc.find(Search(ids=[gracc_id], quarantined=quarantined))
+        found = {row["document_id"]: row for page in pages for row in page.to_pylist()}
+        return sorted(found.values(), key=lambda row: -(row["end_ms"] or 0))
 
 
-def _conclusions(
-    work: Comparison, job: Row, reason: str | None, documents: Sequence[Row]
-) -> Iterator[str]:
-    credited = [document for document in documents if not document["quarantine"]]
-    if reason:
-        yield f"GRACC should not have it: {reason}."
-        if credited:
-            yield "Yet it has a document with this id."
-    elif work.lacks_entrypoint(()):
-        yield (
-            "GRACC knows it only by its entrypoint's id. "
-            "To look it up, set `via` and ingest that history."
-        )
-    elif job["is_in_later_run"]:
-        yield "Its time is reported with the job's last run."
-    elif not job["gracc_id"]:
-        yield (
-            "The entrypoint's history has no ad for it, "
-            "so it was lost on the hop from cluster to entrypoint."
-        )
-    elif not credited:
-        where = "It is in GRACC's quarantine" if documents else "GRACC lacks it"
-        yield f"{where}, so it earns no credit."
-    else:
-        yield from _against_documents(work.source, job, credited)
+def _moment(milliseconds: int | None) -> datetime | None:
+    return None if milliseconds is None else periods.from_ms(milliseconds)
 
 
-def _against_documents(source: Source, job: Row, credited: Sequence[Row]) -> list[str]:
-    faults = [f"GRACC counts it {len(credited)} times."] if credited[1:] else []
-    if differs := credited[0]["differs"]:
-        faults.append(f"GRACC differs in {', '.join(differs)}.")
-    late = abs((job["timed_wall"] or 0) - (job["sent_wall"] or 0))
-    if job["cores"] != job["sent_cores"] or late > source.clock_tolerance_seconds:
-        faults.append("The entrypoint has other cores or another wall time than the cluster.")
-    return faults or ["GRACC agrees."]
+def _values(row: Row, prefix: str = "") -> Row:
+    wall, cores = row[f"{prefix}wall"], row[f"{prefix}cores"]
+    return {
+        "owner": row["owner"],
+        "resource_type": row["resource_type"],
+        "start_time": _moment(row[f"{prefix}start_ms"]),
+        "end_time": _moment(row[f"{prefix}end_ms"]),
+        "wall_seconds": wall,
+        "cores": None if cores is None else int(cores),
+        "core_hours": None if wall is None or cores is None else wall * cores / 3600,
+    }
+
+
+def _shown(document: Row) -> Row:
+    about = {name: document[name] for name in ABOUT}
+    return _values(document) | about | {"differs": differing_fields(document)}

@@ -20,12 +20,15 @@ TICKET_CAUSES = (
     "cores_differ",
     "wall_differs",
     "time_differs",
+    "site_differs",
+    "vo_differs",
+    "no_cores",
     "double_counted",
     "unexpected_in_gracc",
 )
 TICKET_COLUMNS = (
     "gracc_index document_id gracc_id probe cause gracc_cores local_cores gracc_wall_seconds "
-    "local_wall_seconds gracc_end local_end"
+    "local_wall_seconds gracc_end local_end note"
 ).split()
 
 _AT_ONCE = 50_000
@@ -100,12 +103,12 @@ def _obstacle(job: query.Row, is_held: bool) -> str | None:
 
 
 def _file_name(gracc_id: str, job_id: str, taken: set[str]) -> str:
-    """The probe takes `history.CLUSTER.PROC`, and `history.ANYTHING#CLUSTER.PROC`."""
+    """The probe takes only names that start with `history.CLUSTER.PROC`."""
     own = re.search(r"#(\d+\.\d+)", gracc_id) or re.search(r"(\d+\.\d+)", job_id)
     number = own[1] if own else "0.0"
     name = f"history.{number}"
     if name in taken:
-        name = f"history.{len(taken)}#{number}"
+        name = f"{name}.{len(taken)}"
     taken.add(name)
     return name
 

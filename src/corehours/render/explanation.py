@@ -2,8 +2,7 @@
 
 import click
 
-from corehours.remedies.documents import ABOUT, COMPARED
-from corehours.remedies.explain import Explanation
+from corehours.remedies.explain import ABOUT, COMPARED, Explanation
 from corehours.render.formats import Row
 from corehours.render.text import printable, table, wrapped
 

@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.periods import DAY_MS
 from corehours.readers.base import Problems, attribute_map
 from corehours.readers.gridengine.category import requests
 from corehours.readers.gridengine.fields import Fields
-from corehours.tables import DAY_MS, Floats, labels, mask
+from corehours.tables import Floats, labels, mask
 
 WHOLE_NUMBERS = (
     "job_number submission_time start_time end_time failed exit_status slots task_number"

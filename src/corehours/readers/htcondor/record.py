@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.periods import DAY_MS
 from corehours.readers.base import LATEST_MS, Problems, attribute_map
 from corehours.readers.htcondor.attributes import Attributes
-from corehours.tables import DAY_MS, Floats, Mask, first_known, labels, mask
+from corehours.tables import Floats, Mask, first_known, labels, mask
 
 _REMOVED, _COMPLETED = 3, 4
 _SCHEDULER, _GRID, _PARALLEL, _LOCAL = 7, 9, 11, 12

@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 from datetime import date
 
-from corehours.reconciliation.diagnosis import differing, lost
+from corehours.reconciliation.diagnosis import differing, lost, misnamed
 from corehours.reconciliation.diagnosis.evidence import Evidence
-from corehours.reconciliation.diagnosis.unfiltered import refuse_unfiltered_cluster
 from corehours.reconciliation.measures import DayBooks
 from corehours.reconciliation.workspace import Workspace
-from corehours.verdicts import CAUSES
-
-__all__ = ["diagnose", "refuse_unfiltered_cluster"]
+from corehours.verdicts import causes_that_count_as
 
 _PATTERNS = (
     lost.hops,
     lost.missing,
+    misnamed.unfiltered_cluster,
+    misnamed.other_site,
+    misnamed.other_vo,
+    misnamed.no_cores,
     differing.wrong_cores,
     differing.absurd_walls,
     differing.time_zone,
@@ -29,7 +30,7 @@ def diagnose(work: Workspace, days: Sequence[DayBooks]) -> dict[date, list[str]]
     probe_spans = work.run("probe_spans").fetchall()
     notes = {day: list(differing.renamed(spans)) for day, spans in probe_spans}
     for books in days:
-        if any(CAUSES[cause].counts_as == "drift" for cause in books.causes):
+        if books.causes.keys() & {"maybe_local", *causes_that_count_as("drift")}:
             evidence = Evidence(work, books.day, work.table("day_evidence", day=books.day))
             for pattern in _PATTERNS:
                 notes.setdefault(books.day, []).extend(pattern(evidence))

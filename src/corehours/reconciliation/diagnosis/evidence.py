@@ -28,6 +28,10 @@ class Evidence:
     def resend(self) -> str:
         return f"`corehours resend {self.day} --out DIR`"
 
+    @property
+    def probes(self) -> list[str]:
+        return self.work.probes.get(self.day, [])
+
     def of(self, cause: str) -> pa.Table:
         return self.rows.filter(pc.equal(self.rows["cause"], cause))
 
@@ -46,7 +50,7 @@ def commonest(values: pa.ChunkedArray) -> tuple[Any, int]:
     return value, count if count >= max(FEWEST_JOBS, LEAST_SHARE * len(values)) else 0
 
 
-def listed(owners: Iterable[str | None]) -> str:
-    names = sorted(map(str, set(owners)))
+def listed(values: Iterable[str | None]) -> str:
+    names = sorted(map(str, set(values)))
     more = f" and {len(names) - 5} more" if len(names) > 5 else ""
     return ", ".join(names[:5]) + more

@@ -38,7 +38,9 @@ def _mend_probe(day: Evidence) -> str:
 
 
 def missing(day: Evidence) -> Iterator[str]:
-    jobs = day.rows.filter(day.rows["on_local"])
+    jobs = day.rows.filter(
+        mask(day.rows["on_local"]) & mask(pc.not_equal(day.rows["cause"], "maybe_local"))
+    )
     set_aside = mask(pc.starts_with(jobs["note"], "in quarantine"))
     if set_aside.any():
         reason = jobs["note"].filter(set_aside)[0].as_py().partition(": ")[2]
@@ -48,12 +50,12 @@ def missing(day: Evidence) -> Iterator[str]:
         )
     jobs = jobs.filter(~set_aside & ~mask(pc.equal(jobs["note"], "cluster to entrypoint")))
     lost = mask(pc.equal(jobs["cause"], "missing_in_gracc"))
-    if lost.all() and lost.any() and not day.work.probes and day.work.state.kind == "gridengine":
+    if lost.all() and lost.any() and not day.probes and day.work.state.kind == "gridengine":
         yield (
             "No probe reports this cluster's job numbers. If it is behind an entrypoint, set "
             "`via`; or set `probes` and `users`, to compare totals."
         )
-    elif lost.all() and lost.any() and not day.work.probes:
+    elif lost.all() and lost.any() and not day.probes:
         yield (
             "No job of this source was found in GRACC, on this day or others. Check that this is "
             "the right server or export; if it is, the probe is not reporting."

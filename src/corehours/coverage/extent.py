@@ -1,0 +1,39 @@
+"""The time that one file holds, in a form that is stored beside its checkpoint."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from corehours.coverage.pauses import Pauses
+from corehours.spans import Span
+
+Form = Literal["log", "extract", "per-job"]
+"""A scheduler's own file, which only grows; a query's output; or a folder of one file a job."""
+
+
+@dataclass
+class Extent:
+    form: Form = "log"
+    spans: list[Span] = field(default_factory=list)
+    """From first record to last. A concatenation has one for each file in it."""
+    pauses: Pauses = field(default_factory=dict)
+    schedd: str | None = None
+    """The schedd in its job ids; empty for Grid Engine, or where there are several."""
+    has_removed_jobs: bool = False
+
+    # Where reading stopped, so that a log can be read on as if in one pass.
+    opening: list[int] = field(default_factory=list)
+    """The times of the first few records."""
+    closing: list[int] = field(default_factory=list)
+    """The times of the last few."""
+    reached: int = 0
+    """The latest time that three records in a row have reached."""
+    has_sure_times: bool = False
+    """False while every job may have stayed in the queue after its time."""
+
+    @property
+    def first(self) -> int:
+        return self.spans[0][0]
+
+    @property
+    def last(self) -> int:
+        return self.spans[-1][1] - 1

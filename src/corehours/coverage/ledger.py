@@ -1,0 +1,99 @@
+"""What ingest writes down of the time that it has read, once the rows have landed."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from corehours import spans
+from corehours.coverage import pauses
+from corehours.coverage.extent import Extent
+from corehours.coverage.pauses import Pauses
+from corehours.periods import DAY_MS
+from corehours.spans import Span
+
+ALL_TIME = (0, 2**62)
+_SPAN_LISTS = ("covered", "completed_only", "quiet", "held", "lost")
+
+
+@dataclass
+class Ledger:
+    """One schedd's or one cluster's."""
+
+    covered: list[Span] = field(default_factory=list)
+    """Every record of this time has landed."""
+    completed_only: list[Span] = field(default_factory=list)
+    """The same, from extracts that have no removed job."""
+    quiet: list[Span] = field(default_factory=list)
+    """Nothing points to a missing record here, though one cannot be ruled out."""
+    held: list[Span] = field(default_factory=list)
+    """The whole time of files that were read only for a period."""
+    lost: list[Span] = field(default_factory=list)
+    """The file that was being read was gone, and later history had appeared."""
+    pauses: Pauses = field(default_factory=dict)
+    looked: int = 0
+    """When the input with the newest records was last read to its end."""
+
+    @property
+    def accounted(self) -> list[Span]:
+        return spans.union([*self.covered, *self.completed_only, *self.quiet])
+
+    def add(self, extent: Extent, period: Span | None, looked: int | None) -> None:
+        """A file has landed, whole or for `period`. `looked` is None if it was left unfinished."""
+        if not extent.spans:
+            return
+        self.pauses = pauses.merged(self.pauses, extent.pauses)
+        landed = spans.within(extent.spans, period or ALL_TIME)
+        if period:
+            self.held = spans.union([*self.held, *extent.spans])
+        if extent.form == "per-job":  # The probe may have taken any file between two others.
+            self.add_quiet(landed)
+        elif extent.form == "log" or extent.has_removed_jobs:
+            self.add_covered(landed)
+        else:
+            self.completed_only = spans.union([*self.completed_only, *landed])
+        if extent.form == "extract" and looked:
+            limits = period or ALL_TIME
+            self.add_quiet(spans.within(self._rest_of_days(extent.spans, looked), limits))
+        self._turned_up(landed, is_log=extent.form == "log")
+        records = [*self.covered, *self.completed_only]
+        if looked and all(end <= extent.last + 1 for _, end in records):
+            self.looked = max(self.looked, looked)
+
+    def add_covered(self, more: Iterable[Span]) -> None:
+        self.covered = spans.union([*self.covered, *more])
+        self.quiet = spans.subtract(self.quiet, self.covered)
+
+    def add_quiet(self, more: Iterable[Span]) -> None:
+        self.quiet = spans.subtract([*self.quiet, *more], self.covered)
+
+    def withdraw(self, stretches: list[Span]) -> None:
+        """The rows of this time have left the source."""
+        for name in ("covered", "completed_only", "quiet"):
+            setattr(self, name, spans.subtract(getattr(self, name), stretches))
+
+    def _rest_of_days(self, stretches: Iterable[Span], looked: int) -> list[Span]:
+        """An extract is usually made for whole days, so it runs on to a midnight that is near."""
+        rests = []
+        for start, end in stretches:
+            rests.append((start - start % DAY_MS, start))
+            rests.append((end, end + -end % DAY_MS))
+        return [r for r in rests if r[1] <= looked and pauses.is_ordinary(self.pauses, *r)]
+
+    def _turned_up(self, landed: list[Span], *, is_log: bool) -> None:
+        """Once files from a lost time are found, what is left of it is judged like any pause."""
+        stretches = [(start, end) for start, end in landed if end - start > 1]
+        # The log that went missing may turn out to end where reading stopped.
+        self.lost = [
+            (start, end)
+            for start, end in self.lost
+            if not spans.within(stretches, (start - is_log, end))
+        ]
+
+    @classmethod
+    def joined(cls, ledgers: Iterable["Ledger"]) -> "Ledger":
+        whole = cls()
+        for ledger in ledgers:
+            for name in _SPAN_LISTS:
+                setattr(whole, name, spans.union([*getattr(whole, name), *getattr(ledger, name)]))
+            whole.pauses = pauses.merged(whole.pauses, ledger.pauses)
+            whole.looked = max(whole.looked, ledger.looked)
+        return whole

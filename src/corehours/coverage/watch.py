@@ -1,0 +1,46 @@
+"""Time that is known because ingest kept looking at a live history, though no record came."""
+
+from dataclasses import dataclass
+
+from corehours import spans
+from corehours.coverage.ledger import Ledger
+from corehours.periods import HOUR_MS
+from corehours.spans import Span
+
+OFTEN_MS = HOUR_MS
+"""Between two looks this close, no file is taken to have come and gone."""
+DAILY_MS = 26 * HOUR_MS
+"""The same for a history that was idle, with room for a daily run that starts late."""
+
+
+@dataclass
+class Watch:
+    schedd: str = ""
+    newest: int = 0
+    """When the newest record that has been seen was written."""
+    looked: int = 0
+    since: int = 0
+    """Every record from this time on has been seen."""
+    is_live: bool = False
+    """Whether records have appeared as they happened. A copy of an old file stays silent too."""
+
+    def lose(self, ledger: Ledger, resumed: int) -> Span:
+        """What was being read is gone, and history goes on at `resumed`. Returns what is lost."""
+        end = max(resumed, self.newest + 1000)
+        start = max(self.newest + 1, min(self.looked, end - 1) if self.is_live else 0)
+        ledger.lost, self.is_live = spans.union([*ledger.lost, (start, end)]), False
+        return start, end
+
+    def look(
+        self, ledger: Ledger, now: int, newest: int, *, missed_nothing: bool, is_at_end: bool
+    ) -> None:
+        """`missed_nothing`: since the last look. `is_at_end`: any later record would be in sight."""
+        if self.looked and newest > max(self.newest, self.looked - OFTEN_MS):
+            self.is_live = True
+        if not (missed_nothing and self.looked):
+            self.since = min(newest, now) if self.is_live and is_at_end else now
+        if self.is_live:
+            ledger.add_quiet([(self.since, now)])
+        self.newest, self.looked = max(self.newest, newest), now
+        if all(end <= self.newest + 1 for _, end in (*ledger.covered, *ledger.completed_only)):
+            ledger.looked = max(ledger.looked, now)

@@ -1,0 +1,49 @@
+"""Says what a PATH holds that did not become jobs."""
+
+from collections.abc import Sequence
+
+from corehours.errors import CorehoursError, NothingReadableError
+from corehours.ingestion import listing
+from corehours.ingestion.opening import shown
+from corehours.ingestion.reading import Reading
+from corehours.ingestion.report import IngestResult
+from corehours.ingestion.roots import Root
+
+
+def report_unread(
+    result: IngestResult, root: str, readings: Sequence[Reading], *, had_jobs: bool
+) -> None:
+    """Records that are not whole yet, and inputs with nothing but rejects."""
+    has_jobs = had_jobs or any(reading.readable for reading in readings)
+    for reading in readings:
+        is_own = listing.is_schedulers_own(reading.path)
+        may_grow = bool(reading.members) or (is_own and not listing.is_rotation(reading.path))
+        is_barren = reading.finished and not (reading.readable or reading.known.checkpoint)
+        if is_barren and reading.rejected and not (may_grow and has_jobs):
+            result.errors.append(
+                NothingReadableError(
+                    f"No record of {shown(root if reading.members else reading.path)} could be "
+                    "read. See why with: corehours sql 'FROM rejects'"
+                )
+            )
+        elif is_barren and reading.unclosed_bytes and not is_own:
+            result.errors.append(
+                NothingReadableError(
+                    f"{shown(reading.path)} ends before its first whole record. Copy it again."
+                )
+            )
+        elif reading.unclosed_bytes and not is_own:
+            result.warnings.append(
+                f"{shown(reading.path)} ends in {reading.unclosed_bytes:,} bytes that are not "
+                "a whole record. They are read once the record is finished."
+            )
+
+
+def report_skipped(result: IngestResult, root: Root, others: Sequence[CorehoursError]) -> None:
+    """Files of a folder or a glob that are no job history."""
+    if root.sources:
+        result.warnings += [f"Skipped: {error}" for error in others[:5]]
+    elif len(others) == 1:
+        result.errors += others
+    elif others:
+        result.errors.append(CorehoursError(f"{root.path} has no job history. {others[0]}"))

@@ -1,0 +1,47 @@
+"""Jobs that reached GRACC and still earn the site nothing, or that may not be its to report."""
+
+from collections.abc import Iterator
+
+from corehours.lake.query import rows
+from corehours.reconciliation.diagnosis.evidence import Evidence, listed
+
+
+def other_site(day: Evidence) -> Iterator[str]:
+    if (jobs := day.of("site_differs")).num_rows:
+        yield (
+            f"Jobs credited to {listed(jobs['site'].to_pylist())} rather than "
+            f"{day.work.source.site}: {jobs.num_rows:,}. Mend SiteName in the probe's config, and "
+            f"send OSG the ticket file from {day.resend}, for a name correction."
+        )
+
+
+def other_vo(day: Evidence) -> Iterator[str]:
+    if (jobs := day.of("vo_differs")).num_rows:
+        credited = listed(vo or "no VO" for vo in jobs["vo"].to_pylist())
+        yield (
+            f"Jobs of {listed(jobs['local_vo'].to_pylist())} that are credited to {credited}: "
+            f"{jobs.num_rows:,}. Mend the probe's user-VO map, and send OSG the ticket file from "
+            f"{day.resend}, for a name correction."
+        )
+
+
+def no_cores(day: Evidence) -> Iterator[str]:
+    if (jobs := day.of("no_cores")).num_rows:
+        yield (
+            f"Jobs whose wall time earns nothing, since their records give 0 cores: "
+            f"{jobs.num_rows:,}. Each is counted here as one core. Have the ads carry "
+            f"CpusProvisioned or a plain RequestCpus, then send OSG the ticket file from {day.resend}."
+        )
+
+
+def unfiltered_cluster(day: Evidence) -> Iterator[str]:
+    """Local users' jobs never go to GRACC, and would otherwise bury the real findings."""
+    if (jobs := day.of("maybe_local")).num_rows:
+        credited = rows(day.work.run("known_owners", day=day.day))
+        known = ", ".join(f'"{row["owner"]}"' for row in credited[:12])
+        yield (
+            f"Within a week either side, GRACC has no job of {listed(jobs['owner'].to_pylist())}, "
+            "who look like local users. Say whose jobs it should have: under "
+            f"[sources.{day.work.source.name}] in the config, set users = [{known}]. To check "
+            'everyone, set users = ["*"].'
+        )
