@@ -29,22 +29,34 @@ if TYPE_CHECKING:
     from corehours.scheduling.workload import Workload
 
 
-def _workload(shared: Shared, paths: Sequence[str], period: Period | None) -> "Workload":
-    import pyarrow as pa
+def _workload_file(path: str, period: Period | None) -> "Workload | None":
+    """None for any other file, such as job history."""
+    from corehours.ingestion.content import READ_ERRORS, Content
+    from corehours.ingestion.opening import unreadable
+    from corehours.scheduling import batsim, swf
 
-    from corehours.reports.answering import chosen_jobs
-    from corehours.scheduling import batsim, swf, workload
-
-    if len(paths) == 1 and os.path.isfile(paths[0]):
-        with pa.input_stream(paths[0]) as file:
-            head = file.read(1 << 16).removeprefix(b"\xef\xbb\xbf")
-            is_swf, is_batsim = swf.is_swf(head), b"requested_number_of_" in head.lower()
+    try:
+        with Content(path) as content:
+            head = content.head[content.start :]
+            is_swf, is_batsim = swf.is_swf(path, head), b"requested_number_of_" in head.lower()
             if (is_swf or is_batsim) and period:
                 raise CorehoursError("A workload file is replayed whole. Leave out the period.")
-            if is_swf:
-                return swf.read_workload(paths[0], head + file.read())
-            if is_batsim:
-                return batsim.read_workload(paths[0])
+            if not is_swf:
+                return batsim.read_workload(path) if is_batsim else None
+            data = bytearray()
+            while more := content.read(content.start + len(data), 1 << 24):
+                data += more
+    except READ_ERRORS as error:
+        raise unreadable(path, error) from None
+    return swf.read_workload(path, bytes(data))
+
+
+def _workload(shared: Shared, paths: Sequence[str], period: Period | None) -> "Workload":
+    from corehours.reports.answering import chosen_jobs
+    from corehours.scheduling import workload
+
+    if len(paths) == 1 and os.path.isfile(paths[0]) and (jobs := _workload_file(paths[0], period)):
+        return jobs
     with chosen_jobs(shared.settings, ingest_paths(shared, paths), period) as database:
         database.execute("CREATE VIEW chosen AS FROM period_jobs")
         return workload.from_lake(database)
@@ -103,6 +115,8 @@ def replay(
     from corehours.scheduling import replay as replaying
 
     jobs = _workload(shared, paths, period)
+    if not queue_file:
+        jobs.fit_to_machine()
     queues = files.read_queues(queue_file, warn) if queue_file else jobs.observed_queues()
     chosen = list(dict.fromkeys(policies)) or ["recorded", *POLICY_NAMES]
     schedules = replaying.replay(
@@ -114,7 +128,7 @@ def replay(
         click.echo(text.fitted(list(rows[0]), [list(row.values()) for row in rows]))
     else:
         shared.emit(list(rows[0]), rows)
-    notes = rendering.notes(jobs, queues, rows, are_observed=not queue_file)
+    notes = rendering.notes(jobs, queues, rows, are_observed=not queue_file) + jobs.remarks
     say("\n" + "\n".join(map(text.wrapped, notes)))
     inputs = [*paths, queue_file]
     if folder:

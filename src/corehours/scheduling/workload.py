@@ -1,6 +1,6 @@
 """Jobs to replay, and how they are taken from the lake."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +29,8 @@ class Workload:
     cpus: int | None = None
     """The machine's size, where the file gives it."""
     left_out: int = 0
+    remarks: list[str] = field(default_factory=list)
+    """What the user should know of how it was read."""
 
     @classmethod
     def of(cls, ids: pa.Array, queues: pa.Array, **columns: Floats) -> "Workload":
@@ -64,6 +66,20 @@ class Workload:
         moments, changes = np.append(start, start + self.run[jobs]), np.append(cores, -cores)
         return int(max(np.cumsum(changes[np.lexsort((changes, moments))]).max(), cores.max()))
 
+    def fit_to_machine(self) -> None:
+        """For a file that gives the machine's size, but not how its queues share it."""
+        if not self.cpus or len(self.queue_names) == 1:
+            return
+        if np.isnan(self.start).all():
+            self.queue, self.queue_names = np.zeros_like(self.queue), ["all"]
+            self.remarks.append(
+                "The file has no waits to size its queues by, so they are replayed as one."
+            )
+        elif sum(queue.cpus for queue in self.observed_queues()) != self.cpus:
+            self.remarks.append(
+                f"The file's queues shared {self.cpus:,} CPUs. Here each has CPUs of its own."
+            )
+
     def observed_queues(self) -> list[Queue]:
         """Each as large, and with as long a limit, as it was seen to be."""
         longest = np.fmax(self.requested_seconds, self.run)
@@ -83,7 +99,7 @@ def from_lake(database: query.Connection) -> Workload:
     jobs = query.relation(database, "export/schedule").to_arrow_table()
     origin = pc.min(jobs["submit"]).as_py() or 0
     workload = Workload.of(
-        _distinct(jobs["job_id"].combine_chunks()),
+        distinct(jobs["job_id"].combine_chunks()),
         jobs["queue"].combine_chunks(),
         submit=floats(jobs["submit"]) - origin,
         start=floats(jobs["start"]) - origin,
@@ -94,7 +110,7 @@ def from_lake(database: query.Connection) -> Workload:
     return workload
 
 
-def _distinct(ids: pa.Array) -> pa.Array:
+def distinct(ids: pa.Array) -> pa.Array:
     """A rerun or a wrapped number is marked as Batsim marks a resubmission: `12#1`."""
     codes = pc.dictionary_encode(ids := ids.fill_null("job")).indices.to_numpy()
     order = np.argsort(codes, kind="stable")
