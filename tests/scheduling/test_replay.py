@@ -263,3 +263,20 @@ def test_schedules_that_cannot_be_compared(rows, options, words):
         *options.split(),
     )
     assert (ran.status, ran.out, words in ran.err) == (2, "", True)
+
+
+def test_distance_counts_every_job_that_it_leaves_out():
+    a = schedule("a.csv", [(n, ok, 0, 0, 1) for n, ok in enumerate((1, 1, 0, 0))])
+    b = schedule("b.csv", [(n, ok, 0, 0, 4) for n, ok in enumerate((1, 0, 0, 0))])
+    ran = cli("distance", a, b)
+    assert ran.json == 3
+    assert "1 job that succeeded in only one file" in ran.err
+    assert "2 jobs that succeeded in neither file" in ran.err
+
+
+def test_an_exported_workload_has_no_delay_of_zero():
+    corehours.ingest(GRIDENGINE.write([job(1, wall=0), job(2)]))
+    assert cli("export", "--as", "batsim-workload", "--out", "workload.json").status == 0
+    batsim = json.loads(Path("workload.json").read_text())
+    delays = [batsim["profiles"][each["profile"]]["delay"] for each in batsim["jobs"]]
+    assert sorted(delays) == [0.001, HOUR]

@@ -62,8 +62,12 @@ def distance(
     types = list(MEASURES) if everything else list(dict.fromkeys(types)) or ["euclidean"]
     fields = _FIELDS if everything else list(dict.fromkeys(fields)) or ["finish_time"]
     found, left_out = distances((a, b), fields, types)
-    if left_out:
-        warn(f"Left out {text.count(left_out, 'job')} that succeeded in only one file.")
+    for jobs, why in (
+        (left_out.in_one, "in only one file"),
+        (left_out.in_neither, "in neither file (killed, failed or rejected)"),
+    ):
+        if jobs:
+            warn(f"Left out {text.count(jobs, 'job')} that succeeded {why}.")
     if shared.format == "csv":
         shared.emit(
             ["field", *types], ({"field": field} | values for field, values in found.items())

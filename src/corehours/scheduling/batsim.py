@@ -14,6 +14,9 @@ from corehours.scheduling.sheets import BATSIM_ALIASES, Sheet
 from corehours.scheduling.workload import Workload
 from corehours.tables import Floats
 
+_SHORTEST_DELAY = 0.001
+"""In seconds. Batsim refuses a workload with a delay of 0."""
+
 
 def read_workload(path: str) -> Workload:
     """The jobs of a schedule, on one queue as large as the highest resource that it names."""
@@ -44,7 +47,8 @@ def _walltimes(workload: Workload) -> Floats:
 
 
 def write_workload(file: Path, workload: Workload) -> None:
-    columns = (workload.submit, workload.cores, _walltimes(workload), workload.run)
+    delays = np.maximum(workload.run, _SHORTEST_DELAY)
+    columns = (workload.submit, workload.cores, _walltimes(workload), delays)
     jobs = [
         {"id": name, "subtime": submit, "res": cores, "profile": f"{run:.10g}"}
         | ({"walltime": limit} if limit > 0 else {})
@@ -53,7 +57,7 @@ def write_workload(file: Path, workload: Workload) -> None:
         )
     ]
     profiles = {
-        f"{run:.10g}": {"type": "delay", "delay": run} for run in np.unique(workload.run).tolist()
+        f"{run:.10g}": {"type": "delay", "delay": run} for run in np.unique(delays).tolist()
     }
     file.write_bytes(
         orjson.dumps({"nb_res": workload.peak_cores(), "jobs": jobs, "profiles": profiles})

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +27,13 @@ MEASURES: dict[str, Callable[[Floats, Floats], float | None]] = {
     "normalized_euclidean": _normalized,
     "mean_lateness": lambda a, b: float((b - a).mean()),
 }
+
+
+class LeftOut(NamedTuple):
+    """How many jobs are not compared, by where they succeeded."""
+
+    in_one: int
+    in_neither: int
 
 
 class _Schedule:
@@ -87,8 +95,8 @@ def _refuse_other_jobs(a_path: str, a: pa.Array, b_path: str, b: pa.Array) -> No
 
 def distances(
     paths: tuple[str, str], fields: Sequence[str], types: Sequence[str]
-) -> tuple[dict[str, dict[str, float | None]], int]:
-    """Each field's distances, and how many jobs succeeded in only one file and were left out."""
+) -> tuple[dict[str, dict[str, float | None]], LeftOut]:
+    """Each field's distances, over the jobs that succeeded in both files."""
     with ThreadPoolExecutor(2) as pool:
         a, b = pool.map(_Schedule, paths, (fields, fields))
     rows = _pairing(a, b)
@@ -104,7 +112,8 @@ def distances(
     for field in fields:
         first, second = a.times[field][both] - origin, b.times[field][rows][both] - origin
         found[field] = {name: MEASURES[name](first, second) for name in types}
-    return found, int((a.succeeded != b.succeeded[rows]).sum())
+    in_one = int((a.succeeded != b.succeeded[rows]).sum())
+    return found, LeftOut(in_one, int((~both).sum()) - in_one)
 
 
 def _earliest_time(*schedules: _Schedule) -> float:
