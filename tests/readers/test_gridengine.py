@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corehours.demo import gridengine
+from corehours.readers.chunk import Chunk
 from corehours.readers.gridengine.fields import NAMES, POSITION
+from corehours.readers.gridengine.reader import AccountingReader
 from tests.helpers import SAMPLES, job, parse, public_sample
 
 ACCOUNTING = (SAMPLES / "gridengine/accounting").read_bytes()
@@ -240,6 +242,93 @@ def test_apels_mix_of_dialects():
 def test_other_public_dialects(name, count, first):
     found = rows(public_sample(name).read_bytes(), "end_time", "failed_code", "wall_seconds")
     assert (len(found), (found[0][0].year, *found[0][1:])) == (count, first)
+
+
+def univa(wallclock=None, **changes):
+    text = as_univa(line(**changes), 52)
+    return text if wallclock is None else f"{text.strip()}:{wallclock}\n"
+
+
+def json_with(wallclock, **changes):
+    record = json.loads(as_json(line(**changes)))
+    record["usage"]["eusage"]["wallclock"] = wallclock
+    return json.dumps(record) + "\n"
+
+
+KILLED = {"failed": 37, "ru_wallclock": 0}
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        (univa("3585.500000", **KILLED), 3585.5),
+        (univa("3585.500000", category="-l a=b", **KILLED).replace("a=b", "a=b:c"), 3585.5),
+        (univa("0.000000", **KILLED), 3600),
+        (univa("35", **KILLED), 3600),
+        (univa(**KILLED), 3600),
+        (line(**KILLED), 3600),
+        (json_with(3590.25, **KILLED), 3590.25),
+        (json_with(4 * 3600, **KILLED), 3600),
+        (univa("3601.500000", failed=37), 3600),
+        (json_with(1.3, ru_wallclock=0, start_time=job(1).end - 1), 0),
+        (univa("9.000000", start_time=0, **KILLED), 0),
+    ],
+)
+def test_a_killed_job_without_ru_wallclock_has_its_run_time(text, seconds):
+    assert rows(text, "wall_seconds", "allocated_core_hours") == [(seconds, 2 * seconds / 3600)]
+
+
+def acct(text):
+    return f"{job(1).end}:acct:{text}"
+
+
+@pytest.mark.parametrize("dialect", [str, acct, as_json, lambda text: as_univa(text, 54)])
+def test_a_torn_line_is_dated_once_its_end_time_is_whole(dialect):
+    whole, end = dialect(line(2, submission_time=1772400001)), str(job(2).end)
+    past_end = re.compile(r"\D").search(whole, whole.rindex(end)).end()
+    cuts = range(past_end - 12, past_end + 12)
+    parsed = parse(line(1) + "".join(whole[:cut] + "\n" for cut in cuts))
+    assert [reject.time for reject in parsed.rejects] == [None] * 12 + [int(end) * 1000] * 12
+
+
+@pytest.mark.parametrize("end", ["0", "12", "9999999999", "1772452800x"])
+def test_a_torn_line_is_not_dated_by_what_is_no_time(end):
+    [reject] = parse(line(1) + line(2, end_time=end)[:140] + "\n").rejects
+    assert reject.time is None
+
+
+def test_a_stump_in_the_queue_is_seen_and_real_names_are_kept():
+    real = ["all.q", "gpu.q", "gpu-long.q", "long.q", "gpulong.q", "xl.q", "xxl.q", "mimir.q"]
+    stumps = ["a", "al", "all", "all.", "all.q", "long.q", "a\0\0"]
+    text = "".join(line(qname=name) for name in real) + "".join(s + line() for s in stumps)
+    parsed = parse(text)
+    assert parsed.jobs["queue"].to_pylist() == real
+    assert [reject.reason[:9] for reject in parsed.rejects] == ["cut short"] * len(stumps)
+    assert AccountingReader().parse_times(Chunk.of(text.encode())).rejects == parsed.rejects
+
+
+OTHER_RECORD = "1772400000:queue:all.q:node001:1772400000:u\n"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (acct(line(1)), acct(line(2))),
+        (acct(line(1)), OTHER_RECORD),
+        (acct(line(1, exit_status=-1)), acct(line(2))),
+        (OTHER_RECORD, acct(line(2))),
+        (as_json(line(1)), as_json(line(2))),
+        (as_univa(line(1), 54), as_univa(line(2), 54)),
+    ],
+)
+def test_a_torn_record_neither_hides_the_next_nor_takes_its_values(first, second):
+    text = "".join(first[:cut] + second for cut in range(11, len(first) - 1))
+    parsed = parse(line(3) + text)
+    assert (parsed.jobs.num_rows, len(parsed.rejects)) == (1, text.count("\n"))
+
+
+def test_a_line_that_ends_within_its_memory_has_none():
+    assert rows(line(maxvmem="CUT").partition("CUT")[0] + "1073\n", "used_memory_mb") == [(None,)]
 
 
 def test_a_line_torn_anywhere_after_its_queue_never_merges_with_the_next():

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from corehours import periods, tables
 from corehours.ingestion.chunks import Piece
+from corehours.ingestion.continued import ContinuedJobs
 from corehours.ingestion.reading import Reading
 from corehours.ingestion.report import IngestResult
 from corehours.ingestion.weeks import in_period
@@ -18,6 +19,8 @@ from corehours.lake.sources import editing_state, read_state
 from corehours.lake.stage import Stage
 from corehours.periods import Period
 from corehours.readers.base import Parsed
+from corehours.readers.gridengine.reader import AccountingReader
+from corehours.readers.gridengine.reporting import WithIncrements
 from corehours.readers.htcondor import whole_ads
 from corehours.workers import ordered_map
 
@@ -34,6 +37,7 @@ class Landing:
         ad_store.forget_before(lake, oldest.date() if keep_ads_days else date.max)
         self._jobs: dict[str, Stage] = {}
         self._rejects: dict[str, Stage] = {}
+        self._continued = ContinuedJobs(lake, pool)
         self._times: dict[str, list[int]] = {}
 
     def take(self, work: Iterable[Work], period: Period | None) -> None:
@@ -50,6 +54,10 @@ class Landing:
             if reading.is_thin(piece, jobs):
                 with editing_state(self._lake, source) as state:
                     state.thin_files = sorted({*state.thin_files, reading.known.id})
+            if isinstance(parsed, WithIncrements):
+                jobs = self._continued.hold(source, jobs, parsed.increments)
+                if self._continued.is_full:
+                    self._land_continued()
             self.add_jobs(source, jobs)
             if parsed.rejects:
                 report.rejects += len(parsed.rejects)
@@ -71,13 +79,22 @@ class Landing:
             self._result.of(source).new_jobs += stage.finish()
             with editing_state(self._lake, source) as state:
                 state.widen(self._times.get(source, ()))
+        self._land_continued()
         while self._rejects:
             self._rejects.popitem()[1].finish()
+
+    def _land_continued(self) -> None:
+        for source, gained in self._continued.land().items():
+            self._result.of(source).new_jobs += gained
 
     def _parse(self, work: Work) -> tuple[Reading, Piece, Parsed]:
         reading, piece = work
         chunk, form = piece.chunk, whole_ads.form_of(reading.reader)
         parsed = piece.parse(reading.reader, reading.source.attributes)
+        if chunk and piece.state == "unclosed" and isinstance(reading.reader, AccountingReader):
+            # Of a last line without its break, the piece hands on only the job.
+            line = reading.reader.parse(chunk, reading.source.attributes)
+            parsed = parsed if line.rejects else line
         if chunk and form:
             left = tables.floats(parsed.jobs["left_queue_time"])
             if (recent := left >= self._keep_ads_since).any():

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from corehours.readers.base import Problems
 from corehours.readers.chunk import Chunk, Spans, numbers
 from corehours.readers.gridengine.fields import POSITION
+from corehours.readers.gridengine.torn import RUN_TOGETHER
 from corehours.tables import Floats, Ints, Mask, mask
 
 FEWEST_FIELDS = 43
@@ -80,7 +81,7 @@ class ColonFields:
         self._labels: dict[str, pa.Array] = {}
 
     def check_shape(self, problems: Problems) -> None:
-        problems.add(self._lines.counts - self._extra > _MOST_FIELDS, "two lines run together")
+        problems.add(self._lines.counts - self._extra > _MOST_FIELDS, RUN_TOGETHER)
         problems.add(self._extra < 0, "the fields after category are not iow, pe_taskid, maxvmem")
 
     def text(self, name: str) -> pa.Array:
@@ -102,10 +103,23 @@ class ColonFields:
             names = next(group for group in self._groups if name in group)
             spans = self._spans(names)
             parsed = spans.numbers()
-            if (unread := np.isnan(parsed)).any():  # In a German locale, the master writes 1,5.
+            # In a German locale, the master writes 1,5.
+            if (unread := np.isnan(parsed) & (spans.bounds[1::2] > spans.bounds[::2])).any():
                 parsed[unread] = numbers(pc.replace_substring(spans.cut().filter(unread), ",", "."))
             self._numbers |= zip(names, parsed.reshape(-1, len(names)).T.copy(), strict=True)
+            self._forget_if_cut(names[-1])
         return self._numbers[name]
+
+    def _forget_if_cut(self, name: str) -> None:
+        """A dialect that ends with this field gives it decimals, so without them it is torn."""
+        lines = self._lines
+        last = np.flatnonzero(lines.counts - self._extra == POSITION[name] + 1)
+        if len(last):
+            starts = lines.marks[lines.first[last] + lines.counts[last] - 2] + 1
+            has_decimals = pc.match_substring_regex(
+                self._chunk.cut(starts, lines.ends[last]), "[.,]"
+            )
+            self._numbers[name][last[~mask(has_decimals)]] = np.nan
 
     def _spans(self, names: Sequence[str]) -> Spans:
         """These fields of the first line, then of the second, and so on."""

@@ -1,4 +1,4 @@
-"""Open Cluster Scheduler's `accounting.jsonl`."""
+"""Open Cluster Scheduler's `accounting.jsonl` and `reporting.jsonl`."""
 
 from typing import Any
 
@@ -10,10 +10,13 @@ from corehours.readers.chunk import numbers
 from corehours.tables import Floats
 
 
+def read_records(lines: pa.Array) -> list[dict[str, Any]]:
+    """A line that is not a whole record gives an empty one."""
+    return [_flatten(line) for line in lines.to_pylist()]
+
+
 class JsonFields:
-    def __init__(self, lines: pa.Array) -> None:
-        records = [_flatten(line) for line in lines.to_pylist()]
-        self.unreadable = np.array([not record for record in records], bool)
+    def __init__(self, records: list[dict[str, Any]]) -> None:
         self._records = records
 
     def text(self, name: str) -> pa.Array:
@@ -34,6 +37,8 @@ def _flatten(line: str) -> dict[str, Any]:
     """One record with its usage groups (`rusage`, `eusage`, a site's own) beside the rest."""
     try:
         record: dict[str, Any] = orjson.loads(line)
+        if record.get("type", "acct") != "acct":
+            return record
         usage: dict[str, Any] = {}
         for group in record.pop("usage", {}).values():
             usage.update(group)

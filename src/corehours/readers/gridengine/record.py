@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from corehours.readers.base import Problems, attribute_map
 from corehours.readers.gridengine.category import requests
 from corehours.readers.gridengine.fields import Fields
-from corehours.tables import DAY_MS, Floats, labels, mask
+from corehours.tables import DAY_MS, Floats, Mask, labels, mask
 
 WHOLE_NUMBERS = (
     "job_number submission_time start_time end_time failed exit_status slots task_number"
@@ -18,12 +18,19 @@ WHOLE_NUMBERS = (
 FRACTIONS = "ru_wallclock cpu maxvmem".split()
 TEXTS = "qname hostname group owner job_name project category pe_taskid".split()
 
+ROUNDING_MS = 2000
+"""How far a run time in whole seconds can be from the job's end less its start."""
+CLOCK_SLACK_MS = 30_000
+"""Allowed between the master's clock and a host's. No interim record comes so soon after a start."""
+
+Numbers = dict[str, Floats]
+
 _KILLED = (37, 100)
 _REQUEUED = (24, 25)
 _HIGHEST_FAILED_CODE = 999
 
 
-def checked_numbers(fields: Fields, problems: Problems) -> dict[str, Floats]:
+def checked_numbers(fields: Fields, problems: Problems) -> Numbers:
     """The fields that decide whether a line is a record at all. Times are in milliseconds."""
     numbers = {name: fields.number(name) for name in (*WHOLE_NUMBERS, "ru_wallclock", "cpu")}
     for name, values in numbers.items():
@@ -34,7 +41,20 @@ def checked_numbers(fields: Fields, problems: Problems) -> dict[str, Floats]:
         problems.add(values != np.floor(values), f"{name} is not a whole number")
     for name in ("submission_time", "start_time", "end_time"):
         numbers[name] = problems.check_time(name, milliseconds(numbers[name]))
-    return numbers
+    return numbers | {"run_seconds": _run_seconds(fields, numbers)}
+
+
+def _run_seconds(fields: Fields, numbers: Numbers) -> Floats:
+    """ru_wallclock comes from the job's shepherd, and is 0 if that was killed with the job."""
+    wall, start = numbers["ru_wallclock"], numbers["start_time"]
+    life = numbers["end_time"] - start
+    is_lacking = (wall == 0) & (life >= ROUNDING_MS) & (start > DAY_MS)
+    if not is_lacking.any():
+        return wall
+    # Some releases add up `wallclock` over a parallel job's tasks.
+    observed = fields.number("wallclock")
+    observed = np.where(observed > 0, observed, np.inf)
+    return np.where(is_lacking, np.minimum(observed, life / 1000), wall)
 
 
 def time_columns(numbers: Mapping[str, Floats]) -> dict[str, Any]:
@@ -49,13 +69,12 @@ def job_columns(
     fields: Fields, numbers: Mapping[str, Floats], attributes: Sequence[str]
 ) -> dict[str, Any]:
     start, failed, slots = numbers["start_time"], numbers["failed"], numbers["slots"]
-    wall, rows = numbers["ru_wallclock"], len(slots)
+    wall, rows = numbers["run_seconds"], len(slots)
     job, host = _digits(numbers["job_number"]), fields.text("hostname")
     job_and_task = pc.binary_join_element_wise(job, _digits(numbers["task_number"]), ".")
     pe_task = _unless_none(fields.label("pe_taskid"))
     is_task = mask(pe_task.is_valid())
-    # Each task line carries the whole job's slots, which its master line already counts.
-    core_hours = np.where(is_task, 0, wall * slots / 3600)
+    hours = core_hours(wall, slots, is_task)
     asked = requests(fields.label("category"))
     return {
         "scheduler": labels([], "gridengine", rows),
@@ -83,8 +102,8 @@ def job_columns(
         "gpus": asked.gpus,
         "wall_seconds": wall,
         "cpu_seconds": numbers["cpu"],
-        "core_hours": core_hours,
-        "allocated_core_hours": core_hours,
+        "core_hours": hours,
+        "allocated_core_hours": hours,
         "requested_seconds": asked.seconds,
         "requested_memory_mb": asked.memory_mb_per_slot * slots,
         "used_memory_mb": fields.number("maxvmem") / 2**20,
@@ -94,6 +113,11 @@ def job_columns(
         "gracc_skip": labels([(~(start > DAY_MS), "never started")], None, rows),
         "attributes": attribute_map({n: fields.text(n.lower()) for n in attributes}, rows),
     }
+
+
+def core_hours(wall: Floats, slots: Floats, is_task: Mask) -> Floats:
+    """Each task line carries the whole job's slots, which its master line already counts."""
+    return np.where(is_task, 0, wall * slots / 3600)
 
 
 def milliseconds(times: Floats) -> Floats:
