@@ -212,6 +212,11 @@ def test_an_interim_record_without_times_is_no_job():
     assert (parsed.jobs["cpu_seconds"].to_pylist(), parsed.rejects) == ([LONG.cpu], [])
 
 
+def test_a_job_whose_json_type_is_damaged_is_still_read():
+    text = in_json(LONG.end, gridengine.record(LONG)).replace('"acct"', '"ACCT"')
+    assert parse(text).jobs["job_id"].to_pylist() == ["1"]
+
+
 def test_no_attribute_is_a_bare_increment():
     jobs = parse(daily(jobs=[LONG, JOBS[-1]])[2], ["cpu", "io", "account"]).jobs
     assert [list(dict(each)) for each in jobs["attributes"].to_pylist()] == [

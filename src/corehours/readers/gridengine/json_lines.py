@@ -15,6 +15,11 @@ def read_records(lines: pa.Array) -> list[dict[str, Any]]:
     return [_flatten(line) for line in lines.to_pylist()]
 
 
+def is_other_type(record: dict[str, Any]) -> bool:
+    """Whether it is one of `reporting`'s records on hosts, queues or events, and no job's usage."""
+    return record.get("type", "acct") != "acct" and "exit_status" not in record
+
+
 class JsonFields:
     def __init__(self, records: list[dict[str, Any]]) -> None:
         self._records = records
@@ -37,7 +42,7 @@ def _flatten(line: str) -> dict[str, Any]:
     """One record with its usage groups (`rusage`, `eusage`, a site's own) beside the rest."""
     try:
         record: dict[str, Any] = orjson.loads(line)
-        if record.get("type", "acct") != "acct":
+        if is_other_type(record):
             return record
         usage: dict[str, Any] = {}
         for group in record.pop("usage", {}).values():

@@ -12,7 +12,7 @@ from corehours.readers.chunk import Chunk, decode
 from corehours.readers.gridengine import record, torn
 from corehours.readers.gridengine.colons import FEWEST_FIELDS, ColonFields, Lines
 from corehours.readers.gridengine.fields import Fields
-from corehours.readers.gridengine.json_lines import JsonFields, read_records
+from corehours.readers.gridengine.json_lines import JsonFields, is_other_type, read_records
 from corehours.readers.gridengine.reporting import RECORD_TYPES, AcctRecords, WithIncrements
 from corehours.tables import Mask, mask
 
@@ -85,7 +85,7 @@ def _rejected(chunk: Chunk, lines: Lines, reason: str) -> Parsed:
 def _json(chunk: Chunk, lines: Lines, attributes: Wanted) -> list[Parsed]:
     records = read_records(decode(chunk.cut(lines.starts, lines.ends)))
     is_broken = np.array([not each for each in records], bool)
-    is_wanted = ~is_broken & np.array([each.get("type", "acct") == "acct" for each in records])
+    is_wanted = ~is_broken & np.array([not is_other_type(each) for each in records])
     records = [each for each, wanted in zip(records, is_wanted, strict=True) if wanted]
     is_reporting = np.array(["type" in each for each in records], bool)
     fields, problems = JsonFields(records), Problems(len(records))
