@@ -142,8 +142,9 @@ class RecordKey:
 # A source holds one kind of record: a scheduler's, or rows of a table that has no GlobalJobId.
 KEYS = {
     "htcondor": RecordKey(("gracc_id", "submit_time"), repeats_count=False),
+    # Without the start, which `reporting` gives only to the second.
     "gridengine": RecordKey(
-        ("gracc_id", "pe_task", "submit_time", "start_time", "end_time", "failed_code"),
+        ("gracc_id", "pe_task", "submit_time", "end_time", "failed_code"),
         repeats_count=True,
     ),
     "htcondor-table": RecordKey(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from corehours.ingestion.content import Content
@@ -34,7 +34,7 @@ class Piece:
             parsed = reader.parse_times(chunk) if times_only else reader.parse(chunk, attributes)
         if self.state == "unclosed":  # Its writer may not have finished.
             self.waits = bool(parsed.rejects or (reader.waits_for_end and parsed.jobs.num_rows))
-            parsed = Parsed.join([] if reader.waits_for_end else [Parsed(parsed.jobs)])
+            parsed = Parsed.join([]) if reader.waits_for_end else replace(parsed, rejects=[])
         return parsed
 
 

@@ -27,6 +27,7 @@ from corehours.ingestion.roots import Files, Root
 from corehours.lake.coverage_store import read_pauses
 from corehours.lake.layout import Lake
 from corehours.periods import Period
+from corehours.readers.gridengine.reporting import is_reporting_file
 from corehours.readers.htcondor.history import HistoryReader
 from corehours.readers.recognise import NotHistoryError
 
@@ -175,7 +176,8 @@ class PathIngest:
     def _pieces(self, content: Content, reading: Reading, start: int) -> Iterator[Piece]:
         run, reader = self._run, reading.reader
         little_left = start and content.size is not None and content.size - start < CHUNK_BYTES
-        if not run.period or content.is_stream or little_left:
+        # A job's interim records in `reporting` can lie in any earlier week.
+        if not run.period or content.is_stream or little_left or is_reporting_file(content.head):
             return pieces(content, reader, start)
         pauses = self._pauses_of(reading.source.name)
         index, _ = weeks.update(

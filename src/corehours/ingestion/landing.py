@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from corehours import periods, tables
 from corehours.ingestion.chunks import Piece
+from corehours.ingestion.continued import ContinuedJobs
 from corehours.ingestion.reading import Reading
 from corehours.ingestion.report import IngestResult
 from corehours.ingestion.weeks import in_period
@@ -18,6 +19,7 @@ from corehours.lake.sources import editing_state, read_state
 from corehours.lake.stage import Stage
 from corehours.periods import Period
 from corehours.readers.base import Parsed
+from corehours.readers.gridengine.reporting import WithIncrements
 from corehours.readers.htcondor import whole_ads
 from corehours.workers import ordered_map
 
@@ -34,6 +36,7 @@ class Landing:
         ad_store.forget_before(lake, oldest.date() if keep_ads_days else date.max)
         self._jobs: dict[str, Stage] = {}
         self._rejects: dict[str, Stage] = {}
+        self._continued = ContinuedJobs(lake, pool)
         self._times: dict[str, list[int]] = {}
 
     def take(self, work: Iterable[Work], period: Period | None) -> None:
@@ -47,6 +50,10 @@ class Landing:
             report = self._result.of(source)
             report.bytes_read += piece.end - piece.start
             report.records += jobs.num_rows + len(parsed.rejects)
+            if isinstance(parsed, WithIncrements):
+                jobs = self._continued.hold(source, jobs, parsed.increments)
+                if self._continued.is_full:
+                    self._land_continued()
             self.add_jobs(source, jobs)
             if parsed.rejects:
                 report.rejects += len(parsed.rejects)
@@ -68,8 +75,13 @@ class Landing:
             self._result.of(source).new_jobs += stage.finish()
             with editing_state(self._lake, source) as state:
                 state.widen(self._times.get(source, ()))
+        self._land_continued()
         while self._rejects:
             self._rejects.popitem()[1].finish()
+
+    def _land_continued(self) -> None:
+        for source, gained in self._continued.land().items():
+            self._result.of(source).new_jobs += gained
 
     def _parse(self, work: Work) -> tuple[Reading, Piece, Parsed]:
         reading, piece = work

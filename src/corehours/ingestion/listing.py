@@ -21,7 +21,8 @@ def is_per_job(path: str) -> bool:
 
 def is_schedulers_own(path: str) -> bool:
     """Whether a scheduler gave the file its name, and so may still be writing its first record."""
-    return bool(_HISTORY.fullmatch(os.path.basename(path)))
+    name = os.path.basename(path)
+    return bool(_HISTORY.fullmatch(name) or _REPORTING.fullmatch(name))
 
 
 def is_rotation(path: str) -> bool:

@@ -23,8 +23,6 @@ from corehours.lake.coverage_store import Ledgers, editing_ledgers
 from corehours.lake.layout import Lake
 from corehours.lake.sources import editing_state
 
-_PARTS = 2**schema.PART_BITS
-
 
 def migrate(lake: Lake) -> None:
     with lake.lock("migration"):
@@ -98,7 +96,7 @@ def _migrate_source(lake: Lake, source: str) -> None:
 
 def _give_files_extents(lake: Lake, source: str, extents: dict[int, Extent]) -> None:
     """So that a file which is still growing is read on as one stretch."""
-    last_parts = {number - number % _PARTS: extents[number] for number in sorted(extents)}
+    last_parts = {number - number % proven.PARTS: extents[number] for number in sorted(extents)}
     for entry in list(proven.known_files(lake)):
         if entry["source"] == source and entry["id"] in last_parts:
             with lake.editing(lake.state_file("files", entry["head"])) as entries:

@@ -14,6 +14,7 @@ from corehours.lake import query, views
 from corehours.lake.coverage_store import Ledgers
 from corehours.lake.layout import Lake
 
+PARTS = 2**schema.PART_BITS
 _PER_JOB_FILES, _SCHEDD = 0, -1
 
 
@@ -28,27 +29,27 @@ def extents(lake: Lake, source: str) -> dict[int, Extent]:
     files = pa.table(
         {k: pa.array([e[k] for e in entries], pa.int64()) for k in ("id", "checkpoint")}
     )
+    forms = {entry["id"]: entry["extent"]["form"] for entry in entries if "extent" in entry}
     timelines: dict[int, Timeline] = {}
     with query.scratch_database() as database, lake.reading():
         views.define_jobs(database, lake, source)
         database.register("files", files)
-        ordered = query.relation(database, "lake/rows_as_written", parts=2**schema.PART_BITS)
+        ordered = query.relation(database, "lake/rows_as_written", parts=PARTS)
         for batch in ordered.to_arrow_reader(200_000):
             rows = pa.Table.from_batches([batch])
             rows = rows.set_column(4, "left_queue_time", rows["left_queue_time"].cast(tables.TIME))
             for number, own in tables.split(rows, rows["input"].to_numpy()).items():
                 if number not in timelines:
-                    timelines[number] = Timeline(
-                        Extent(_form(number, own["is_log"][0].as_py())), {}
-                    )
+                    form = forms.get(number - number % PARTS) or _likely_form(number, own)
+                    timelines[number] = Timeline(Extent(form), {})
                 timelines[number].add(own)
     return {number: timeline.finish() for number, timeline in timelines.items()}
 
 
-def _form(number: int, is_named_like_a_log: bool) -> Form:
+def _likely_form(number: int, rows: pa.Table) -> Form:
     if number == _PER_JOB_FILES:
         return "per-job"
-    return "log" if number == _SCHEDD or is_named_like_a_log else "extract"
+    return "log" if number == _SCHEDD or rows["is_log"][0].as_py() else "extract"
 
 
 def ledgers(found: dict[int, Extent], looked: int) -> Ledgers:

@@ -12,7 +12,10 @@ from corehours.lake.query import Connection
 from corehours.lake.sources import read_state
 from corehours.periods import Period
 
-_WENT_TO_GRID_ENGINE = "coalesce(grid_job_id LIKE '%sge/%' OR grid_job_id LIKE 'batch sge%', routed AND queue = 'grid')"
+_WENT_TO_GRID_ENGINE = (
+    "coalesce(grid_job_id LIKE '%sge/%' OR grid_job_id LIKE 'batch sge%', "
+    "routed AND queue = 'grid')"
+)
 """True of an entrypoint's ad. A hold takes away its GridJobId, and `qdel` the job number in that."""
 
 _SLACK_MS = 3_600_000
