@@ -4,6 +4,7 @@ import pytest
 import time_machine
 from hypothesis import HealthCheck, settings
 
+from tests.helpers import export
 from tests.services import opensearch
 
 settings.register_profile(
@@ -14,8 +15,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-
-pytest.register_assert_rewrite("tests.helpers")
 
 
 @pytest.fixture(autouse=True)
@@ -54,3 +53,16 @@ def opensearch_server():
 def server(opensearch_server):
     opensearch_server.clear()
     return opensearch_server
+
+
+@pytest.fixture(params=["file", "server"])
+def load(request):
+    """Puts documents into a GRACC of either kind, and returns where that is."""
+
+    def load(documents):
+        if request.param == "file":
+            return export(documents)
+        (server := request.getfixturevalue("server")).add(documents)
+        return server.url
+
+    return load

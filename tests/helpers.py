@@ -5,12 +5,13 @@ import json
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 
 import duckdb
 import pytest
 
+import corehours
 from corehours.cli.main import run
 from corehours.demo import gracc, gridengine, htcondor
 from corehours.demo.jobs import Job, make_jobs
@@ -92,6 +93,34 @@ def export(documents, path="gracc.jsonl"):
     else:
         Path(path).write_text('{"hits": {"total": {"value": 0}, "hits": []}}')
     return path
+
+
+def summary_of(documents, **changes):
+    """A row of the summary index for each day of these documents."""
+    days = {d["EndTime"][:10] for d in documents}
+    rows = (
+        {"ProbeName": documents[0]["ProbeName"], "EndTime": f"{day}T00:00:00.000Z", "SiteName": gracc.SITE, "VOName": "osg", "Count": 1,
+         "CoreHours": sum(d["CoreHours"] for d in documents if d["EndTime"].startswith(day))} | changes
+        for day in sorted(days)
+    )  # fmt: skip
+    return [gracc.hit(row) | {"_index": "gracc.osg.summary"} for row in rows]
+
+
+def days_of(*numbers, every=2 * HOUR, **changes):
+    """Jobs that end at a steady pace on these days, of which MONDAY is 0."""
+    ends = (day * DAY + end for day in numbers for end in range(every // 2, DAY, every))
+    return [job(100_000 + end // 60, end, **changes) for end in ends]
+
+
+def ads(jobs, more="", schedd=htcondor.SCHEDD):
+    """Raw history, with further attributes."""
+    return "".join(htcondor.with_banner(each, htcondor.ad(each, schedd, more)) for each in jobs)
+
+
+def statuses(first, last, **options):
+    """The status of each day from MONDAY + `first` to MONDAY + `last`."""
+    first, last = (MONDAY + timedelta(days) for days in (first, last))
+    return [day.status for day in corehours.reconcile(first=first, last=last, **options).days]
 
 
 def append(path, text):

@@ -3,6 +3,7 @@
 import gzip
 import shutil
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
 import corehours
+from corehours.errors import NothingReadableError
 from corehours.lake.layout import Lake
 from tests.helpers import DAY, GRIDENGINE, append, both_schedulers, contents, job, select
 
@@ -28,6 +30,11 @@ class Site(RuleBasedStateMachine):
         self.lake, self.logs = self.folder / "lake", self.folder / "logs"
         self.live = scheduler.write([], self.logs / scheduler.file)
         self.everything, self.unwritten, self.number, self.rotations = "", "", 0, 0
+
+    def land(self, path, **options):
+        """A file may hold nothing but an oddity, which is an error though all has landed."""
+        with suppress(NothingReadableError):
+            assert corehours.ingest(path, **options).warnings == []
 
     def add(self, text):
         self.everything += text
@@ -89,7 +96,7 @@ class Site(RuleBasedStateMachine):
 
         with patch.object(Lake, "publish", publish_or_crash):
             try:
-                corehours.ingest(self.logs, week=week, lake=self.lake)
+                self.land(self.logs, week=week, lake=self.lake)
             except CrashError:
                 return
         doubled = "count(*) - count(DISTINCT gracc_id)"
@@ -97,9 +104,9 @@ class Site(RuleBasedStateMachine):
 
     def teardown(self):
         self.add("")
-        assert corehours.ingest(self.logs, lake=self.lake).warnings == []
+        self.land(self.logs, lake=self.lake)
         (whole := self.folder / "whole").write_text(self.scheduler.header + self.everything)
-        corehours.ingest(whole, lake=self.folder / "clean")
+        self.land(whole, lake=self.folder / "clean")
         assert contents(self.lake) == contents(self.folder / "clean")
         shutil.rmtree(self.folder)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import corehours
+from corehours.ingestion.files import PathIngest
 from tests.helpers import (
     GRIDENGINE,
     HTCONDOR,
@@ -16,6 +17,7 @@ from tests.helpers import (
     append,
     both_schedulers,
     cli_json,
+    contents,
     count,
     export,
     job,
@@ -162,3 +164,79 @@ def test_status_counts_the_unread_bytes(scheduler):
         "2026-03-02T01:00:00Z",
         "2026-03-02T03:00:00Z",
     )
+
+
+@both_schedulers
+@pytest.mark.parametrize("rotate", [rename, copy_and_truncate, rename_and_compress])
+@pytest.mark.parametrize("watched", ["logs", "logs/{}"])
+@pytest.mark.parametrize("is_first_run", [True, False])
+def test_a_rotation_between_listing_and_reading_loses_nothing(
+    scheduler, rotate, watched, is_first_run, monkeypatch
+):
+    path, watched = (
+        scheduler.write(hourly(1, 4), f"logs/{scheduler.file}"),
+        watched.format(scheduler.file),
+    )
+    if not is_first_run:
+        corehours.ingest(watched)
+    append(path, scheduler.text(hourly(4, 6)))
+    work = PathIngest.work
+
+    def rotate_first(ingest):
+        rotate(path)
+        scheduler.write(hourly(6, 9), path)
+        return work(ingest)
+
+    monkeypatch.setattr(PathIngest, "work", rotate_first)
+    assert (corehours.ingest(watched).warnings, count(), gaps()) == ([], 8, [])
+
+
+@both_schedulers
+@pytest.mark.parametrize("first_run", [{}, {"week": "2026W10"}])
+def test_a_named_file_is_followed_into_later_rotations_and_never_earlier_ones(scheduler, first_run):
+    older = scheduler.write(hourly(1, 3), f"{scheduler.file}.0")
+    corehours.ingest(path := scheduler.write(hourly(3, 5)), **first_run)
+    assert (corehours.ingest(path, **first_run).new_jobs, count()) == (0, 2)
+    append(path, scheduler.text(hourly(5, 6)))
+    rename_and_compress(older)
+    path.rename(older)
+    scheduler.write(hourly(6, 7))
+    corehours.ingest(path)
+    assert select("job_id::DOUBLE") == [(3,), (4,), (5,), (6,)]
+
+
+@pytest.mark.parametrize("runs", [[[0, 1]], [[0], [1]], [[1], [0]]])
+@pytest.mark.parametrize("later", [20, 60, 9 * 86400])
+def test_a_job_written_twice_is_one_row_whichever_days_its_copies_name(runs, later):
+    first = job(1, end=86400 - 30, fate="removed")
+    copies = [first, replace(first, end=first.end + later)]
+    new = [
+        corehours.ingest(HTCONDOR.write([copies[n] for n in run], f"file-{run[0]}")).new_jobs
+        for run in runs
+    ]
+    assert (select("epoch(end_time)"), sum(new)) == ([(copies[1].end,)], 1)
+
+
+def test_a_check_beside_an_unfinished_ingest_sees_a_job_written_twice_once(monkeypatch):
+    first = job(1, end=86400 - 30, fate="removed")
+    monkeypatch.setattr("corehours.ingestion.repeats.drop_other_copies", lambda *_: 0)
+    corehours.ingest(HTCONDOR.write([first, replace(first, end=first.end + 60)]))
+    export(HTCONDOR.documents([first]))
+    [day] = corehours.reconcile(day="2026-03-03").days
+    assert (count(), list(day.causes)) == (2, ["other_day"])
+
+
+@pytest.mark.parametrize(
+    "after", ["Rank = 0", "QDate = 17724", "JobRunCount", "CompletionDate = 17724"]
+)
+def test_a_per_job_file_read_while_half_copied_is_replaced(after):
+    from corehours.demo.htcondor import ad
+
+    text = ad(job(1, end=60))
+    Path("jobs").mkdir()
+    Path("jobs/history.2.0").write_text(ad(job(2)))
+    for length in (text.index(after) + len(after), len(text)):
+        Path("jobs/history.1.0").write_text(text[:length])
+        corehours.ingest("jobs")
+    corehours.ingest("jobs", lake="other")
+    assert contents() == contents("other")

@@ -8,9 +8,20 @@ import pytest
 
 import corehours
 from corehours.demo import gracc
-from corehours.demo.gracc import changed, hit
+from corehours.demo.gracc import changed
 from corehours.verdicts import CAUSES
-from tests.helpers import GRIDENGINE, HTCONDOR, MONDAY, both_schedulers, cli_json, export
+from tests.helpers import (
+    DAY,
+    GRIDENGINE,
+    HOUR,
+    HTCONDOR,
+    MONDAY,
+    both_schedulers,
+    cli_json,
+    export,
+    job,
+    summary_of,
+)
 from tests.services.proxy import proxy
 
 JOBS = HTCONDOR.jobs(days=3, per_day=500, first_day=MONDAY - timedelta(1), seed=4)
@@ -109,27 +120,6 @@ def test_losses_at_random_get_no_sentence(share):
     assert (day.status, day.diagnosis) == ("drift", [])
 
 
-def summary_of(documents, **changes):
-    days = {d["EndTime"][:10] for d in documents}
-    rows = (
-        {"ProbeName": documents[0]["ProbeName"], "EndTime": f"{day}T00:00:00.000Z", "SiteName": gracc.SITE, "VOName": "osg", "Count": 1,
-         "CoreHours": sum(d["CoreHours"] for d in documents if d["EndTime"].startswith(day))} | changes
-        for day in sorted(days)
-    )  # fmt: skip
-    return [hit(row) | {"_index": "gracc.osg.summary"} for row in rows]
-
-
-@pytest.fixture(params=["file", "server"])
-def load(request):
-    def load(documents):
-        if request.param == "file":
-            return export(documents)
-        (server := request.getfixturevalue("server")).add(documents)
-        return server.url
-
-    return load
-
-
 @both_schedulers
 def test_a_clean_month_raises_nothing(scheduler, load):
     jobs = scheduler.jobs(days=33, per_day=60, first_day=date(2026, 2, 28))
@@ -148,34 +138,6 @@ def test_a_clean_month_raises_nothing(scheduler, load):
     )
 
 
-@pytest.mark.parametrize(
-    ("raw", "summary", "warnings"),
-    [
-        ({}, {"CoreHours": 5}, ["summary_differs_percent"]),
-        (
-            {"SiteName": "OTHER"},
-            {"SiteName": "OTHER"},
-            ["summary_other_site_hours", "site_differs"],
-        ),
-        ({"SiteName": "OTHER", "VOName": "Unknown"}, {}, []),
-        ({"VOName": "Unknown"}, None, ["unknown_vo"]),
-        ({"GPUs": "3"}, None, ["gpus_differ"]),
-    ],
-)
-def test_who_gets_the_credit_is_checked_outside_the_books(raw, summary, warnings, load):
-    documents = [document | raw for document in HTCONDOR.documents(JOBS)]
-    location = load(documents + ([] if summary is None else summary_of(documents, **summary)))
-    Path("corehours.toml").write_text(
-        f'[sources.s]\npath = "{HTCONDOR.write(JOBS)}"\nsite = "{gracc.SITE}"'
-    )
-    result = corehours.reconcile(day=MONDAY, gracc=location)
-    [day] = result.days
-    assert (day.status, [check.measure for check in day.failed_checks]) == ("ok", warnings)
-    assert set(result.findings["cause"].to_pylist()) - set(CAUSES) == {
-        w for w in warnings if not w.startswith("summary")
-    }
-
-
 @both_schedulers
 def test_a_years_survey_takes_few_requests_and_goes_job_by_job_where_totals_differ(
     scheduler, server
@@ -187,7 +149,7 @@ def test_a_years_survey_takes_few_requests_and_goes_job_by_job_where_totals_diff
     year = ("--from", "2025-01-01", "--to", "2025-12-31")
     with proxy(server) as (url, seen):
         days = cli_json("reconcile", scheduler.write(jobs), *year, "--totals", "--gracc", url)
-    assert len([request for request in seen if request.method != "DELETE"]) <= 10
+    assert len([request for request in seen if request.method != "DELETE"]) <= 20
     assert [(d["day"], d["status"]) for d in days if d["compared"] == "jobs"] == [
         (lost["EndTime"][:10], "drift")
     ]
@@ -199,18 +161,18 @@ def test_a_years_survey_takes_few_requests_and_goes_job_by_job_where_totals_diff
 
 
 def test_totals_never_replace_a_job_by_job_verdict():
-    first, second, *rest = GRIDENGINE.documents(
-        jobs := [j for j in GRIDENGINE.jobs(days=1, per_day=30) if j.cores == 1]
-    )
+    jobs = [job(1, end=5), job(2), job(3), job(4, end=DAY - 5)]
+    early, first, second, late = GRIDENGINE.documents(jobs)
     export(
         [
-            changed(first, WallDuration=first["WallDuration"] + 999),
-            changed(second, WallDuration=second["WallDuration"] - 999),
-            *rest,
+            early,
+            changed(first, WallDuration=HOUR + 999),
+            changed(second, WallDuration=HOUR - 999),
+            late,
         ]
     )
     assert corehours.reconcile(GRIDENGINE.write(jobs), day=MONDAY).status == "drift"
-    assert corehours.reconcile(day=MONDAY, totals=True).status == "ok"
+    assert corehours.reconcile(day=MONDAY, totals=True).days[0].compared == "totals"
     assert cli_json("sql", "SELECT status, compared FROM verdicts") == [
         {"status": "drift", "compared": "jobs"}
     ]

@@ -1,5 +1,6 @@
 """A Grid Engine cluster whose jobs an entrypoint reports."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -101,6 +102,42 @@ def test_a_rerun_job_has_two_lines_and_one_ad():
     )
 
 
+def test_a_job_rerun_after_50_days_has_one_verdict_in_any_period():
+    others = [job(100 + n, end=(n - 3) * DAY + 5) for n in range(60)]
+    rerun = job(2, end=50 * DAY, wall=2 * HOUR, submit=job(2).submit)
+    site = Site(sorted([*others, rerun], key=lambda each: each.end))
+    site.lines.remove(rerun)
+    site.lines += [job(2), job(2, end=50 * DAY)]
+    site.lines.sort(key=lambda each: each.end)
+    site.write()
+    [alone] = corehours.reconcile(source="cluster", day=MONDAY).days
+    within = corehours.reconcile(source="cluster", first=MONDAY, last="2026-04-22").days
+    assert (alone.status, alone.causes) == ("ok", within[0].causes)
+    assert {day.status for day in within} == {"ok"}
+
+
+@pytest.mark.parametrize("left", [r'GridJobId = "\1"', "GridJobId = undefined"])
+def test_ads_that_lost_their_job_number_are_paired_and_counted_once(left):
+    """Thirty like pilots are deleted in the cluster, or held, at the same moment."""
+    pilots = [job(n, cores=8) for n in range(1, 31)]
+    site = Site([job(91, end=-DAY), *pilots, job(92, end=2 * DAY)])
+    site.write()
+    numbered = Path("history").read_text()
+    Path("history").write_text(re.sub(r'GridJobId = "(batch sge \S+) sge/\d+/\d+"', left, numbered))
+    [day] = corehours.reconcile(source="cluster", day=MONDAY).days
+    assert (day.status, day.gracc.jobs) == ("ok", 30)
+    assert cli_json("sql", "SELECT sum(core_hours) AS hours FROM site_jobs") == [{"hours": 242}]
+
+
+def test_an_ad_without_a_number_does_not_take_another_owners_line():
+    site = Site([job(91, end=-DAY), job(1), job(92, end=2 * DAY)])
+    site.lines[1] = job(1, owner="osg02")
+    site.write()
+    Path("history").write_text(re.sub(r" sge/\d+/1\b", "", Path("history").read_text()))
+    [day] = corehours.reconcile(source="cluster", day=MONDAY).days
+    assert set(day.causes) == {"missing_in_gracc", "missing_locally"}
+
+
 def test_time_that_the_entrypoints_history_lacks_is_incomplete_not_drift():
     site = Site()
     del site.forwarded[:300]
@@ -150,8 +187,10 @@ def test_across_sources_the_work_counts_once(order):
 def test_an_unfiltered_cluster_gets_a_hint_and_not_a_flood():
     Site().write(CONFIG.replace('users = ["osg*"]', ""))
     ran = cli("reconcile", "--source", "cluster", "--week", "2026W10")
-    assert (ran.status, ran.out) == (2, "")
-    assert 'users = ["osg01", "osg02", "osg03", "osg04"]' in ran.err
+    assert (ran.status, "missing_in_gracc" in ran.out) == (2, False)
+    assert 'users = ["osg01", "osg02", "osg03", "osg04"]' in " ".join(ran.out.split())
+    [alone] = corehours.reconcile(source="cluster", day="2026-03-04").days
+    assert (alone.status, alone.leading_cause) == ("incomplete", "maybe_local")
 
 
 def test_a_cluster_that_no_probe_reports_is_told_of_via():

@@ -89,17 +89,6 @@ def test_users_says_whose_jobs_gracc_should_have(scheduler):
     assert (day.unexplained_core_hours, day.unexplained_percent) == (2, pytest.approx(200 / 3))
 
 
-def test_behind_an_entrypoint_only_routed_jobs_are_expected():
-    routed = [
-        htcondor.with_banner(j, htcondor.ad(j, more='RoutedFromJobId = "7.0"\n'))
-        for j in (job(1), job(2))
-    ]
-    Path("history").write_text("".join(routed) + HTCONDOR.text([job(3, cores=8)]))
-    export([gracc.from_htcondor(job(1), "htcondor-ce:ce.example.edu")])
-    [day] = corehours.reconcile("history", day=MONDAY).days
-    assert books(day) == {"matched": (1, 0), "not_reported": (1, -8), "missing_in_gracc": (1, -1)}
-
-
 def test_a_routed_jobs_source_in_gracc_is_double_counted():
     jobs = [job(1, fate="routed source"), job(2)]
     [day] = check(jobs, map(HTCONDOR.document, jobs))
@@ -229,6 +218,7 @@ def test_rejects_make_their_day_incomplete():
     [
         (replace(job(1), start=job(1).end + 5), "end before they start"),
         (replace(job(1), wall=-5), "negative"),
+        (replace(job(1), wall=2 * HOUR), "more wall time than passed"),
         (job(1, wall=400 * DAY), "over a year"),
     ],
 )

@@ -14,17 +14,8 @@ from tests.helpers import SAMPLES, cli, cli_json, export, job
 pytestmark = pytest.mark.usefixtures("after_the_samples")
 
 
-@pytest.fixture(params=["file", "server"])
-def load(request):
-    def load(name):
-        path = SAMPLES / f"gracc/{name}.jsonl"
-        if request.param == "file":
-            return path
-        server = request.getfixturevalue("server")
-        server.add(map(json.loads, path.read_text().splitlines()))
-        return server.url
-
-    return load
+def documents(path):
+    return [json.loads(line) for line in (SAMPLES / path).read_text().splitlines()]
 
 
 def drifting(result):
@@ -34,7 +25,9 @@ def drifting(result):
 
 def test_htcondor_lost_exactly_job_34(load):
     result = corehours.reconcile(
-        SAMPLES / "htcondor/spool-later", day="2027-01-02", gracc=load("htcondor")
+        SAMPLES / "htcondor/spool-later",
+        day="2027-01-02",
+        gracc=load(documents("gracc/htcondor.jsonl")),
     )
     [day] = result.days
     assert drifting(result) == [("34.0", "missing_in_gracc")]
@@ -47,7 +40,9 @@ def test_htcondor_lost_exactly_job_34(load):
 
 def test_grid_engine_lost_32_and_44_and_counts_job_10s_tasks_twice(load):
     result = corehours.reconcile(
-        SAMPLES / "gridengine/accounting", day="2027-01-02", gracc=load("gridengine")
+        SAMPLES / "gridengine/accounting",
+        day="2027-01-02",
+        gracc=load(documents("gracc/gridengine.jsonl")),
     )
     [day] = result.days
     assert drifting(result) == [
@@ -57,6 +52,25 @@ def test_grid_engine_lost_32_and_44_and_counts_job_10s_tasks_twice(load):
     ]
     assert (day.local.core_hours, day.gracc.core_hours) == (181 / 3600, 215 / 3600)
     assert day.causes["double_counted"].core_hours == 36 / 3600
+
+
+def test_a_real_entrypoint_overstates_one_job_and_loses_anothers_number(load):
+    folder = SAMPLES / "gridengine-ce"
+    Path("corehours.toml").write_text(
+        f'[sources.ce]\npath = "{folder}/history"\n'
+        f'[sources.cluster]\npath = "{folder}/accounting"\nusers = ["osg*", "cms*"]\nvia = "ce"\n'
+    )
+    result = corehours.reconcile(
+        day="2027-01-04", gracc=load(documents("gridengine-ce/gracc.jsonl"))
+    )
+    entrypoint, cluster = ({name: s.jobs for name, s in day.causes.items()} for day in result.days)
+    assert entrypoint == {"matched": 7, "not_reported": 7}
+    assert cluster == {"clock_differs": 6, "cores_differ": 1, "not_reported": 1}
+    # The sample is four minutes of its day.
+    assert [day.status for day in result.days] == ["incomplete", "drift"]
+    assert cli_json("sql", "SELECT round(sum(core_hours) * 3600) AS s FROM site_jobs") == [
+        {"s": 2064}
+    ]
 
 
 def jobs_adding_up_to(count, wall, core_hours, first_number, **changes):

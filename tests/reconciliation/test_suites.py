@@ -1,5 +1,6 @@
 """The suites alone decide, and none can pass by accident."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -8,9 +9,17 @@ import pytest
 import corehours
 from corehours import resources
 from corehours.reconciliation import judge
-from tests.helpers import HTCONDOR, MONDAY, export, job
+from tests.helpers import DAY, HTCONDOR, MONDAY, export, job
 
-FINE = {"unexplained_percent": 0, "drifting_jobs_percent": 0}
+FINE = dict.fromkeys(
+    (
+        "unexplained_percent",
+        "drifting_jobs_percent",
+        "summary_short_percent",
+        "summary_other_site_percent",
+    ),
+    0,
+)
 
 
 @pytest.fixture
@@ -25,15 +34,17 @@ def drift_suite(monkeypatch):
 
 def test_the_suite_decides_the_verdict(drift_suite):
     export([])
-    HTCONDOR.write([job(1)])
+    HTCONDOR.write([job(1, end=5), job(2, end=DAY - 5)])
     assert corehours.reconcile("history", day=MONDAY).status == "drift"
-    drift_suite.write_text(drift_suite.read_text().replace('"max_value"', '"min_value"'))
+    drift_suite.write_text(
+        re.sub(r'"max_value": {[^}]*}', '"min_value": 0', drift_suite.read_text())
+    )
     assert corehours.reconcile("history", day=MONDAY).status == "ok"
 
 
 def test_a_misspelt_expectation_is_an_error(drift_suite):
     drift_suite.write_text(drift_suite.read_text().replace("be_between", "be_betwen", 1))
-    with pytest.raises(corehours.CorehoursError, match="Only 1 of the 2 checks"):
+    with pytest.raises(corehours.CorehoursError, match="Only 3 of the 4 checks"):
         judge.judge([FINE], 0.1, ["drift"])
 
 

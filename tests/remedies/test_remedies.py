@@ -24,6 +24,7 @@ from tests.helpers import (
     MIDNIGHT,
     MONDAY,
     SAMPLES,
+    ads,
     append,
     cli,
     cli_json,
@@ -293,3 +294,14 @@ def test_resend_warns_of_files_from_an_earlier_resend():
             export(HTCONDOR.documents(documents))
             ran = cli("resend", MONDAY, "--out", "out")
     assert "such as history.1.0" in ran.err
+
+
+def test_two_lost_jobs_with_one_number_both_get_names_that_the_probe_takes():
+    for schedd in ("a", "b"):
+        Path(f"{schedd}.history").write_text(ads([job(1)], schedd=schedd))
+    corehours.ingest(["a.history", "b.history"])
+    export([])
+    with days_after_monday(3):
+        cli("resend", MONDAY, "--out", "out")
+    assert sorted(path.name for path in Path("out").iterdir()) == ["history.1.0", "history.1.0.job2"]
+    assert corehours.ingest("out", lake="other").new_jobs == 2

@@ -62,6 +62,7 @@ def _document(job: Job, global_id: str, probe: str, end: int) -> Document:
         "ResourceType": "Batch",
         "StartTime": iso(job.start),
         "EndTime": iso(end),
+        "CreateTime": iso(job.end + 300),
         "WallDuration": job.wall,
         "CpuDuration": job.cpu,
         "Processors": job.cores,

@@ -9,7 +9,7 @@ from corehours.errors import CorehoursError
 
 STDIN = "-"
 
-_PER_JOB = re.compile(r"history\.(?:\d+\.\d+(?:\.\d+)?|.+#\d+\.\d+(?:#\d+)?)")
+_PER_JOB = re.compile(r"history\.(?:\d+\.\d+(?:\.job\d+)?|.+#\d+\.\d+(?:#\d+)?)")
 _HISTORY = re.compile(rf"history{ROTATED}|accounting(?:\.jsonl)?{ROTATED}")
 _REPORTING = re.compile(rf"reporting(?:\.jsonl)?{ROTATED}")
 _ROTATION = re.compile(rf".+?(?=[._-]){ROTATED}")

@@ -113,17 +113,17 @@ class Reading:
         return tables.build(tables.REJECTS, columns, len(offsets))
 
     def _times_before(self, jobs: pa.Table, offsets: Ints) -> Floats:
-        """For each offset, the end of the job that was written before it, or else after it."""
+        """For each offset, the end of the job written before it, or else just short of the next's."""
         times = tables.floats(jobs["end_time"])
         is_dated = is_plausible(times)
         position = np.searchsorted(jobs["file_offset"].to_numpy()[is_dated], offsets)
         earlier = np.append(self.earlier_time or np.nan, times[is_dated])
         later = np.append(times[is_dated], np.nan)[position]
         if not self.is_log:  # An extract may have the newest first.
-            return np.asarray(np.fmin(earlier[position], later))
+            return np.asarray(np.fmax(earlier[position], later) - 1)
         # The record just before may be one that stayed in the queue.
         last_few = [earlier[np.maximum(position - back, 0)] for back in range(3)]
-        return tables.first_known(np.fmax.reduce(last_few), later)
+        return tables.first_known(np.fmax.reduce(last_few), later - 1)
 
     def _provenance(self, offsets: Ints) -> dict[str, pa.Array]:
         paths: Sequence[str] = [self.path]

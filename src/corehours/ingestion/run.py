@@ -45,22 +45,29 @@ def ingest(
         )
         naming.move_newly_configured()
         run = Run(lake, pool, naming, landing, progress or Progress(), result, period, again)
-        inputs: list[PathIngest | ScheddIngest] = []
+        inputs = []
         for root, asked in roots:
             try:
                 inputs.append(PathIngest(run, root, naming.wanted_for(root, asked)))
             except CorehoursError as error:
                 result.errors.append(error)
-        inputs += [ScheddIngest(run, each) for each in configured if each.schedd]
-        landing.take((work for each in inputs for work in each.work()), period)
-        naming.move_claimed()
-        landing.finish()
-        _tidy(run, settings, [reading for each in inputs for reading in each.readings])
-        for each in inputs:
-            each.record()
-        for name, days in run.given_up.items():
-            checkpoints.uncover(lake, name, days)
+        _land(run, settings, inputs)
+        # After the files, and one by one, so that a schedd that stalls holds up no other source.
+        for each in configured:
+            if each.schedd:
+                _land(run, settings, [ScheddIngest(run, each)])
     return result
+
+
+def _land(run: Run, settings: Settings, inputs: Sequence[PathIngest | ScheddIngest]) -> None:
+    run.landing.take((work for each in inputs for work in each.work()), run.period)
+    run.naming.move_claimed()
+    run.landing.finish()
+    _tidy(run, settings, [reading for each in inputs for reading in each.readings])
+    for each in inputs:
+        each.record()
+    while run.given_up:
+        checkpoints.uncover(run.lake, *run.given_up.popitem())
 
 
 def _refuse_misplaced(settings: Settings, paths: Sequence[StrPath]) -> None:
@@ -77,7 +84,8 @@ def absolute(path: StrPath) -> str:
 def _tidy(run: Run, settings: Settings, readings: Sequence[Reading]) -> None:
     """Takes out the repeated rows that a day's merge cannot see."""
     lake = run.lake
-    for name, report in list(run.result.sources.items()):
+    for name in run.result.sources.keys() & {reading.source.name for reading in readings}:
+        report = run.result.of(name)
         arrivals = [reading.arrivals for reading in readings if reading.source.name == name]
         if thin_files := {file for each in arrivals for file in each.thin_files}:
             with editing_state(lake, name) as state:

@@ -90,8 +90,11 @@ class Workspace:
         views.define_jobs(self.database, self.lake, source)
         if self.lake.rejects_file(source).exists():
             views.define_rejects(self.database, self.lake, source)
-            earlier = [d for d in self.lake.days("jobs", source) if d and d < self.period.first]
-            self.run("unreadable", since=max(earlier, default=periods.EPOCH))
+            first, last = self.period.first, self.period.last
+            days = [day for day in self.lake.days("jobs", source) if day]
+            since = max((day for day in days if day < first), default=periods.EPOCH)
+            until = min((day for day in days if day > last), default=last)
+            self.run("unreadable", since=since, until=until)
 
     def refuse_unknown_users(self) -> None:
         """After a typo in `users` nothing would be expected of GRACC, and every day would pass."""

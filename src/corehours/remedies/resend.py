@@ -108,7 +108,7 @@ def _file_name(gracc_id: str, job_id: str, taken: set[str]) -> str:
     number = own[1] if own else "0.0"
     name = f"history.{number}"
     if name in taken:
-        name = f"{name}.{len(taken)}"
+        name = f"{name}.job{len(taken) + 1}"
     taken.add(name)
     return name
 

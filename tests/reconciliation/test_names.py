@@ -1,0 +1,121 @@
+"""Hours under the wrong site or VO, on 0 cores, or short in the summary, are lost hours."""
+
+from pathlib import Path
+
+import pytest
+import time_machine
+
+import corehours
+from corehours.demo import gracc
+from corehours.demo.gracc import changed
+from tests.helpers import (
+    DAY,
+    HOUR,
+    HTCONDOR,
+    MIDNIGHT,
+    MONDAY,
+    ads,
+    cli_json,
+    days_of,
+    export,
+    summary_of,
+)
+
+JOBS = days_of(-1, 0, 1, cores=2)
+CMS = 'x509UserProxyVOName = "cms"\n'
+
+
+@pytest.fixture(autouse=True)
+def five_days_later():
+    with time_machine.travel(MIDNIGHT + 5 * DAY):
+        yield
+
+
+def monday(raw, summary=None, history=None, load=export, **options):
+    documents = [changed(document, **raw) for document in HTCONDOR.documents(JOBS)]
+    location = load(documents + ([] if summary is None else summary_of(documents, **summary)))
+    Path("history").write_text(history or ads(JOBS))
+    Path("corehours.toml").write_text(f'[sources.s]\npath = "history"\nsite = "{gracc.SITE}"')
+    [day] = corehours.reconcile(day=MONDAY, gracc=location, **options).days
+    return day
+
+
+@pytest.mark.parametrize("totals", [False, True])
+@pytest.mark.parametrize(
+    ("raw", "summary", "status", "unexplained", "remark"),
+    [
+        ({"SiteName": "OTHER"}, None, "drift", 24, "credited to OTHER rather than EXAMPLE"),
+        ({"SiteName": "OTHER"}, {"SiteName": "OTHER"}, "drift", 24, "Mend SiteName"),
+        ({"SiteName": "OTHER", "VOName": "Unknown"}, {}, "ok", 0, ""),
+        ({"SiteName": "example"}, None, "ok", 0, ""),
+        ({}, {"SiteName": "OTHER"}, "drift", 24, "to another SiteName"),
+        ({}, {"CoreHours": 5}, "drift", 19, "still 79.17% short"),
+        ({}, {"CoreHours": 48}, "ok", 0, "50.00% off"),
+        ({"VOName": "Unknown"}, None, "ok", 0, "unknown VO: 12"),
+        ({"GPUs": "3"}, None, "ok", 0, "other GPUs"),
+        ({"CpuDuration": 5}, None, "ok", 0, "another CPU time"),
+    ],
+)
+def test_who_gets_the_credit(raw, summary, status, unexplained, remark, totals, load):
+    day = monday(raw, summary, load=load, totals=totals)
+    said = " ".join([check.message for check in day.failed_checks] + day.diagnosis)
+    assert (day.status, day.unexplained_core_hours) == (status, pytest.approx(unexplained))
+    assert remark in said if remark else not said
+
+
+@pytest.mark.parametrize(("hours", "status"), [(47, "ok"), (49, "drift"), (367 * 24, "ok")])
+def test_a_short_summary_drifts_from_two_days_on_and_for_a_year(hours, status):
+    with time_machine.travel(MIDNIGHT + DAY + hours * HOUR):
+        day = monday({}, {"CoreHours": 5})
+    assert (day.status, day.failed_checks[-1].measure.startswith("summary")) == (status, True)
+
+
+@pytest.mark.parametrize("totals", [False, True])
+@pytest.mark.parametrize(
+    ("named", "credited", "summary", "status"),
+    [
+        (CMS, "atlas", None, "drift"),
+        (CMS, "/atlas/Role=pilot", None, "drift"),
+        (CMS, "Unknown", None, "drift"),
+        (CMS, None, None, "drift"),
+        (CMS, "atlas", "atlas", "drift"),
+        (CMS, "Unknown", "cms", "ok"),
+        (CMS, "CMS", None, "ok"),
+        (CMS, "/cms/Role=pilot/Capability=NULL", None, "ok"),
+        (CMS, "https://cms-auth.web.cern.ch/", None, "ok"),
+        (CMS, "https://tokens.example.org", None, "ok"),
+        ('orig_AuthTokenIssuer = "https://chtc.cs.wisc.edu/icecube"\n', "IceCube", None, "ok"),
+        ('orig_AuthTokenIssuer = "https://chtc.cs.wisc.edu/icecube"\n', "GLOW", None, "drift"),
+        ('orig_AuthTokenIssuer = "https://tokens.example.org"\n', "atlas", None, "ok"),
+        ("", "atlas", None, "ok"),
+    ],
+)
+def test_a_vo_has_one_name_however_it_is_spelt(named, credited, summary, status, totals):
+    day = monday(
+        {"VOName": credited}, summary and {"VOName": summary}, ads(JOBS, named), totals=totals
+    )
+    assert (day.status, day.unexplained_core_hours) == (status, 24 * (status == "drift"))
+    assert ("user-VO map" in "".join(day.diagnosis)) == (status == "drift")
+
+
+def without_cores():
+    names = ("RequestCpus =", "CpusProvisioned =", "MachineAttrCpus0 =", "CumulativeSlotTime =")
+    return "".join(line for line in ads(JOBS).splitlines(True) if not line.startswith(names))
+
+
+@pytest.mark.parametrize("totals", [False, True])
+def test_wall_time_on_no_cores_is_drift_of_one_core_at_least(totals):
+    day = monday({"Processors": 0}, history=without_cores(), totals=totals)
+    assert (day.status, list(day.causes), day.unexplained_core_hours) == ("drift", ["no_cores"], 12)
+    assert "give 0 cores" in day.diagnosis[0]
+
+
+def test_a_record_that_lacks_its_cores_proves_nothing_against_gracc():
+    day = monday({}, history=without_cores())
+    assert (day.status, list(day.causes)) == ("incomplete", ["partial_record"])
+
+
+def test_wrong_names_go_into_the_ticket():
+    monday({"SiteName": "OTHER"})
+    assert cli_json("resend", MONDAY, "--out", "out") == []
+    assert Path("out/ticket.csv").read_text().count("site_differs") == 12
