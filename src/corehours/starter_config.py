@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from corehours.config import PUBLIC_GRACC, Alerts, Checks, Gracc
+from corehours.config import PUBLIC_GRACC, Alerts, Checks, Gracc, Source
 from corehours.errors import CorehoursError
 
 _TEMPLATE = """\
@@ -36,6 +36,7 @@ lake = {lake}
 {pool}[sources.pool]
 {pool}path = "{spool}"
 # schedd = "ap1.example.edu"    # in place of `path`
+# timeout_seconds = {source.timeout_seconds}    # for each answer of that schedd or its collector
 # probes = ["htcondor-ce:ce1.example.edu"]    # found from the job ids if left out
 # site = "EXAMPLE"    # the SiteName that should get the credit
 # attributes = ["RequestDisk"]    # further attributes to keep
@@ -62,6 +63,7 @@ def write_config(file: Path, lake: str | None) -> list[str]:
         lake=json.dumps(os.path.abspath(lake) if lake else "lake", ensure_ascii=False),
         url=PUBLIC_GRACC,
         gracc=Gracc(),
+        source=Source("pool"),
         checks=Checks(),
         alerts=Alerts(),
         spool=_SPOOL,

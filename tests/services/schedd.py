@@ -1,6 +1,7 @@
 """A real HTCondor collector and schedd on loopback."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -77,6 +78,17 @@ class Schedd:
         description = b"universe=scheduler\nexecutable=/bin/true\narguments=%s\nqueue %d\n"
         assert b"submitted" in self.run("condor_submit", stdin=description % (arguments, count))
         wait_for(lambda: self._banners() == before + count, "the jobs to finish", 30)
+
+    @contextmanager
+    def stalled(self, daemon):
+        """Its port still takes connections, but nothing answers."""
+        log = (self.history.parents[1] / "MasterLog").read_text()
+        pid = int(re.findall(rf'condor_{daemon}", pid and pgroup = (\d+)', log)[-1])
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(pid, signal.SIGCONT)
 
     def _banners(self):
         return self.history.read_bytes().count(b"\n*** ") if self.history.exists() else 0

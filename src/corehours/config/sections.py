@@ -37,9 +37,8 @@ def filled(defaults: _Section, values: Mapping[str, Any], where: str, also: Name
     checked: dict[str, Any] = {}
     for key, value in values.items():
         if key not in types:
-            for kind, home in _HOMES.items():
-                if key in _key_types(kind):
-                    raise CorehoursError(f"`{key}` is no key of {where}. Move it {home}.")
+            if homes := [home for kind, home in _HOMES.items() if key in _key_types(kind)]:
+                raise CorehoursError(f"`{key}` is no key of {where}. Move it {' or '.join(homes)}.")
             raise unknown_name(f"key in {where}:", key, [*types, *also])
         checked[key] = _checked(value, types[key], f"`{key}` in {where}")
     return replace(defaults, **checked)

@@ -31,6 +31,7 @@ class Source:
     site: str = ""
     via: str = ""
     clock_tolerance_seconds: float = 300
+    timeout_seconds: float = 120
 
     @property
     def is_readable(self) -> bool:
