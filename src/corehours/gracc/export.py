@@ -1,14 +1,11 @@
 """GRACC as a file: JSON lines of search hits or of bare documents."""
 
-import io
 import itertools
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import duckdb
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,11 +16,11 @@ from corehours.gracc.documents import (
     HOURLY,
     LAYOUT,
     DayTotal,
-    Hit,
     Search,
     SummaryRow,
     to_table,
 )
+from corehours.gracc.export_file import ExportFile
 from corehours.tables import mask, select
 
 _TOTALS = """
@@ -53,7 +50,6 @@ _CREDITED = """
     FROM documents WHERE end_ms IS NOT NULL
 """
 _BATCH = 20_000
-_LARGEST_SINGLE_VALUE = 512 * 2**20
 
 
 def _starts_with_any(texts: pa.ChunkedArray, prefixes: Sequence[str]) -> pa.ChunkedArray:
@@ -68,12 +64,12 @@ def _starts_with_any(texts: pa.ChunkedArray, prefixes: Sequence[str]) -> pa.Chun
 
 class Export:
     def __init__(self, path: str) -> None:
-        self._path, self._has_summary = path, False
+        self._file = ExportFile(path)
         # Only the needed fields are kept, on disk, so the file is parsed once whatever its size.
         self._kept = tempfile.TemporaryFile()  # noqa: SIM115
         try:
             with pa.ipc.new_file(self._kept, LAYOUT) as writer:
-                hits = self._hits()
+                hits = self._file.hits()
                 while batch := list(itertools.islice(hits, _BATCH)):
                     writer.write_table(to_table(batch))
         except OSError as error:
@@ -100,7 +96,7 @@ class Export:
         return self._ask(_CREDITED, search).cast(CREDITED)
 
     def summary(self, search: Search) -> list[SummaryRow] | None:
-        if not self._has_summary:
+        if not self._file.has_summary:
             return None
         found = (row for rows in self.find(search, summaries=True) for row in rows.to_pylist())
         return [
@@ -153,60 +149,3 @@ class Export:
         for first in range(0, reader.num_record_batches, 25):
             numbers = range(first, min(first + 25, reader.num_record_batches))
             yield pa.Table.from_batches([reader.get_batch(number) for number in numbers])
-
-    def _hits(self) -> Iterator[Hit]:
-        promised = count = 0
-        for line, value in self._values():
-            items = value if isinstance(value, list) else [value]
-            if isinstance(value, dict) and isinstance(reply := value.get("hits"), dict):
-                items, total = reply.get("hits", []), reply.get("total", 0)
-                promised = max(
-                    promised, total.get("value", 0) if isinstance(total, dict) else total
-                )
-            for item in items:
-                count += 1
-                yield self._hit(item, line, count)
-        if count < promised:
-            raise CorehoursError(
-                f"{self._path} holds {count:,} of the {promised:,} documents that its search "
-                "found. Export them all, with a scroll."
-            )
-
-    def _hit(self, item: Any, line: int, count: int) -> Hit:
-        document = item.get("_source", item) if isinstance(item, dict) else None
-        if not isinstance(document, dict) or not (
-            "ProbeName" in document
-            and (document.keys() & {"WallDuration", "GlobalJobId", "CoreHours"})
-        ):
-            raise CorehoursError(
-                f"{self._path}, line {line}: not one of GRACC's raw documents, which have "
-                "ProbeName, GlobalJobId, EndTime and WallDuration. Export from gracc.osg.raw3-2*."
-            )
-        is_summary = "Count" in document and "GlobalJobId" not in document
-        index = item.get("_index") or ("summary" if is_summary else None)
-        self._has_summary |= "summary" in str(index)
-        return {
-            "_index": index,
-            "_id": item.get("_id") or f"#{count}",
-            "_source": document,
-        }
-
-    def _values(self) -> Iterator[tuple[int, Any]]:
-        # Arrow decompresses by the file's ending, but cannot read a pipe.
-        raw = pa.input_stream(self._path) if os.path.isfile(self._path) else io.FileIO(self._path)
-        with io.TextIOWrapper(io.BufferedReader(raw, 1 << 20), "utf-8-sig", "replace") as text:
-            for number, line in enumerate(
-                iter(lambda: text.readline(_LARGEST_SINGLE_VALUE), ""), 1
-            ):
-                if line.strip() in ("[", "{") or (
-                    line.lstrip().startswith("[{") and not line.rstrip().endswith("]")
-                ):
-                    line += text.read(_LARGEST_SINGLE_VALUE)  # One value, laid out over many lines.
-                try:
-                    if not line.isspace():
-                        yield number, orjson.loads(line)
-                except orjson.JSONDecodeError as error:
-                    raise CorehoursError(
-                        f"{self._path}, line {number + error.lineno - 1}: not JSON in UTF-8 "
-                        f"({error.msg}). Export it again, one document a line."
-                    ) from None
