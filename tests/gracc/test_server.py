@@ -10,10 +10,12 @@ from pathlib import Path
 import pytest
 import trustme
 
+from corehours import config
 from corehours.gracc import client
-from corehours.gracc.documents import FIELDS
+from corehours.gracc.documents import FIELDS, Search
+from corehours.gracc.opening import open_gracc
 from tests.helpers import HTCONDOR, MONDAY, cli, cli_json, export, snapshot
-from tests.services import free_port
+from tests.services import free_port, wait_for
 from tests.services.proxy import Request, proxy
 
 JOBS = HTCONDOR.jobs(days=3, per_day=120)
@@ -64,7 +66,7 @@ def test_a_server_and_its_export_give_the_same_verdicts(loaded):
     assert verdicts(ran) == verdicts(reconcile(export(DOCUMENTS)))
     assert ran.json[-1]["causes"]["missing_in_gracc"]["jobs"] == 3
     searches = [json.loads(request.text) for request in seen if "raw3-2" in request.path]
-    assert all(search["_source"] == FIELDS for search in searches)
+    assert all(search["_source"] == FIELDS for search in searches if search["size"] > 1)
     assert all("gzip" in request.headers["accept-encoding"] for request in seen)
     assert any(request.is_scroll for request in seen)
     nodes = loaded.api.nodes.stats()["nodes"].values()
@@ -103,12 +105,10 @@ def test_a_shard_that_is_down_is_an_error(loaded):
     assert (ran.status, ran.out, Path("lake/verdicts").exists()) == (2, "", False)
 
 
-def altering(change):
+def altering(change, when=lambda request: request.is_scroll):
     def answer(request):
         status, body = request.forward()
-        return status, json.dumps(
-            change(json.loads(body)) if request.is_scroll else json.loads(body)
-        ).encode()
+        return status, json.dumps(change(json.loads(body))).encode() if when(request) else body
 
     return answer
 
@@ -122,7 +122,9 @@ def altering(change):
             "only 2 of 3 shards",
         ),
         (
-            lambda reply: reply | {"hits": {"hits": reply["hits"].get("hits", [])[1:]}},
+            lambda reply: (
+                reply | {"hits": reply["hits"] | {"hits": reply["hits"].get("hits", [])[1:]}}
+            ),
             "documents. Try again",
         ),
         (lambda reply: {"message": "welcome"}, "did not answer as OpenSearch does"),
@@ -131,6 +133,67 @@ def altering(change):
 def test_a_partial_answer_is_an_error(loaded, change, words):
     with proxy(loaded, altering(change)) as (url, _):
         assert_refused(reconcile(url), words)
+
+
+def without_sums(reply):
+    for bucket in reply["aggregations"]["rows"]["buckets"]:
+        bucket.pop("ends", None)
+    return reply
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda reply: reply | {"aggregations": {}}, "lacks an aggregation"),
+        (lambda reply: {k: v for k, v in reply.items() if k != "aggregations"}, "lacks an aggregation"),
+        (without_sums, "lacks an aggregation"),
+        (lambda reply: reply | {"hits": None}, "`hits` is null"),
+    ],
+)  # fmt: skip
+def test_an_absent_aggregation_is_an_error(loaded, change, words):
+    answer = altering(change, when=lambda r: '"aggs"' in r.text and "raw3-2" in r.path)
+    with proxy(loaded, answer) as (url, _):
+        assert_refused(reconcile(url), words)
+
+
+@pytest.mark.parametrize("kind", ['"aggs"', '"_source"'])
+def test_a_search_that_is_terminated_early_is_an_error(loaded, kind):
+    def limiting(request):
+        if kind in request.text:
+            request.path += "&terminate_after=1"
+        return request.forward()
+
+    with proxy(loaded, limiting) as (url, _):
+        assert_refused(reconcile(url), "terminated early")
+
+
+def test_a_server_that_searches_segments_side_by_side_gives_whole_answers(server):
+    for part in range(3):
+        server.add(DOCUMENTS[part::3])
+    setting = {"index.search.concurrent_segment_search.mode": "all"}
+    server.api.indices.put_settings(index="gracc.osg.*", body=setting)
+    assert verdicts(reconcile(server.url)) == verdicts(reconcile(export(DOCUMENTS)))
+
+
+def test_a_scroll_that_is_not_read_to_its_end_is_cleared(loaded):
+    with open_gracc(loaded.url, config.Gracc()) as gracc:
+        pages = gracc.find(Search())
+        next(pages)
+        assert loaded.search_counts("scroll_current")
+    wait_for(lambda: not loaded.search_counts("scroll_current"), "the scroll to be cleared", 30)
+
+
+def test_a_page_that_has_grown_since_it_was_counted_is_counted_again(server):
+    server.add(DOCUMENTS[:40])
+
+    def growing(request):
+        if '"_source"' in request.text:
+            server.add(DOCUMENTS)
+        return request.forward()
+
+    with proxy(server, growing) as (url, _), open_gracc(url, config.Gracc()) as gracc:
+        pages = list(gracc.find(Search()))
+    assert len({id for page in pages for id in page["document_id"].to_pylist()}) == len(DOCUMENTS)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -24,6 +24,12 @@ class Gracc:
     def clear(self):
         self.api.indices.delete(index="gracc.osg.*")
 
+    def search_counts(self, name):
+        """One of the search statistics, for each index where it is above 0."""
+        stats = self.api.indices.stats(index="gracc.osg.*", metric="search")["indices"]
+        counts = {index: each["total"]["search"][name] for index, each in stats.items()}
+        return {index: count for index, count in counts.items() if count}
+
     def add(self, documents):
         """Takes hits, or bare documents."""
         hits = (each if "_source" in each else hit(each) for each in documents)

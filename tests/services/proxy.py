@@ -3,6 +3,7 @@
 import gzip
 import http.client
 import threading
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -38,7 +39,11 @@ class Request:
 
 @contextmanager
 def proxy(upstream, answer=Request.forward, tls=None):
-    """Yields its URL and the requests seen. `answer` returns None to drop the connection."""
+    """Yields its URL and the requests seen.
+
+    `answer` returns a status, a body and perhaps headers; or an iterator of the raw reply's bytes;
+    or None to drop the connection.
+    """
     seen = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -46,8 +51,12 @@ def proxy(upstream, answer=Request.forward, tls=None):
             headers = {name.lower(): value for name, value in self.headers.items()}
             body = self.rfile.read(int(headers.get("content-length", 0)))
             seen.append(request := Request(self.command, self.path, headers, body, upstream.port))
-            if reply := answer(request):
-                self.send_response(reply[0])
+            if isinstance(reply := answer(request), Iterator):
+                self.wfile.writelines(reply)
+            elif reply:
+                self.send_response_only(reply[0])
+                for name, value in dict(*reply[2:]).items():
+                    self.send_header(name, value)
                 self.send_header("content-type", "application/json")
                 self.send_header("content-length", len(reply[1]))
                 self.end_headers()

@@ -3,8 +3,10 @@
 import gzip
 import ipaddress
 import os
+import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -13,9 +15,13 @@ from opensearchpy import JSONSerializer, OpenSearch, RequestsHttpConnection, exc
 
 from corehours import config
 from corehours.errors import CorehoursError, RetryableError
+from corehours.gracc.replies import MalformedReplyError, Reply, read_reply, reason
+from corehours.gracc.transport import Transport
 
 _FIRST_WAIT_SECONDS = 0.5
 _LONGEST_WAIT_SECONDS = 30
+_LONGEST_RETRY_AFTER_SECONDS = 300
+_MOST_REDIRECTS = 5
 
 _Result = TypeVar("_Result")
 
@@ -28,8 +34,11 @@ class _Orjson(JSONSerializer):
 class _Connection(RequestsHttpConnection):
     """Goes through the site's proxy, if it has one."""
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, adapter: Transport, **options: Any) -> None:
         super().__init__(**options)
+        self.session.max_redirects = _MOST_REDIRECTS
+        for scheme in ("http://", "https://"):
+            self.session.mount(scheme, adapter)
         if ca_file := options["ca_certs"]:  # Else REQUESTS_CA_BUNDLE would overrule it.
             merge = self.session.merge_environment_settings
             self.session.merge_environment_settings = (  # type: ignore[method-assign]
@@ -44,15 +53,29 @@ class PartialAnswerError(RetryableError):
     """The server answered, but with less than the whole result."""
 
 
+class LostShardsError(PartialAnswerError):
+    """Some of the shards are down, or failed."""
+
+
+class ClosedIndexError(CorehoursError):
+    """One of the indices is closed."""
+
+
+class NoIndexError(CorehoursError):
+    """A name or a wildcard stands for no index."""
+
+
 class Client:
     def __init__(self, url: str, settings: config.Gracc) -> None:
         self.url, self._retries = url, settings.retries
         if settings.ca_file and not os.path.isfile(settings.ca_file):
             raise CorehoursError(f"The CA file {settings.ca_file} does not exist. Mend `ca_file`.")
-        host = _host(url)
+        host, self._transport = _host(url), Transport(url)
+        self.open_scrolls: set[str] = set()
         self.api = OpenSearch(
             hosts=[host],
             connection_class=_Connection,
+            adapter=self._transport,
             serializer=_Orjson(),
             http_compress=True,
             verify_certs=True,
@@ -61,6 +84,18 @@ class Client:
             max_retries=0,  # Its own retries do not wait.
             **_credentials(host),
         )
+
+    def close(self) -> None:
+        for scroll_id in list(self.open_scrolls):  # Of searches that another's error cut short.
+            self.clear_scroll(scroll_id)
+        self.api.close()
+
+    def clear_scroll(self, scroll_id: str | None) -> None:
+        if scroll_id in self.open_scrolls:
+            self.open_scrolls.discard(scroll_id)
+            # Anonymous users may lack the right; the scroll then expires by itself.
+            with suppress(exceptions.OpenSearchException, ValueError):
+                self.api.clear_scroll(body={"scroll_id": scroll_id}, request_timeout=5)
 
     def attempts(self) -> range:
         return range(self._retries + 1)
@@ -72,6 +107,7 @@ class Client:
 
     def request(self, send: Callable[[], _Result]) -> _Result:
         for attempt in self.attempts():
+            self._wait_as_asked()
             try:
                 return send()
             except (exceptions.OpenSearchException, orjson.JSONDecodeError) as failure:
@@ -81,14 +117,57 @@ class Client:
                 self.wait_or_raise(attempt, error)
         raise AssertionError
 
+    def whole(self, sent: Any, *, continues_scroll: bool = False) -> Reply:
+        """A search's reply, or an error if it is less than the whole answer."""
+        try:
+            reply = read_reply(sent, continues_scroll=continues_scroll)
+        except MalformedReplyError as error:
+            raise self.not_opensearch(str(error)) from None
+        if reply.shards is None:
+            raise self.not_opensearch("it has no `_shards`")
+        if reply.shards == 0:
+            raise self.no_index()
+        if reply.shortfall:
+            kind = LostShardsError if reply.lost_shards else PartialAnswerError
+            raise kind(f"The search of GRACC at {self.url} {reply.shortfall}. Try later.")
+        return reply
+
+    def no_index(self) -> NoIndexError:
+        return NoIndexError(
+            f"No index at {self.url} matches the pattern. Check the address, and the indices under "
+            "[gracc]."
+        )
+
+    def not_opensearch(self, oddity: str) -> CorehoursError:
+        return CorehoursError(
+            f"GRACC at {self.url} did not answer as OpenSearch does: {oddity}. Check the address, "
+            "and its /q."
+        )
+
+    def _wait_as_asked(self) -> None:
+        """A Retry-After holds for all the searches that run side by side."""
+        if (seconds := self._transport.seconds_to_wait) > _LONGEST_RETRY_AFTER_SECONDS:
+            raise RetryableError(
+                f"GRACC at {self.url} is busy, and asks for a wait of {seconds / 60:,.0f} minutes; "
+                f"corehours waits {_LONGEST_RETRY_AFTER_SECONDS // 60} at most. Try after that."
+            )
+        if seconds:
+            time.sleep(seconds)
+
     def _explain(self, error: Exception) -> CorehoursError:
         where = f"GRACC at {self.url}"
+        cause = error.info if isinstance(error, exceptions.ConnectionError) else None
+        if isinstance(cause, CorehoursError):
+            return cause
         if isinstance(error, exceptions.SSLError) and "EOF" not in str(error):
             return CorehoursError(
                 f"TLS to {where} failed: {_root_cause(error)}. If a private CA signed its "
                 "certificate, set `ca_file` under [gracc], or COREHOURS_GRACC_CA_FILE."
             )
-        if isinstance(error, exceptions.ConnectionTimeout):
+        # `requests` reports a timeout in the body as a broken connection.
+        if isinstance(error, exceptions.ConnectionTimeout) or isinstance(
+            _deepest(cause), TimeoutError
+        ):
             return RetryableError(
                 f"{where} did not answer in time. Try later, or raise `timeout_seconds`."
             )
@@ -100,7 +179,12 @@ class Client:
             return CorehoursError(
                 f"{where} did not answer in OpenSearch's JSON. Check the address, and its /q."
             )
-        status, details = error.status_code, str(error.args[1:])
+        return self._explain_status(error)
+
+    def _explain_status(self, error: exceptions.TransportError) -> CorehoursError:
+        where, status, details = f"GRACC at {self.url}", error.status_code, str(error.args[1:])
+        said = reason(error.info.get("error")) if isinstance(error.info, dict) else ""
+        answer = f"HTTP {status}: {said}" if said else f"HTTP {status}"
         if status in (401, 403):
             return CorehoursError(
                 f"{where} refused access (HTTP {status}). Set COREHOURS_GRACC_USER and "
@@ -109,24 +193,32 @@ class Client:
         if "search_context_missing" in details:
             return PartialAnswerError(f"{where} dropped the search part-way. Try again.")
         if "index_not_found" in details:
-            return no_index(self.url)
+            return self.no_index()
+        if "missing shards" in details:
+            down = sorted(set(re.findall(r"\[([^\[\]]+)\]\[\d+\]", details)))
+            return LostShardsError(
+                f"{where} has shards that are down, in {reason(', '.join(down))}. Try later."
+            )
+        if "index_closed" in details:
+            return ClosedIndexError(
+                f"{where} has a closed index that the search needs ({said}). Ask its operators to "
+                "open it, or leave it out of the indices under [gracc]."
+            )
         if status in (408, 429) or (isinstance(status, int) and status >= 500):
-            return RetryableError(f"{where} is busy or failing (HTTP {status}). Try later.")
+            return RetryableError(f"{where} is busy or failing ({answer}). Try later.")
         return CorehoursError(
-            f"{where} refused the search (HTTP {status}). Check the address, and its /q."
+            f"{where} refused the search ({answer}). Check the address, and its /q."
         )
 
 
-def no_index(url: str) -> CorehoursError:
-    return CorehoursError(
-        f"No index at {url} matches the pattern. Check the address, and `index` under [gracc]."
-    )
+def _deepest(error: Any) -> Any:
+    while isinstance(error, BaseException) and (deeper := error.__cause__ or error.__context__):
+        error = deeper
+    return error
 
 
 def _root_cause(error: exceptions.TransportError) -> str:
-    cause: BaseException = error.info if isinstance(error.info, BaseException) else error
-    while deeper := cause.__cause__ or cause.__context__:
-        cause = deeper
+    cause = _deepest(error.info if isinstance(error.info, BaseException) else error)
     return str(
         getattr(cause, "verify_message", None) or getattr(cause, "strerror", None) or cause
     ).rstrip(".")
