@@ -13,10 +13,13 @@ from corehours.readers.htcondor.named_lines import LikelyNames
 from corehours.readers.recognise import NotHistoryError, recognise
 from tests.helpers import SAMPLES
 
+ONE_LINE_JSON = "JSON on one line"
 NAMES = [
+    ONE_LINE_JSON,
     "gridengine/accounting",
     "gridengine/reporting",
     "htcondor/spool-later/history",
+    "htcondor/parallel-23/history",
     *(f"htcondor/output/history.{form}" for form in ("long", "json", "jsonl", "xml")),
     *(f"htcondor/output/trace.{form}" for form in ("af", "af-quoted-comma")),
 ]
@@ -48,11 +51,12 @@ def mutated(rng, data):
 
 def check(reader, data):
     """It never raises, its table is sound, and each record has one place within the input."""
-    with mock.patch("corehours.readers.htcondor.history._ASKED", LikelyNames()):
+    with mock.patch("corehours.readers.htcondor.line_records._ASKED", LikelyNames()):
         parsed, later = (reader.parse(Chunk.of(data), ["category", "Cmd"]) for _ in range(2))
     # A process's first chunk is read another way than those after it.
     assert (later.jobs.to_pylist(), later.rejects) == (parsed.jobs.to_pylist(), parsed.rejects)
     parsed.jobs.validate(full=True)
+    assert len(parsed.writing_times()) == parsed.jobs.num_rows
     offsets = parsed.jobs["file_offset"].to_pylist() + [reject.offset for reject in parsed.rejects]
     assert len(set(offsets)) == len(offsets)
     assert all(0 <= offset < len(data) for offset in offsets)
@@ -62,8 +66,14 @@ def check(reader, data):
         assert str(error).startswith(("is ", "holds ", "has ", "ends "))  # noqa: PT017
 
 
+def sample(name):
+    if name == ONE_LINE_JSON:
+        return b"[" + b",".join(sample("htcondor/output/history.jsonl").splitlines())
+    return (SAMPLES / name).read_bytes()[:14_000]
+
+
 def fuzz(name, seeds):
-    original = (SAMPLES / name).read_bytes()[:14_000]
+    original = sample(name)
     reader = recognise(original)
     for seed in seeds:
         try:

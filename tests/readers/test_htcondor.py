@@ -128,6 +128,18 @@ def test_the_samples_cases(job_id, expected):
         ('ProjectName = "a" == "b"', {"project": "false"}),
         ('MATCH_EXP_JOBGLIDEIN_ResourceName = "Site"', {"gracc_resource_type": "Payload"}),
         ('MATCH_EXP_JOBGLIDEIN_ResourceName = "Local Job"', {"gracc_skip": "local job"}),
+        (
+            'MachineAttrGLIDEIN_ResourceName0 = ""\nMATCH_EXP_JOBGLIDEIN_ResourceName = "Site"',
+            {"gracc_resource_type": "Payload"},
+        ),
+        ('MachineAttrGLIDEIN_ResourceName0 = ""', {"gracc_resource_type": "Batch"}),
+        ('MachineAttrCpus0 = "32.0"\nCpusProvisioned = 4', {"cores": 4}),
+        ('MachineAttrCpus0 = strcat("3", "2.0")\nCpusProvisioned = 4', {"cores": 4}),
+        ("MachineAttrCpus0 = 32.0\nCpusProvisioned = 4", {"cores": 32}),
+        ('x509UserProxyVOName = "CMS"\nx509UserProxyFirstFQAN = "/cms/x"', {"vo": "CMS"}),
+        ('x509UserProxyFirstFQAN = "/cms/x"\norig_AuthTokenIssuer = "https://a"', {"vo": "/cms/x"}),
+        ('x509UserProxyVOName = ""\norig_AuthTokenIssuer = "https://a"', {"vo": "https://a"}),
+        ('x509UserProxyVOName = ""', {"vo": None}),
         ('GratiaJobOrigin = "other"', {"gracc_skip": "local job"}),
         ("ExitSignal = 15", {"exit_signal": None, "exit_code": 0}),
     ],
@@ -186,18 +198,18 @@ def test_an_ad_torn_before_its_banner_does_not_take_the_next_one_with_it(before)
 
 def test_ads_joined_without_a_separator_are_not_taken_for_one():
     parsed = parse(htcondor.ad(job(1)) + htcondor.ad(job(2)) + "\n")
-    assert parsed.jobs.num_rows == 0
+    assert parsed.jobs["job_id"].to_pylist() == ["2.0"]
     assert "blank line" in parsed.rejects[0].reason
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        'ClusterId = 1\nEnvironment = "KEY=hunter2"\nenv = "hunter2"\norig_environment = "hunter2"\n\n',
+        'ClusterId = x\nEnvironment = "KEY=hunter2"\nenv = "hunter2"\norig_environment = "hunter2"\n\n',
         'EY=hunter2 MORE=1"\nClusterId = 1\nRank = 0.Environment = "hunter2"\n' + BANNER,
         '{"ClusterId": 1,"Environment": "a\\"hunter2","Owner": "x"}\n{"Environment": "hunter2\n',
-        '[\n{\n  "ClusterId": 1,\n  "Env": "hunter2"\n}\n]\n',
-        '<classads>\n<c>\n    <a n="ClusterId"><i>1</i></a>\n    <a n="Environment"><s>hunter2</s></a>\n</c>\n',
+        '[\n{\n  "ClusterId": 1.5,\n  "Env": "hunter2"\n}\n]\n',
+        '<classads>\n<c>\n    <a n="ClusterId"><r>1.5</r></a>\n    <a n="Environment"><s>hunter2</s></a>\n</c>\n',
         '1772400000:acct:x\n{"job_number": 1, "Environment": "hunter2"}\nEnv = "hunter2"\n',
         "ClusterId,Args,Environment,QDate\n1,a,A=1,hunter2,1772400000\n",
         "ClusterId\tQDate\tEnvironment\n1\t-1\thunter2\n",

@@ -11,15 +11,22 @@ import numpy as np
 import pyarrow as pa
 
 from corehours import periods, tables
+from corehours.errors import CorehoursError
 from corehours.readers.chunk import Chunk
 from corehours.readers.privacy import unless_environment
 from corehours.tables import Floats, Ints, Mask
 
 LATEST_MS = periods.to_ms(datetime(periods.LAST_YEAR, 12, 31, tzinfo=UTC))
+_EARLIEST_END_MS = periods.to_ms(datetime(2000, 1, 1, tzinfo=UTC))
+"""An earlier end, in a damaged record, is a number that was cut short."""
 LARGEST_RECORD = 16 * 2**20
 TOO_LARGE = f"larger than the limit of {LARGEST_RECORD >> 20} MiB for one record"
 CUT_SHORT = "cut short"
 """Starts the reason for a record that would look whole if it were read on its own."""
+
+
+class NotHistoryError(CorehoursError):
+    """A file is no job history. The message goes on from the file's name."""
 
 
 @dataclass
@@ -47,11 +54,23 @@ class Parsed:
 
     @classmethod
     def join(cls, parts: Sequence["Parsed"]) -> "Parsed":
-        jobs = [part.jobs for part in parts if part.jobs.num_rows]
-        return cls(
-            pa.concat_tables(jobs).sort_by("file_offset") if len(jobs) > 1 else (*jobs, NO_JOBS)[0],
+        filled = [part for part in parts if part.jobs.num_rows]
+        joined = cls(
+            pa.concat_tables(part.jobs for part in filled) if filled else NO_JOBS,
             sorted((reject for part in parts for reject in part.rejects), key=lambda r: r.offset),
+            sorted(start for part in parts for start in part.file_starts),
         )
+        if any(part.written is not None for part in filled):
+            joined.written = np.concatenate([part.writing_times() for part in filled])
+        if len(filled) > 1:
+            order = np.argsort(joined.jobs["file_offset"].to_numpy(), kind="stable")
+            joined.jobs = joined.jobs.take(order)
+            joined.written = None if joined.written is None else joined.written[order]
+        return joined
+
+    def writing_times(self) -> Floats:
+        """`written`, with what None stands for filled in."""
+        return tables.floats(self.jobs["left_queue_time"]) if self.written is None else self.written
 
 
 NO_JOBS = tables.JOBS.empty_table()
@@ -103,6 +122,7 @@ class Problems:
         chunk: Chunk,
         spans: tuple[Ints, Ints],
         redact: Callable[[str], str] = unless_environment,
+        written: Floats | None = None,
     ) -> Parsed:
         """The job table from its columns, with each record that has a problem set aside."""
         starts, ends = spans
@@ -113,7 +133,13 @@ class Problems:
             reject(chunk, start, end, self._reasons[code], redact)
             for start, end, code in np.column_stack([starts, ends, self._codes])[bad].tolist()
         ]
-        return Parsed(tables.select(jobs, ~bad) if rejects else jobs, rejects)
+        if not rejects:
+            return Parsed(jobs, written=written)
+        for each, end in zip(rejects, tables.floats(jobs["end_time"])[bad].tolist(), strict=True):
+            each.time = end if _EARLIEST_END_MS <= end <= LATEST_MS else None
+        return Parsed(
+            tables.select(jobs, ~bad), rejects, written=None if written is None else written[~bad]
+        )
 
 
 def reject(

@@ -3,14 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corehours.readers.base import Parsed, Problems, Reader
 from corehours.readers.chunk import Chunk
 from corehours.readers.htcondor.attributes import Attributes
 from corehours.readers.htcondor.record import job_columns
+from corehours.readers.htcondor.runs import reject_runs
 from corehours.readers.privacy import without_environment
-from corehours.tables import Ints, mask
+from corehours.tables import Floats, Ints, Mask, first_known, mask
 
 
 class Ads(ABC):
@@ -28,9 +31,23 @@ class Ads(ABC):
     def redact(self, rejected: str) -> str:
         return without_environment(rejected)
 
+    def writing_times(self) -> Floats:
+        """When each was written, in epoch milliseconds, where the file says so."""
+        return np.full(len(self.starts), np.nan)
+
+    def of_epochs(self) -> Mask:
+        """Those that the file marks as one run of a job."""
+        return np.zeros(len(self.starts), bool)
+
+    def opening_files(self) -> Mask:
+        """Those that each start another file, where files were joined."""
+        return np.zeros(len(self.starts), bool)
+
 
 class AdReader(Reader):
-    kind = "htcondor"
+    def __init__(self, *, has_global_ids: bool = True) -> None:
+        self.has_global_ids = has_global_ids
+        self.kind = "htcondor" if has_global_ids else "htcondor-table"
 
     @abstractmethod
     def split(self, chunk: Chunk) -> Ads: ...
@@ -40,11 +57,22 @@ class AdReader(Reader):
         if not len(ads.starts):
             return Parsed.join([])
         values = Attributes(ads.written, len(ads.starts))
-        if self.kind == "htcondor":
-            ads.problems.add(mask(values.text("GlobalJobId").is_null()), "no GlobalJobId")
-        ads.problems.add(
-            values.present("StarterIpAddr") & values.present("JobState"),
-            "one run from a startd's history, not a job",
-        )
+        reject_runs(values, ads.of_epochs(), ads.problems)
+        self.check_identity(values, ads.problems)
         columns = job_columns(values, ads.problems, attributes)
-        return ads.problems.sort_out(columns, chunk, (ads.starts, ads.ends), ads.redact)
+        # A job that may stay in the queue is written an unknown time after its last change.
+        may_stay = mask(pc.not_equal(pc.ascii_lower(values.written("LeaveJobInQueue")), "false"))
+        left = np.where(may_stay, np.nan, columns["left_queue_time"])
+        parsed = ads.problems.sort_out(
+            columns,
+            chunk,
+            (ads.starts, ads.ends),
+            ads.redact,
+            first_known(ads.writing_times(), left),
+        )
+        parsed.file_starts = [chunk.offset + at for at in ads.starts[ads.opening_files()].tolist()]
+        return parsed
+
+    def check_identity(self, values: Attributes, problems: Problems) -> None:
+        name = "GlobalJobId" if self.has_global_ids else "ClusterId"
+        problems.add(mask(values.text(name).is_null()), f"no {name}")

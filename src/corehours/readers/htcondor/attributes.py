@@ -33,7 +33,7 @@ class Attributes:
         return mask(self.written(name).is_valid())
 
     def number(self, name: str) -> Floats:
-        """Its value as a number. Like OSG's probe, this takes the string "16" for 16."""
+        """Its value as a number, also where that is in a string."""
         written = self.written(name)
         if written.null_count == self.count:
             return np.full(self.count, np.nan)
@@ -41,6 +41,15 @@ class Attributes:
         if np.isnan(direct).sum() == written.null_count:
             return direct
         return numbers(pc.ascii_trim(self._value(name), '" '))
+
+    def integer(self, name: str) -> Floats:
+        """Its value as OSG's probe takes it: 2.7 is 2 and "16" is 16, but "32.0" is nothing."""
+        values = np.trunc(self.number(name))
+        # Plain numbers, the usual case, were read without working out any value.
+        if (value := self._values.get(name.lower())) is not None and _holds(value, '"'):
+            is_whole = mask(pc.match_substring_regex(value, r'^" *[-+]?\d+ *"$'))
+            values[mask(pc.starts_with(value, '"')) & ~is_whole] = np.nan
+        return values
 
     def text(self, name: str) -> pa.Array:
         """Its value as text; null where it is absent, undefined or an error."""
@@ -64,6 +73,11 @@ class Attributes:
         if fallbacks and values.null_count:
             return pc.coalesce(values, self.first_text(*fallbacks))
         return values
+
+    def first_filled(self, *names: str) -> pa.Array:
+        """Like `first_text`, but an empty string counts as no value."""
+        texts = [self.text(name) for name in names]
+        return pc.coalesce(*(pc.if_else(pc.equal(text, ""), None, text) for text in texts))
 
     def flag(self, name: str) -> Mask:
         return mask(pc.equal(pc.ascii_lower(self._value(name)), "true"))

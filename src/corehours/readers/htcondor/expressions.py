@@ -7,7 +7,7 @@ from functools import lru_cache
 LONGEST_EXPRESSION = 4096
 """HTCondor's parser recurses, so a longer expression could overflow the stack."""
 
-_STRING = re.compile(r'"(?:\\"|[^"])*"')
+STRING = re.compile(r'"(?:\\"|[^"])*"')
 _NAME = re.compile(r"(?<![\w.])(?:my\.)?([a-z_]\w*)\b(?!\s*\()")
 _KEYWORDS = {"true", "false", "undefined", "error", "is", "isnt", "target", "my"}
 # These would give another value at each ingest, or reach names that cannot be foreseen.
@@ -19,7 +19,7 @@ def references(expression: str) -> frozenset[str]:
     """The lower-case names of the attributes that an expression may read from its own ad."""
     if len(expression) > LONGEST_EXPRESSION:
         return frozenset()
-    return frozenset(_NAME.findall(_STRING.sub("", expression).lower())) - _KEYWORDS
+    return frozenset(_NAME.findall(STRING.sub("", expression).lower())) - _KEYWORDS
 
 
 @lru_cache(maxsize=32768)
@@ -41,7 +41,7 @@ def _checked(line: str) -> str:
     import classad2
 
     name, _, expression = line.partition(" = ")
-    code = _STRING.sub('""', expression)
+    code = STRING.sub('""', expression)
     if not name:
         return ""
     if expression.isascii() and expression.isdigit():

@@ -16,6 +16,8 @@ from corehours.readers.htcondor.expressions import literal
 from corehours.tables import Ints
 
 _ABSENT = object()
+# What dates a broken ad, so that its loss counts on the right day.
+_WHOLE_TIME = re.compile(rb'"(CompletionDate|EnteredCurrentStatus)"\s*:\s*(\d{1,10})[\s,}]')
 
 
 class JsonAds(Ads):
@@ -25,6 +27,9 @@ class JsonAds(Ads):
         self._ads = [load(chunk.raw(start, end)) for start, end in spans]
         self.problems = Problems(len(starts))
         self.problems.add(np.array([not ad for ad in self._ads], bool), "not a whole JSON ad")
+        for number in (number for number, ad in enumerate(self._ads) if not ad):
+            members = _WHOLE_TIME.findall(chunk.raw(starts[number], ends[number]))
+            self._ads[number] = {name.decode(): int(time) for name, time in members}
         self._spellings: dict[str, list[str]] = {}
         for spelling in sorted(set[str]().union(*self._ads)):
             self._spellings.setdefault(spelling.lower(), []).append(spelling)

@@ -25,6 +25,7 @@ _UNIVERSES = {
     13: "vm",
 }
 _PROBE_CORES = ("MachineAttrCpus0", "MATCH_EXP_JOB_GLIDEIN_Cpus", "CpusProvisioned", "RequestCpus")
+_VO_NAMES = ("x509UserProxyVOName", "x509UserProxyFirstFQAN", "orig_AuthTokenIssuer")
 _PILOT_SITES = ("MachineAttrGLIDEIN_ResourceName0", "MATCH_EXP_JOBGLIDEIN_ResourceName")
 
 
@@ -55,7 +56,7 @@ def job_columns(ads: Attributes, problems: Problems, attributes: Sequence[str]) 
     is_local = (universe == _SCHEDULER) | (universe == _LOCAL)
     core_seconds = np.where(is_source, 0, wall * cores)
     held = np.where(is_local | is_source, 0, _held(ads, core_seconds, cores, universe))
-    site = ads.first_text(*_PILOT_SITES)
+    site = ads.first_filled(*_PILOT_SITES)
     by_signal, global_id = ads.flag("ExitBySignal"), ads.text("GlobalJobId")
     # Without a CompletionDate the probe sends no end, and GRACC makes one up.
     gracc_end = first_known(completion, np.clip(start + np.floor(wall) * 1000, 0, LATEST_MS))
@@ -75,7 +76,7 @@ def job_columns(ads: Attributes, problems: Problems, attributes: Sequence[str]) 
         "owner": ads.text("Owner"),
         "owner_group": ads.first_text("AcctGroup", "AccountingGroup"),
         "project": ads.text("ProjectName"),
-        "vo": ads.first_text("x509UserProxyVOName", "orig_AuthTokenIssuer"),
+        "vo": ads.first_filled(*_VO_NAMES),
         "queue": pa.array(_UNIVERSES.values()).take(
             pc.index_in(universe, pa.array(_UNIVERSES, pa.float64()))
         ),
@@ -117,7 +118,7 @@ def job_columns(ads: Attributes, problems: Problems, attributes: Sequence[str]) 
         "gracc_resource_type": labels(
             [
                 (ads.flag("GridMonitorJob"), "GridMonitor"),
-                (mask(pc.not_equal(site, "")), "Payload"),
+                (mask(site.is_valid()), "Payload"),
             ],
             "Batch",
             ads.count,
@@ -156,7 +157,10 @@ def _after_last_at(slots: pa.Array) -> pa.Array:
 
 def _cores(ads: Attributes, wall: Floats) -> Floats:
     """The probe's choice; where that would be 0, the best that the ad still offers."""
-    cores = np.trunc(ads.first_number(*_PROBE_CORES))
+    cores = np.full(ads.count, np.nan)
+    for name in _PROBE_CORES:
+        if np.isnan(cores).any():
+            cores = first_known(cores, ads.integer(name))
     if (~(cores > 0)).any():
         slot_weight = np.round(ads.number("CumulativeSlotTime") / np.where(wall > 0, wall, np.nan))
         for offer in (ads.number("RequestCpus"), slot_weight, ads.number("OriginalCpus")):

@@ -1,6 +1,5 @@
 """`condor_history -af`: a table with a header, or the trace analysis's 12 columns without one."""
 
-import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +11,8 @@ import pyarrow.compute as pc
 from corehours.readers.base import Problems
 from corehours.readers.chunk import NUMBER, Chunk, decode
 from corehours.readers.htcondor.ad_reader import AdReader, Ads
+from corehours.readers.htcondor.attributes import Attributes
+from corehours.readers.htcondor.cells import MEASURE, RowShape
 from corehours.readers.spreadsheet import with_decimal_points
 from corehours.schema import ENVIRONMENT_NAME
 from corehours.tables import Mask, mask
@@ -20,16 +21,28 @@ TRACE_COLUMNS = (
     "clusterid procid qdate jobcurrentstartdate enteredcurrentstatus remotewallclocktime "
     "owner user cmd args jobstatus imagesize"
 ).split()
-_KNOWN_COLUMNS = {*TRACE_COLUMNS, "globaljobid", "completiondate", "jobstartdate", "requestcpus"}
+_KNOWN_COLUMNS = {
+    *TRACE_COLUMNS,
+    "id",
+    "globaljobid",
+    "completiondate",
+    "jobstartdate",
+    "requestcpus",
+}
 _IDS_AND_TIMES = (
-    "globaljobid clusterid qdate completiondate enteredcurrentstatus jobstartdate jobcurrentstartdate"
+    "id globaljobid clusterid qdate completiondate enteredcurrentstatus jobstartdate "
+    "jobcurrentstartdate"
 ).split()
 _TOTAL_CELL = r'(?:^|[\t;,| ])"?totals?:?"?(?:$|[\t;,| ])'
-_MEASURE = re.compile(r"(?:time|date|size|memory(?:usage)?|cpus?)0?$")
-_FREE_TEXT = ("args", "arguments", "cmd")
+_ID_PARTS = ("clusterid", "procid")
+_JOB_ID = r"^(?P<clusterid>\d+)\.(?P<procid>\d+)$"
+"""The column ID, which `-af:j` adds."""
 _SEPARATORS = ("\t", ";", ",", "|", " ")
+# Without a header, a line must show the trace's types: two ids, three times, a number, an owner.
 _TRACE_LINE = re.compile(
     r'"?\d+(?:\.0+)?"?([\t;,| ])[ "]*\d+(?:\.0+)?"?\1[ "]*\d{9,10}(?:\.0+)?"?\1'
+    r'(?:[ "]*(?:\d{9,10}(?:\.0+)?|0|undefined)?"?\1){2}'
+    r'[ "]*(?:-?\d{1,8}(?:[.,]\d+)?|undefined)?"?\1(?:.*?\1){4}'
 )
 
 
@@ -76,14 +89,19 @@ class TableAds(Ads):
         width = len(layout.columns)
         awkward = mask(pc.not_equal(pc.list_value_length(cells), width))
         awkward |= mask(pc.match_substring(lines, '"'))
-        mended = [self._split(line) for line in lines.filter(awkward).to_pylist()]
+        shape = RowShape(layout.columns, layout.separator)
+        if layout.separator == " " and shape.patterns.count(None) > 1:
+            awkward[:] = True  # An empty value and one with a space in it would cancel out.
+        mended = [shape.split(line) for line in lines.filter(awkward).to_pylist()]
         mended_cells = pa.array([c for row in mended for c in row or [""] * width], pa.string())
         self._cells = pa.concat_arrays([cells.filter(~awkward).flatten(), mended_cells])
         self._rows = np.argsort(np.argsort(awkward, kind="stable")) * width
         self.problems = Problems(len(lines))
         wrong_width = np.zeros(len(lines), bool)
         wrong_width[awkward] = [row is None for row in mended]
-        self.problems.add(wrong_width, f"not {width} columns")
+        self.problems.add(
+            wrong_width, f"does not fit the {width} columns in just one way: use `-af:th`"
+        )
         self.problems.add(
             self._adds_up_others(lines), "no job id and no time, like a row of totals"
         )
@@ -98,44 +116,14 @@ class TableAds(Ads):
                 totals &= mask(self.written(name).is_null())
         return totals
 
-    def _split(self, line: str) -> list[str] | None:
-        """A row that has quotes, or a separator inside a value: `-af` quotes nothing."""
-        columns, separator = self._layout.columns, self._layout.separator
-        if re.search(rf'(?:^|{re.escape(separator)} *)"', line):
-            # A spreadsheet doubles a quote; `-af:V` puts a backslash before it.
-            for doubled in (line, line.replace('\\"', '""')):
-                rows = csv.reader(
-                    [doubled], delimiter=separator, skipinitialspace=True, strict=True
-                )
-                try:
-                    cells = next(rows)
-                    if len(cells) >= len(columns) and not any(cells[len(columns) :]):
-                        return cells[: len(columns)]
-                except csv.Error:
-                    continue
-        cells = line.split(None if separator == " " else separator)
-        surplus = len(cells) - len(columns)
-        free = next((columns.index(name) for name in _FREE_TEXT if name in columns), None)
-        if surplus >= 0 and not "".join(cells[len(columns) :]).strip():
-            return cells[: len(columns)]
-        if (
-            free is None
-            or self._layout.has_environment
-            or surplus < (-1 if separator == " " else 0)
-        ):
-            return None
-        return [
-            *cells[:free],
-            separator.join(cells[free : free + surplus + 1]),
-            *cells[free + surplus + 1 :],
-        ]
-
     def written(self, name: str) -> pa.Array:
         if name not in self._layout.columns:
+            if name in _ID_PARTS and "id" in self._layout.columns:
+                return pc.struct_field(pc.extract_regex(self.written("id"), _JOB_ID), name)
             return pa.nulls(len(self.starts), pa.string())
         cells = self._cells.take(self._rows + self._layout.columns.index(name))
         cells = pc.ascii_trim_whitespace(cells)
-        if _MEASURE.search(name):
+        if MEASURE.search(name):
             cells = with_decimal_points(cells, self._layout.separator)
         absent = pc.is_in(pc.ascii_lower(cells), pa.array(["undefined", "none", "null", ""]))
         bare = pc.match_substring_regex(cells, f"^(?:{NUMBER}|true|false)$", ignore_case=True)
@@ -150,8 +138,13 @@ class TableReader(AdReader):
     is_extract = True
 
     def __init__(self, layout: Layout) -> None:
+        super().__init__(has_global_ids="globaljobid" in layout.columns)
         self.layout = layout
-        self.kind = "htcondor" if "globaljobid" in layout.columns else "htcondor-table"
+
+    def check_identity(self, values: Attributes, problems: Problems) -> None:
+        """A header vouches for its rows, so they need no ClusterId."""
+        if self.has_global_ids:
+            super().check_identity(values, problems)
 
     def split(self, chunk: Chunk) -> Ads:
         return TableAds(chunk, self.layout)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from corehours.readers.base import Parsed, Reader
 from corehours.readers.chunk import Chunk
-from corehours.readers.htcondor import json_ads, xml_ads
+from corehours.readers.htcondor import json_ads, json_layouts, xml_ads
 from corehours.readers.htcondor.history import HistoryReader, LongReader
 from corehours.schema import ENVIRONMENT_NAME
 from corehours.tables import Ints, Mask, mask
@@ -28,7 +28,9 @@ _ENVIRONMENT_LINE = rf'^\s*(?:<a n=")?(?:{ENVIRONMENT_NAME})(?:\s*=|">)|environm
 
 def form_of(reader: Reader) -> str | None:
     """None for anything but whole ads."""
-    if isinstance(reader, json_ads.JsonArrayReader):
+    if reader.kind != "htcondor":
+        return None
+    if isinstance(reader, json_ads.JsonArrayReader | json_layouts.JsonLayoutReader):
         return "json"
     return next((form for form, kind in READERS.items() if type(reader) is kind), None)
 
@@ -76,7 +78,8 @@ def record_at(reader: Reader, chunk: Chunk, start: int) -> bytes:
 
 
 def _json_ad(reader: Reader, chunk: Chunk, start: int) -> dict[str, object]:
-    ad = json_ads.load(record_at(reader, chunk, start).rstrip(b"] \r\n"))
+    record = record_at(reader, chunk, start)
+    ad = json_ads.load(record) or json_ads.load(record[slice(*next(json_layouts.ad_spans(record)))])
     for name in _environment_names(tuple(ad)):
         del ad[name]
     return ad

@@ -40,6 +40,10 @@ class XmlAds(Ads):
         self._named = NamedLines(chunk, self._name_starts)
         tags = np.flatnonzero(words.astype(np.uint8) == ord("<"))
         opening = tags[chunk.has(starts[tags], b"<c>")]
+        # A torn line has the next ad's tag joined to it. A nested ad's tag has no member after it.
+        before_member = members[:-1][np.diff(members) == 1]
+        last_bytes = ends[before_member] - (chunk.bytes[ends[before_member] - 1] == ord("\r"))
+        opening = np.append(opening, before_member[chunk.has(last_bytes - 3, b"<c>")] + 1)
         closing = tags[chunk.has(starts[tags], b"</c>")]
         borders = np.append(np.union1d(opening, closing), len(starts))
         ad_ends, first = np.unique(np.searchsorted(members, borders), return_index=True)
