@@ -59,13 +59,13 @@ def test_every_method_honours_every_field(gracc):
         (Search(), IDS[:10]),
         (Search(origins=[schedd]), IDS[:5]),
         (Search(origins=hosts + hosts), IDS[5:9]),
-        (Search(origins=[*hosts, schedd], owners=["osg02", "osg03"]), IDS[4:9]),
+        (Search(origins=[*hosts, schedd]), IDS[:9]),
         (Search(origins=[schedd.upper(), schedd[1:]]), []),
-        (Search(owners=["osg01"], ended=(NOON, NOON + 120_000)), [*IDS[:2], IDS[3]]),
+        (Search(origins=[schedd], ended=(NOON, NOON + 120_000)), [*IDS[:2], *IDS[3:5]]),
         (Search(ids=IDS[3:], other_than=[SGE]), IDS[3:5]),
         (Search(probes=[SGE]), IDS[5:10]),
         (Search(origins=[schedd], quarantined=True), IDS[10:]),
-        *((Search(**{field: []}), []) for field in ("origins", "owners", "ids", "probes")),
+        *((Search(**{field: []}), []) for field in ("origins", "ids", "probes")),
     ]:
         found = {id for page in gracc.find(search) for id in page["gracc_id"].to_pylist()}
         assert found == set(wanted)

@@ -303,5 +303,8 @@ def test_two_lost_jobs_with_one_number_both_get_names_that_the_probe_takes():
     export([])
     with days_after_monday(3):
         cli("resend", MONDAY, "--out", "out")
-    assert sorted(path.name for path in Path("out").iterdir()) == ["history.1.0", "history.1.0.job2"]
+    assert sorted(path.name for path in Path("out").iterdir()) == [
+        "history.1.0",
+        "history.1.0.job2",
+    ]
     assert corehours.ingest("out", lake="other").new_jobs == 2

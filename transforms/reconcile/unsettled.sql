@@ -1,5 +1,5 @@
--- Ids whose jobs and documents in the period are not exactly alike. They are looked up on every
--- other day, on both sides, so that a day's verdict does not depend on the period.
+-- Ids whose jobs and documents in the period are not exactly alike. They are looked up on
+-- other days, on both sides, so that a day's verdict does not depend on the period.
 CREATE TABLE unsettled AS
 SELECT DISTINCT gracc_id
 FROM (

@@ -1,2 +1,2 @@
--- The ids to look up in GRACC on every day.
+-- The ids to look up in GRACC on other days too.
 SELECT gracc_id FROM unsettled;

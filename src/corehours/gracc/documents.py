@@ -74,16 +74,6 @@ class Search:
     """Whether to look among the records that GRACC set aside, instead of those that count."""
     origins: Sequence[str] | None = None
     """What a GlobalJobId may start with. None of them may be the start of another."""
-    owners: Sequence[str] | None = None
-
-
-class DayTotal(NamedTuple):
-    day: date
-    jobs: int
-    wall_seconds: float
-    core_hours: float
-    first_end_ms: int
-    last_end_ms: int
 
 
 class SummaryRow(NamedTuple):
@@ -95,9 +85,6 @@ class SummaryRow(NamedTuple):
 
 
 class Gracc(Protocol):
-    def totals(self, search: Search) -> list[DayTotal]:
-        """The raw documents added up by day."""
-
     def hourly(self, search: Search) -> pa.Table:
         """The raw documents added up by the UTC hour of their end, as HOURLY. Keys may repeat."""
 
@@ -107,7 +94,7 @@ class Gracc(Protocol):
     def summary(self, search: Search) -> list[SummaryRow] | None:
         """What the summary index credits; None if there is no such index.
 
-        Its rows name no job and no owner, so a search by `ids`, `origins` or `owners` finds none.
+        Its rows name no job, so a search by `ids` or `origins` finds none.
         """
 
     def find(self, search: Search) -> Iterator[pa.Table]:

@@ -15,7 +15,6 @@ from corehours.gracc.documents import (
     CREDITED,
     HOURLY,
     LAYOUT,
-    DayTotal,
     Search,
     SummaryRow,
     to_table,
@@ -23,13 +22,6 @@ from corehours.gracc.documents import (
 from corehours.gracc.export_file import ExportFile
 from corehours.tables import mask, select
 
-_TOTALS = """
-    SELECT
-        make_timestamp_ms(end_ms)::DATE, count(*), sum(coalesce(wall, 0)),
-        sum(coalesce(wall, 0) * coalesce(cores, 1)) / 3600, min(end_ms), max(end_ms)
-    FROM (SELECT DISTINCT ON (index_name, document_id) * FROM documents)
-    GROUP BY ALL
-"""
 _HOURLY = """
     SELECT
         epoch_ms(date_trunc('hour', make_timestamp_ms(end_ms))) AS hour_ms,
@@ -86,9 +78,6 @@ class Export:
     def close(self) -> None:
         self._kept.close()
 
-    def totals(self, search: Search) -> list[DayTotal]:
-        return [DayTotal(*row.values()) for row in self._ask(_TOTALS, search).to_pylist()]
-
     def hourly(self, search: Search) -> pa.Table:
         return self._ask(_HOURLY, search).cast(HOURLY)
 
@@ -117,7 +106,7 @@ class Export:
             return database.sql(sql).to_arrow_table()
 
     def find(self, search: Search, *, summaries: bool = False) -> Iterator[pa.Table]:
-        listed = {"probe": search.probes, "owner": search.owners, "gracc_id": search.ids}
+        listed = {"probe": search.probes, "gracc_id": search.ids}
         wanted = {
             column: pa.array(values, pa.string())
             for column, values in listed.items()

@@ -14,7 +14,7 @@ _PREFIXES_PER_SEARCH = 500
 
 
 def query(search: Search) -> Json:
-    terms = {"ProbeName": search.probes, "GlobalJobId": search.ids, "LocalUserId": search.owners}
+    terms = {"ProbeName": search.probes, "GlobalJobId": search.ids}
     conditions: list[Json] = [
         {"terms": {name: list(values)}} for name, values in terms.items() if values is not None
     ]
@@ -34,11 +34,7 @@ def query(search: Search) -> Json:
 def within_limits(search: Search) -> list[Search]:
     """Searches that together find each document once; none, if nothing can match."""
     parts = [search]
-    limits = {
-        "ids": _TERMS_PER_SEARCH,
-        "owners": _TERMS_PER_SEARCH,
-        "origins": _PREFIXES_PER_SEARCH,
-    }
+    limits = {"ids": _TERMS_PER_SEARCH, "origins": _PREFIXES_PER_SEARCH}
     for field, most in limits.items():
         parts = [smaller for part in parts for smaller in split(part, field, most)]
     return parts

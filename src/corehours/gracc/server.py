@@ -10,7 +10,7 @@ from corehours import config, periods
 from corehours.gracc import fetching
 from corehours.gracc.aggregating import aggregate, by_fields, by_time
 from corehours.gracc.client import Client, NoIndexError
-from corehours.gracc.documents import CREDITED, HOURLY, DayTotal, Search, SummaryRow, number
+from corehours.gracc.documents import CREDITED, HOURLY, Search, SummaryRow, number
 from corehours.gracc.indices import Indices
 from corehours.gracc.queries import Json, within_limits
 
@@ -41,26 +41,6 @@ class Server:
 
     def close(self) -> None:
         self._client.close()
-
-    def totals(self, search: Search) -> list[DayTotal]:
-        metrics = {
-            "wall": {"sum": {"field": "WallDuration"}},
-            "hours": {"sum": {"field": "CoreHours"}},
-            "first": {"min": {"field": "EndTime"}},
-            "last": {"max": {"field": "EndTime"}},
-        }
-        buckets = self._raw_buckets(search, "1d", (), metrics)
-        return [
-            DayTotal(
-                _day(b),
-                b["doc_count"],
-                b["wall"]["value"],
-                b["hours"]["value"],
-                int(b["first"]["value"]),
-                int(b["last"]["value"]),
-            )
-            for b in buckets
-        ]
 
     def hourly(self, search: Search) -> pa.Table:
         names = ("ProbeName", "SiteName", "VOName", "ResourceType")

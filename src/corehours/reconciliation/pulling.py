@@ -15,6 +15,8 @@ from corehours.reconciliation.workspace import Workspace
 _IDS_AT_ONCE = 200_000
 _SAMPLE_DAYS = 24
 _SAMPLE_PER_DAY = 40
+_FARTHEST_DAYS = 93
+"""A document that is dated further from its job than this is a finding on its own day."""
 _OWNER_DAYS = 7
 """An owner whom GRACC credits within this many days of a job is known to the probe."""
 
@@ -74,7 +76,7 @@ class Pull:
         with work.lake.reading():
             ids = work.column("sample", days=sampled, per_day=_SAMPLE_PER_DAY)
         if not self._given:
-            self._keep(Search(ids=ids), "sample_documents")
+            self._keep(Search(ids=ids, ended=self._around("sample_ends")), "sample_documents")
             self._usual = self._remember(work.column("sample_probes"))
         work.run("usual_probes", probes=self._usual, is_given=bool(self._given))
 
@@ -114,13 +116,19 @@ class Pull:
 
     def _look_on_other_days(self) -> None:
         work = self._work
-        if sum(self._keep(Search(ids=ids)) for ids in self._batches("unsettled_ids")):
+        ended = self._around("unsettled_ends")
+        if sum(self._keep(Search(ids=ids, ended=ended)) for ids in self._batches("unsettled_ids")):
             work.run("documents")
         if work.ask("needs_other_days"):
             with work.lake.reading():
                 work.run("other_days")
         for ids in self._batches("unanswered_ids"):
             self._keep(Search(ids=ids, quarantined=True), "quarantined")
+
+    def _around(self, transform: str) -> tuple[int, int]:
+        """The months in which to look for jobs that should have ended between two times."""
+        [(first, last)] = self._work.run(transform).fetchall()
+        return max(first - _FARTHEST_DAYS * DAY_MS, 0), last + _FARTHEST_DAYS * DAY_MS
 
     def _summary(self, probes: Sequence[str], days: Period) -> None:
         search = Search(probes=probes, ended=days.milliseconds)
