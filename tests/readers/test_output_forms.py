@@ -27,7 +27,9 @@ def essentials(parsed):
 
 
 @pytest.mark.parametrize("key", [["GlobalJobId"], ["ClusterId", "ProcId"]], ids=" ".join)
-@pytest.mark.parametrize("style", "h th h, jh jth jh, lh Vh Vth Vh, rh rth rh, lrng lVng".split())
+@pytest.mark.parametrize(
+    "style", "h th h, jh jth jh, lh Vh Vth Vh, Vth, rh rth rh, lrng lVng".split()
+)
 def test_autoformat_is_read_right(style, key):
     parsed = parse(condor_history(f"-af:{style}", *key, *COLUMNS))
     assert (essentials(parsed), parsed.rejects) == (essentials(parse(HISTORY.read_bytes())), [])
@@ -56,7 +58,7 @@ def test_ads_without_a_global_id_are_a_table(form):
         ["-af", "ClusterId", "ProcId", "QDate", *COLUMNS],
         *(
             [f"-af:{style}", "GlobalJobId", *COLUMNS]
-            for style in "j t , n nh ng gh l lt l, lg lV lr jl ln lrn lVn lng jlng".split()
+            for style in "j t , n nh ng gh l lt l, lg lV lr jl jlh ln lrn lVn lng jlng".split()
         ),
     ],
     ids=lambda arguments: " ".join(arguments[:2]),
@@ -97,6 +99,13 @@ def test_json_that_wraps_its_ads_is_refused(wrapped):
     Path("ads").write_text(json.dumps(wrapped, indent=2))
     ran = cli("ingest", "ads")
     assert (ran.status, "jq -c" in ran.err) == (2, True)
+
+
+def test_a_traces_damaged_first_row_is_not_taken_for_a_title():
+    first, second = (SAMPLES / "htcondor/output/trace.af-tab").read_text().splitlines()[:2]
+    cells = first.split("\t")
+    parsed = parse("March\n" + "\t".join([*cells[:5], "n/a", *cells[6:]]) + f"\n{second}\n")
+    assert (parsed.jobs.num_rows, len(parsed.rejects)) == (1, 1)
 
 
 def test_the_id_column_is_no_decimal_number():

@@ -97,6 +97,12 @@ def test_a_banners_offset_shows_a_tear_that_leaves_no_other_sign(later_ads):
     ]
 
 
+def test_tears_in_a_row_are_each_shown_by_their_offsets():
+    whole, torn = PAIRS["23"][2], b'AcctGroup = "g"\n'
+    parsed = parse(as_a_schedd_appends(whole, torn, whole, torn, whole, whole))
+    assert (parsed.jobs["owner_group"].to_pylist(), len(parsed.rejects)) == ([None] * 4, 2)
+
+
 def test_offsets_that_an_edit_has_shifted_show_no_tear():
     data = (HTCONDOR / "spool/history").read_bytes()
     for name in (b"Requirements", b"CondorVersion", b"Rank", b"LastPublicClaimId", b"MyType"):

@@ -78,7 +78,9 @@ class Banners:
         """By ad, where the last line starts of what an unfinished write had left before it."""
         places = self._offsets - self.chunk.offset
         follows_banner = places[1:] == self.starts[:-1]
-        # Offsets mean nothing in a file that was trimmed, joined or edited. The next one tells.
-        in_place = np.append(follows_banner, follows_banner[-2:-1].any())[: len(places)]
+        # Offsets mean nothing in a file that was trimmed, joined or edited. One that is right
+        # vouches for all before it, and the last but one for the last.
+        vouching = np.append(follows_banner, follows_banner[-2:-1].any())[: len(places)]
+        in_place = np.logical_or.accumulate(vouching[::-1])[::-1]
         torn = in_place & (self._offsets > 0) & (places >= ad_starts) & (places < self.starts)
         return {int(ad): int(places[ad]) for ad in np.flatnonzero(torn)}

@@ -33,9 +33,10 @@ class RowShape:
             self.patterns[self._columns.index("cmd")] = ".*"
         self._has_environment = any(re.fullmatch(ENVIRONMENT_NAME, name) for name in columns)
         between = re.escape(separator)
-        padding = "" if separator == " " else " *"
+        padding = " \t".replace(separator, "")
+        self._opening_quote = re.compile(rf'(?:^|{between})[{padding}]*"')
         self._quoted_cell = re.compile(
-            rf' *(?:"((?:[^"]|"")*)"{padding}|([^{between}]*))(?:{between}|\Z)'
+            rf'[ {padding}]*(?:"((?:[^"]|"")*)"[{padding}]*|([^{between}]*))(?:{between}|\Z)'
         )
 
     def _pattern(self, name: str) -> str | None:
@@ -48,7 +49,7 @@ class RowShape:
     def split(self, line: str) -> list[str] | None:
         """A cell for each column, or None unless the row fits them in exactly one way."""
         width = len(self._columns)
-        if re.search(rf'(?:^|{re.escape(self._separator)}) *"', line):
+        if self._opening_quote.search(line):
             # A spreadsheet doubles a quote; `-af:V` puts a backslash before it.
             for doubled in (line, line.replace('\\"', '""')):
                 cells = self._unquoted(doubled)

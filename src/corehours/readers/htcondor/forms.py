@@ -20,6 +20,7 @@ _TEXT_VALUE = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 _SEVERAL_LABELS = re.compile(rb"\w+ = .*\w = ")
+_LABELLED_ID = re.compile(rb"ID = +\d+\.\d+[ \t,]+\S")
 _INDENTED_LABELS = re.compile(rb"\s*\w+ = .*\n(?:[ \t,]+\w+ = .*\n)+\s*?^\w+ = ", re.MULTILINE)
 _WRAPPED_JSON = re.compile(rf"\s*\{{[^{{}}\[]*+(?:\[\s*)?{OPENS_JOB}".encode())
 _SUMMARY_HEADER = re.compile(rb"^ *ID +OWNER +SUBMITTED +RUN_TIME ", re.MULTILINE)
@@ -45,6 +46,7 @@ def _is_labelled_table(head: bytes) -> bool:
     openers = _TEXT_VALUE.findall(head)
     return bool(
         all(map(_SEVERAL_LABELS.match, lines))
+        or any(map(_LABELLED_ID.match, lines[:3]))
         or _INDENTED_LABELS.match(head)
         or (openers and b'"' not in openers)
     )

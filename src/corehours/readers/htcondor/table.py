@@ -21,14 +21,7 @@ TRACE_COLUMNS = (
     "clusterid procid qdate jobcurrentstartdate enteredcurrentstatus remotewallclocktime "
     "owner user cmd args jobstatus imagesize"
 ).split()
-_KNOWN_COLUMNS = {
-    *TRACE_COLUMNS,
-    "id",
-    "globaljobid",
-    "completiondate",
-    "jobstartdate",
-    "requestcpus",
-}
+_KNOWN_COLUMNS = {*TRACE_COLUMNS, "globaljobid", "completiondate", "jobstartdate", "requestcpus"}
 _IDS_AND_TIMES = (
     "id globaljobid clusterid qdate completiondate enteredcurrentstatus jobstartdate "
     "jobcurrentstartdate"
@@ -38,11 +31,12 @@ _ID_PARTS = ("clusterid", "procid")
 _JOB_ID = r"^(?P<clusterid>\d+)\.(?P<procid>\d+)$"
 """The column ID, which `-af:j` adds."""
 _SEPARATORS = ("\t", ";", ",", "|", " ")
+_HAS_TIME = re.compile(r"\d{9}")
 # Without a header, a line must show the trace's types: two ids, three times, a number, an owner.
 _TRACE_LINE = re.compile(
     r'"?\d+(?:\.0+)?"?([\t;,| ])[ "]*\d+(?:\.0+)?"?\1[ "]*\d{9,10}(?:\.0+)?"?\1'
     r'(?:[ "]*(?:\d{9,10}(?:\.0+)?|0|undefined)?"?\1){2}'
-    r'[ "]*(?:-?\d{1,8}(?:[.,]\d+)?|undefined)?"?\1(?:.*?\1){4}'
+    r'[ "]*(?:-?\d{1,8}(?:[.,]\d+)?(?:[eE][-+]?\d+)?|undefined)?"?\1(?:.*?\1){4}'
 )
 
 
@@ -62,7 +56,9 @@ class Layout:
         for number, line in enumerate(lines):
             title = frozenset(above.strip() for above in lines[:number])
             if found := _TRACE_LINE.match(line.strip()):
-                return cls(TRACE_COLUMNS, found[1], title)
+                # A damaged row above is no title: it must become a reject.
+                rows = filter(_HAS_TIME.search, title)
+                return cls(TRACE_COLUMNS, found[1], title.difference(rows))
             for separator in _SEPARATORS:
                 parts = line.split(None if separator == " " else separator)
                 names = [re.sub(r'[\s"]', "", part).lower() for part in parts]
