@@ -116,6 +116,16 @@ def test_a_file_that_is_no_history_gets_one_line_and_the_others_land(data, cause
     assert cause in line
 
 
+@both_schedulers
+def test_one_record_of_the_other_scheduler_does_not_get_a_file_refused(scheduler):
+    other = GRIDENGINE if scheduler is HTCONDOR else HTCONDOR
+    append(
+        scheduler.write([job(1), job(2)]), other.text([job(9)]) + scheduler.text([job(3), job(4)])
+    )
+    assert cli("ingest", scheduler.file).status == 0
+    assert count() + count(table="rejects") >= 4 >= count() >= 3
+
+
 def test_a_mistyped_path_leaves_no_lake():
     ran = cli("ingest", "spoool")
     assert (ran.status, Path("lake").exists()) == (2, False)

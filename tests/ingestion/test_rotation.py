@@ -96,7 +96,7 @@ def test_a_raw_ad_waits_for_its_banner():
 
 def test_an_unfinished_line_lands_if_it_parses_and_is_replaced_when_whole():
     text = GRIDENGINE.text(hourly(1, 3))
-    for cut, memory in [(200, [1024]), (17, [1024, 10737 / 2**20]), (0, [1024, 1024])]:
+    for cut, memory in [(200, [1024]), (17, [1024, None]), (0, [1024, 1024])]:
         Path("accounting").write_text(text[: len(text) - cut])
         corehours.ingest("accounting")
         assert [mb for _, mb in select("job_id, used_memory_mb")] == memory

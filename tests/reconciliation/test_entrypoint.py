@@ -10,7 +10,7 @@ import corehours
 from corehours.demo import entrypoint
 from corehours.demo.gracc import changed
 from corehours.demo.jobs import make_jobs
-from tests.helpers import DAY, GRIDENGINE, HOUR, MONDAY, cli, cli_json, export, job
+from tests.helpers import DAY, GRIDENGINE, HOUR, MONDAY, cli, cli_json, days_of, export, job
 
 CONFIG = '[sources.ce]\npath = "history"\n[sources.cluster]\npath = "accounting"\nusers = ["osg*"]\nvia = "ce"\n'
 MIDDLE = {"source": "cluster", "first": "2026-03-03", "last": "2026-03-06"}
@@ -120,13 +120,13 @@ def test_a_job_rerun_after_50_days_has_one_verdict_in_any_period():
 def test_ads_that_lost_their_job_number_are_paired_and_counted_once(left):
     """Thirty like pilots are deleted in the cluster, or held, at the same moment."""
     pilots = [job(n, cores=8) for n in range(1, 31)]
-    site = Site([job(91, end=-DAY), *pilots, job(92, end=2 * DAY)])
+    site = Site([*days_of(-1), *pilots, *days_of(1)])
     site.write()
     numbered = Path("history").read_text()
     Path("history").write_text(re.sub(r'GridJobId = "(batch sge \S+) sge/\d+/\d+"', left, numbered))
     [day] = corehours.reconcile(source="cluster", day=MONDAY).days
     assert (day.status, day.gracc.jobs) == ("ok", 30)
-    assert cli_json("sql", "SELECT sum(core_hours) AS hours FROM site_jobs") == [{"hours": 242}]
+    assert cli_json("sql", "SELECT sum(core_hours) AS hours FROM site_jobs") == [{"hours": 264}]
 
 
 def test_an_ad_without_a_number_does_not_take_another_owners_line():

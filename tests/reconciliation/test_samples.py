@@ -2,9 +2,11 @@
 
 import json
 import random
+import re
 from dataclasses import replace
 from pathlib import Path
 
+import classad2
 import pytest
 
 import corehours
@@ -71,6 +73,21 @@ def test_a_real_entrypoint_overstates_one_job_and_loses_anothers_number(load):
     assert cli_json("sql", "SELECT round(sum(core_hours) * 3600) AS s FROM site_jobs") == [
         {"s": 2064}
     ]
+
+
+def test_htcondor_23s_parallel_jobs_reconcile_from_raw_history():
+    """The probe sends a parallel job with the cores of one node."""
+    path = SAMPLES / "htcondor/parallel-23/history"
+    ads = classad2.parseAds(re.sub(r"(?m)^\*\*\*.*", "", path.read_text()), classad2.ParserType.Old)
+    export(
+        {"GlobalJobId": f"condor.{ad['GlobalJobId']}", "ProbeName": "condor-ap:ap01.example.org", "EndTime": gracc.iso(ad["CompletionDate"]),
+         "WallDuration": ad["RemoteWallClockTime"], "Processors": ad.eval("MachineAttrCpus0" if "MachineAttrCpus0" in ad else "RequestCpus")}
+        for ad in ads
+        if ad["ClusterId"] != 2 and ad["JobUniverse"] in (5, 11) and ad.get("CompletionDate")
+    )  # fmt: skip
+    result = corehours.reconcile(path, day="2027-01-04")
+    assert (result.status, result.days[0].local.jobs) == ("drift", 7)
+    assert drifting(result) == [("2.0", "missing_in_gracc")]
 
 
 def jobs_adding_up_to(count, wall, core_hours, first_number, **changes):

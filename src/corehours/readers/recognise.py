@@ -39,9 +39,7 @@ def recognise(head: bytes) -> Reader | None:
         return None
     forms.refuse_lookalikes(head)
     if _JOB_ATTRIBUTE.search(head):
-        if _ACCOUNTING.search(head):
-            raise NotHistoryError("has both HTCondor's and Grid Engine's records: give each a file")
-        return forms.for_lines(head)
+        return _for_ads(head)
     if b"<classads>" in head[:4096] or b'\n    <a n="' in head:
         return forms.for_xml(head)
     if _ACCOUNTING.search(head):
@@ -53,3 +51,14 @@ def recognise(head: bytes) -> Reader | None:
     if reader := forms.for_table(head):
         return reader
     raise NotHistoryError(f"is not job history: {_EXPECTED}")
+
+
+def _for_ads(head: bytes) -> Reader:
+    """One record of the other scheduler, among several of a file's own, does not get it refused."""
+    if lines := len(_ACCOUNTING.findall(head)):
+        ads = (len(_JOB_ATTRIBUTE.findall(head)) + 1) // 2
+        if min(ads, lines) > 1 or ads == lines:
+            raise NotHistoryError("has both HTCondor's and Grid Engine's records: give each a file")
+        if lines > ads:
+            return AccountingReader()
+    return forms.for_lines(head)
