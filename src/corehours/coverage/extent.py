@@ -15,6 +15,10 @@ class Extent:
     form: Form = "log"
     spans: list[Span] = field(default_factory=list)
     """From first record to last. A concatenation has one for each file in it."""
+    idle: list[Span] = field(default_factory=list)
+    """An extract's long silences, which its query may have made."""
+    unconfirmed: list[Span] = field(default_factory=list)
+    """From the last record that is believed to a few much later ones, which the next file may bear out."""
     pauses: Pauses = field(default_factory=dict)
     schedd: str | None = None
     """The schedd in its job ids; empty for Grid Engine, or where there are several."""
@@ -27,8 +31,10 @@ class Extent:
     """The times of the last few."""
     reached: int = 0
     """The latest time that three records in a row have reached."""
-    has_sure_times: bool = False
-    """False while every job may have stayed in the queue after its time."""
+    runs: list[list[int]] = field(default_factory=list)
+    """The runs of records up to that time."""
+    sure_from: int = 0
+    """The first record that cannot have stayed in the queue after its time; 0 until there is one."""
 
     @property
     def first(self) -> int:

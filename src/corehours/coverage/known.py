@@ -1,13 +1,13 @@
 """Reads a source's ledgers: which time is unknown, and which of that keeps a day from being ok."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
 from corehours import spans
 from corehours.coverage import pauses
 from corehours.coverage.ledger import ALL_TIME, Ledger
-from corehours.periods import DAY_MS, Period
+from corehours.periods import DAY_MS, HOUR_MS, Period
 from corehours.spans import Span
 
 
@@ -26,20 +26,37 @@ class Coverage:
 
     @classmethod
     def of(cls, ledgers: Mapping[str, Ledger]) -> "Coverage":
-        """`ledgers` are by schedd, so that one schedd's history never hides a gap in another's."""
-        whole, mixed = Ledger.joined(ledgers.values()), ledgers.get("", Ledger())
-        each = [Ledger.joined([mixed, own]) for schedd, own in ledgers.items() if schedd]
-        views = [whole, *each] if len(each) > 1 else [whole]
-        unknown = spans.subtract([ALL_TIME], [*whole.covered, *whole.completed_only])
-        for view in views[1:]:
-            unknown += _between([*view.covered, *view.completed_only])
+        """`ledgers` are by schedd, so that one schedd's history never stands in for another's."""
+        coverage, mixed = cls._of_one(Ledger.joined(ledgers.values())), ledgers.get("", Ledger())
+        named = [ledger for schedd, ledger in ledgers.items() if schedd and ledger.known]
+        for ledger in named if len(named) > 1 else ():
+            own = Ledger.joined([mixed, ledger])
+            first, last = own.known[0][0], own.known[-1][1]
+            # One that ran beside others counts for as long as it is read; not one that was renamed.
+            matters = (0, max(last, own.looked)) if _ran_beside(ledger, named) else (first, last)
+            coverage = coverage.shared_with(cls._of_one(own)._within(matters))
+        return coverage
+
+    @classmethod
+    def _of_one(cls, ledger: Ledger) -> "Coverage":
+        known = spans.union([*ledger.known, *_confirmed(ledger)])
+        holes = spans.subtract([(known[0][0], known[-1][1])], known) if known else []
+        # Files that are rotated at night have no night inside them, so the steps count as pauses.
+        steps = (hole for hole in spans.subtract(holes, ledger.lost) if hole[1] - hole[0] < DAY_MS)
+        usual = pauses.merged(ledger.pauses, *({str(e // DAY_MS): e - s} for s, e in steps))
+        read = spans.subtract([*ledger.covered, *ledger.completed_only], ledger.lost)
         return cls(
-            unknown=spans.union([*unknown, *whole.lost]),
-            gaps=spans.union(gap for view in views for gap in _gaps(view)),
-            unread=spans.union(s for v in views for s in spans.subtract(v.held, v.accounted)),
-            outside=_outside(whole),
-            completed_only=spans.subtract(whole.completed_only, whole.covered),
+            unknown=spans.subtract([ALL_TIME], read),
+            gaps=spans.union(
+                [*(h for h in holes if not pauses.is_ordinary(usual, *h)), *ledger.lost]
+            ),
+            unread=spans.subtract(ledger.held, ledger.accounted),
+            outside=_outside(known, usual, ledger.looked),
+            completed_only=spans.subtract(ledger.completed_only, ledger.covered),
         )
+
+    def _within(self, limits: Span) -> "Coverage":
+        return Coverage(**{name: spans.within(own, limits) for name, own in vars(self).items()})
 
     def shared_with(self, other: "Coverage") -> "Coverage":
         """Where two histories are both needed."""
@@ -62,26 +79,31 @@ def _seconds_on(day: date, stretches: list[Span]) -> float:
     return spans.length(spans.within(stretches, Period(day, day).milliseconds)) / 1000
 
 
-def _between(stretches: list[Span]) -> list[Span]:
-    joined = spans.union(stretches)
-    return spans.subtract([(joined[0][0], joined[-1][1])], joined) if joined else []
+def _ran_beside(ledger: Ledger, all_of_them: Sequence[Ledger]) -> bool:
+    life = ledger.known[0][0], ledger.known[-1][1]
+    others = (other.known for other in all_of_them if other is not ledger)
+    return any(spans.length(spans.within(known, life)) > HOUR_MS for known in others)
 
 
-def _gaps(ledger: Ledger) -> list[Span]:
-    known = [*ledger.accounted, *ledger.held]
-    long = [hole for hole in _between(known) if not pauses.is_ordinary(ledger.pauses, *hole)]
-    return [*long, *ledger.lost]
+def _confirmed(ledger: Ledger) -> list[Span]:
+    """Late records at the end of a file are borne out if the next file starts just after them."""
+    return [
+        (start, end)
+        for start, end in ledger.unconfirmed
+        if any(
+            end - 1 <= s and pauses.is_ordinary(ledger.pauses, end, s) for s, _ in ledger.covered
+        )
+    ]
 
 
-def _outside(ledger: Ledger) -> list[Span]:
-    known = spans.union([*ledger.accounted, *ledger.held])
+def _outside(known: list[Span], usual: pauses.Pauses, looked: int) -> list[Span]:
     if not known:
         return [ALL_TIME]
     first, last = known[0][0], known[-1][1]
     midnight_before, midnight_after = first - first % DAY_MS, last + -last % DAY_MS
-    if pauses.is_ordinary(ledger.pauses, midnight_before, first):
+    if pauses.is_ordinary(usual, midnight_before, first):
         first = midnight_before
     # A day that was not over at the last ingest may have gained records since.
-    if midnight_after <= ledger.looked and pauses.is_ordinary(ledger.pauses, last, midnight_after):
+    if midnight_after <= looked and pauses.is_ordinary(usual, last, midnight_after):
         last = midnight_after
     return spans.subtract([ALL_TIME], [(first, last)])

@@ -7,11 +7,11 @@ from corehours import spans
 from corehours.coverage import pauses
 from corehours.coverage.extent import Extent
 from corehours.coverage.pauses import Pauses
-from corehours.periods import DAY_MS
+from corehours.periods import DAY_MS, HOUR_MS
 from corehours.spans import Span
 
 ALL_TIME = (0, 2**62)
-_SPAN_LISTS = ("covered", "completed_only", "quiet", "held", "lost")
+_SPAN_LISTS = ("covered", "completed_only", "quiet", "held", "lost", "unconfirmed")
 
 
 @dataclass
@@ -28,6 +28,8 @@ class Ledger:
     """The whole time of files that were read only for a period."""
     lost: list[Span] = field(default_factory=list)
     """The file that was being read was gone, and later history had appeared."""
+    unconfirmed: list[Span] = field(default_factory=list)
+    """A silence before a file's last few records, whose dates may be wrong."""
     pauses: Pauses = field(default_factory=dict)
     looked: int = 0
     """When the input with the newest records was last read to its end."""
@@ -36,14 +38,28 @@ class Ledger:
     def accounted(self) -> list[Span]:
         return spans.union([*self.covered, *self.completed_only, *self.quiet])
 
+    @property
+    def known(self) -> list[Span]:
+        return spans.union([*self.accounted, *self.held])
+
+    def forget_the_future(self, now: int) -> None:
+        """Takes back the idle time that a run recorded while its clock was ahead."""
+        if self.looked > now + HOUR_MS:
+            last = max((end for _, end in (*self.covered, *self.completed_only)), default=now)
+            self.quiet, self.looked = spans.within(self.quiet, (0, min(last, now))), 0
+
     def add(self, extent: Extent, period: Span | None, looked: int | None) -> None:
         """A file has landed, whole or for `period`. `looked` is None if it was left unfinished."""
         if not extent.spans:
             return
         self.pauses = pauses.merged(self.pauses, extent.pauses)
-        landed = spans.within(extent.spans, period or ALL_TIME)
+        limits = period or ALL_TIME
+        landed = spans.within(extent.spans, limits)
         if period:
-            self.held = spans.union([*self.held, *extent.spans])
+            self.held = spans.union([*self.held, *extent.spans, *extent.idle])
+        else:
+            self.unconfirmed = spans.subtract([*self.unconfirmed, *extent.unconfirmed], landed)
+        self.add_quiet(spans.within(extent.idle, limits))
         if extent.form == "per-job":  # The probe may have taken any file between two others.
             self.add_quiet(landed)
         elif extent.form == "log" or extent.has_removed_jobs:
@@ -51,7 +67,6 @@ class Ledger:
         else:
             self.completed_only = spans.union([*self.completed_only, *landed])
         if extent.form == "extract" and looked:
-            limits = period or ALL_TIME
             self.add_quiet(spans.within(self._rest_of_days(extent.spans, looked), limits))
         self._turned_up(landed, is_log=extent.form == "log")
         records = [*self.covered, *self.completed_only]

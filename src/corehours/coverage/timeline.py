@@ -1,11 +1,12 @@
 """Works out a file's extent from its records, in the order in which they were written.
 
 Some records are dated long before they were written, or by a wrong clock. So a file's ends are
-taken from a few records in a row, and one or two that stand far apart from these are left out.
+taken from several records in a row, and a few that stand far apart from the rest are left out.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
+from itertools import pairwise
 from statistics import median_high
 
 import numpy as np
@@ -13,16 +14,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours import periods, spans, tables
-from corehours.coverage import pauses
+from corehours.coverage import pauses, runs
 from corehours.coverage.extent import Extent
 from corehours.coverage.pauses import Pauses
+from corehours.coverage.runs import Run
 from corehours.periods import DAY_MS, HOUR_MS
-from corehours.spans import Span
 from corehours.tables import Floats, Ints, Mask
 
 YEAR_2000_MS = 946_684_800_000
 _END_RECORDS = 5
-_LONE_RECORDS = _END_RECORDS // 2
 _MOST_TIMES_HELD = 2_000_000
 
 
@@ -35,13 +35,20 @@ class Timeline:
     def __init__(self, before: Extent, source_pauses: Pauses) -> None:
         """`before` is what earlier runs saw of the file; `source_pauses` is for a short file."""
         self._extent, self._source_pauses = deepcopy(before), source_pauses
+        if before.form == "extract":  # What it has gained may be older, or another query's.
+            self._forget_ends()
         self._resume()
+
+    def _forget_ends(self) -> None:
+        extent = self._extent
+        extent.opening, extent.closing, extent.runs = [], [], []
+        extent.reached = extent.sure_from = 0
 
     def _resume(self) -> None:
         extent = self._extent
-        self._is_resumed, self._rises, self._falls = bool(extent.opening), 0, 0
-        self._resumed_at = extent.reached
-        self._times: list[Ints] = [np.array([*extent.closing, extent.reached], np.int64)]
+        self._rises = self._falls = 0
+        self._counted_to = extent.reached if extent.runs else 0
+        self._times: list[Ints] = [np.array(extent.closing, np.int64)]
 
     def add(
         self, jobs: pa.Table, written: Floats | None = None, file_starts: Sequence[int] = ()
@@ -55,15 +62,16 @@ class Timeline:
         cuts = np.searchsorted(jobs["file_offset"].to_numpy(), file_starts)
         for number, rows in enumerate(map(slice, [0, *cuts], [*cuts, None])):
             if number:
-                self._start_another_file()
-            self._add_times(written[rows], left[rows])
+                self._settle()
+                self._forget_ends()
+                self._resume()
+            self._add_times(self._as_written(written[rows], left[rows]))
 
     def _note_contents(self, jobs: pa.Table) -> None:
         extent, ids = self._extent, jobs["gracc_id"].drop_null()
         if extent.form == "extract" and not extent.has_removed_jobs:
-            extent.has_removed_jobs = (
-                "removed" in pc.unique(jobs["status"].cast(pa.string())).tolist()
-            )
+            statuses = pc.unique(jobs["status"].cast(pa.string()))
+            extent.has_removed_jobs = "removed" in statuses.to_pylist()
         if len(ids) and extent.schedd is None:
             name, is_htcondor, _ = ids[0].as_py().partition("#")
             extent.schedd = name.removeprefix("condor.") if is_htcondor else ""
@@ -71,22 +79,22 @@ class Timeline:
         if may_be_mixed and not pc.all(pc.starts_with(ids, f"condor.{extent.schedd}#")).as_py():
             extent.schedd = ""
 
-    def _start_another_file(self) -> None:
-        self.finish()
-        self._forget_ends()
-        self._extent.has_sure_times = False
+    def _as_written(self, written: Floats, left: Floats) -> Ints:
+        """A job that may have stayed in the queue was written no earlier than the one before it."""
+        extent, is_sure = self._extent, is_plausible(written)
+        if extent.form == "log" and not is_sure.all():
+            last = extent.closing[-1] if extent.sure_from else np.nan
+            numbers = np.maximum.accumulate(np.where(is_sure, np.arange(1, len(left) + 1), 0))
+            left = np.where(
+                is_plausible(left), np.fmax(left, np.append(last, written)[numbers]), left
+            )
+        if is_sure.any() and not extent.sure_from:
+            extent.sure_from = int(written[is_sure.argmax()])
+        times = tables.first_known(written, left)
+        return times[is_plausible(times)].astype(np.int64)
 
-    def _forget_ends(self) -> None:
-        self._extent.opening, self._extent.closing, self._extent.reached = [], [], 0
-        self._resume()
-
-    def _add_times(self, written: Floats, left: Floats) -> None:
-        extent, sure = self._extent, written[is_plausible(written)]
-        if len(sure) and not extent.has_sure_times:
-            extent.has_sure_times = True
-            if extent.form == "log":
-                self._forget_ends()
-        times = (sure if extent.has_sure_times else left[is_plausible(left)]).astype(np.int64)
+    def _add_times(self, times: Ints) -> None:
+        extent = self._extent
         if not len(times):
             return
         extent.opening += times[: _END_RECORDS - len(extent.opening)].tolist()
@@ -102,57 +110,85 @@ class Timeline:
             self._times = [_thinned(np.concatenate(self._times))]
 
     def finish(self) -> Extent:
-        """The extent with all that has been added."""
-        extent = self._extent
-        if extent.opening:
-            times = _thinned(np.concatenate(self._times))
-            times = times[times >= max(self._resumed_at, 1)]
-            ends = self._ends_as_written()
-            found = [self._from_first_to_last(times, *ends)] if ends else self._runs(times)
-            extent.spans = spans.union([*extent.spans, *found])
-        return deepcopy(extent)
+        """The extent with all that has been added. More may be added after that."""
+        self._settle()
+        if self._extent.form == "log":
+            self._resume()
+        return deepcopy(self._extent)
+
+    def _settle(self) -> None:
+        if not self._extent.opening:
+            return
+        times = _thinned(np.concatenate(self._times))
+        if ends := self._ends_as_written():
+            self._from_first_to_last(times, *ends)
+        else:  # Records in no order vouch only for the ordinary pauses between them.
+            self._cover(runs.of(times, self._longest_pause(times)), bridged_from=np.inf)
 
     def _ends_as_written(self) -> tuple[list[int], list[int]] | None:
         """The records that were written first and last; None if their order says nothing."""
-        extent = self._extent
-        is_newest_first = self._falls > max(3 * self._rises, _END_RECORDS * (extent.form == "log"))
-        if is_newest_first and not self._is_resumed:
-            oldest, newest = extent.closing[::-1], extent.opening[::-1]
-        else:
-            oldest, newest = extent.opening, extent.closing
-        if extent.form == "log":
-            return oldest, newest
+        extent, is_log = self._extent, self._extent.form == "log"
+        oldest, newest = extent.opening, extent.closing
+        is_newest_first = self._falls > max(3 * self._rises, _END_RECORDS * is_log)
+        if is_newest_first and not extent.runs:
+            oldest, newest = newest[::-1], oldest[::-1]
+        if is_log:  # Unless it is several, joined with the newest first.
+            return (oldest, newest) if extent.runs or max(newest) >= min(oldest) else None
         is_sorted = is_newest_first or self._rises >= 3 * self._falls
         is_one_query = max(newest) >= extent.reached - HOUR_MS
         return (oldest, newest) if extent.form == "extract" and is_sorted and is_one_query else None
 
-    def _from_first_to_last(self, times: Ints, oldest: list[int], newest: list[int]) -> Span:
-        first = median_high(oldest)
-        last = max(self._extent.reached, first)
-        known = self._with_pauses_of(times[(times >= first) & (times <= last)])
-        first = _walk(first, reversed(oldest[:_LONE_RECORDS]), -1, known)
-        last = _walk(last, sorted(newest), 1, known)
-        self._with_pauses_of(times[(times >= first) & (times <= last)])
-        return first, last + 1
+    def _from_first_to_last(self, times: Ints, oldest: list[int], newest: list[int]) -> None:
+        extent, first = self._extent, median_high(oldest)
+        last = max(extent.reached, first)
+        before = [time for time in oldest[: _END_RECORDS // 2] if time < first and not extent.runs]
+        after = np.array(sorted(time for time in newest if time > last), np.int64)
+        inside = times[(times >= first) & (times > self._counted_to) & (times <= last)]
+        last_counted = np.array([self._counted_to] * bool(extent.runs), np.int64)
+        longest = self._longest_pause(np.append(last_counted, inside))
+        is_measured = bool(extent.pauses or self._source_pauses)
+        longest = longest if is_measured else np.inf
 
-    def _runs(self, times: Ints) -> list[Span]:
-        """Records in no order vouch only for the ordinary pauses between them."""
-        is_many = len(times) > 2 * _END_RECORDS
-        known = self._with_pauses_of(times[_LONE_RECORDS:-_LONE_RECORDS] if is_many else times)
-        breaks = np.diff(times) > pauses.longest_ordinary(known, int(times[len(times) // 2]))
-        starts, ends = times[np.append(True, breaks)], times[np.append(breaks, True)] + 1
-        return list(zip(starts.tolist(), ends.tolist(), strict=True))
+        settled = runs.of(
+            np.append(np.array(sorted(before), np.int64), inside), longest, extent.runs
+        )
+        if len(oldest) == _END_RECORDS and extent.form == "log":
+            extent.runs, extent.reached = [list(run) for run in settled], last
+        found = runs.of(after, longest, settled)
+        # A short file of a source that has been seen to pause for days may do so again.
+        is_usual = not self._source_pauses and all(
+            r.records <= runs.most_apart(found) for r in found
+        )
+        kept = found if is_usual else runs.without_strays(found)
+        if kept[-1] != found[-1]:
+            extent.unconfirmed = spans.union(
+                [*extent.unconfirmed, (kept[-1].last, found[-1].last + 1)]
+            )
+        self._cover(kept, bridged_from=extent.sure_from or np.inf)
 
-    def _with_pauses_of(self, times: Ints) -> Pauses:
-        """Notes the pauses between these sorted times, and returns all that are known."""
+    def _cover(self, found: Sequence[Run], bridged_from: float) -> None:
+        """A long silence counts as read only after a record whose time of writing is sure."""
+        extent = self._extent
+        covered = [(run.first, run.last + 1) for run in found]
+        silences = [(a.last, b.first) for a, b in pairwise(found)]
+        if extent.form == "log":
+            covered += [silence for silence in silences if silence[0] >= bridged_from]
+        elif bridged_from < np.inf:
+            extent.idle = spans.union([*extent.idle, *silences])
+        extent.spans = spans.union([*extent.spans, *covered])
+
+    def _longest_pause(self, times: Ints) -> float:
+        """Notes the pauses between these sorted times, and returns the longest ordinary one."""
         lengths = np.diff(times)
-        days, lengths = times[1:][lengths > 0] // DAY_MS, lengths[lengths > 0]
+        counts = (lengths > 0) & (lengths < DAY_MS)
+        days, lengths = times[1:][counts] // DAY_MS, lengths[counts]
         if len(days):
             firsts = np.flatnonzero(np.append(True, np.diff(days) > 0))
             longest = np.maximum.reduceat(lengths, firsts).tolist()
             found = dict(zip(map(str, days[firsts].tolist()), longest, strict=True))
             self._extent.pauses = pauses.merged(self._extent.pauses, found)
-        return pauses.merged(self._source_pauses, self._extent.pauses)
+        known = pauses.merged(self._source_pauses, self._extent.pauses)
+        return pauses.longest_ordinary(known, self._extent.closing[-1])
 
 
 def _thinned(times: Ints) -> Ints:
@@ -161,14 +197,3 @@ def _thinned(times: Ints) -> Ints:
     changes = np.diff(times // pauses.SHORTEST_MS) > 0
     kept: Ints = times[np.append(True, changes) | np.append(changes, True)]
     return kept
-
-
-def _walk(end: int, further: Iterable[int], direction: int, known: Pauses) -> int:
-    """Moves one end of a file outwards, over each record that is near enough to be believed."""
-    usual = pauses.usual(known, end)
-    # A source that usually pauses for days is believed when it does so again.
-    farthest = max(pauses.longest_ordinary(known, end), 2 * usual) if usual else np.inf
-    for time in further:
-        if 0 < (time - end) * direction <= farthest:
-            end = time
-    return end

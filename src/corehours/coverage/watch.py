@@ -35,6 +35,8 @@ class Watch:
         self, ledger: Ledger, now: int, newest: int, *, missed_nothing: bool, is_at_end: bool
     ) -> None:
         """`missed_nothing`: since the last look. `is_at_end`: any later record would be in sight."""
+        if self.looked > now + HOUR_MS:  # The clock was ahead at the last look.
+            self.looked, self.is_live = 0, False
         if self.looked and newest > max(self.newest, self.looked - OFTEN_MS):
             self.is_live = True
         if not (missed_nothing and self.looked):

@@ -31,6 +31,8 @@ class KnownFile:
     """Every record before this offset has landed."""
     extent: Extent = field(default_factory=Extent)
     """The time that those records cover."""
+    ends_in_a_reject: bool = False
+    """Whether what follows the checkpoint was taken to be torn for good."""
     file_starts: list[int] = field(default_factory=list)
 
     @classmethod

@@ -38,6 +38,7 @@ def advance(lake: Lake, reading: Reading, period: Period | None) -> None:
     """After a read of one period, the checkpoint stays."""
     with catalog.editing(lake, reading.known) as stored:
         stored.source = reading.source.name
+        stored.ends_in_a_reject = reading.ends_in_a_reject
         if not period and reading.reached >= stored.checkpoint:
             stored.checkpoint, stored.extent = reading.reached, reading.extent
             stored.file_starts = sorted(reading.file_starts.union(stored.file_starts))

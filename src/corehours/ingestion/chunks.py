@@ -6,10 +6,19 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from corehours.ingestion.content import Content
-from corehours.readers.base import LARGEST_RECORD, TOO_LARGE, Parsed, Reader, Reject
+from corehours.readers.base import (
+    CUT_SHORT,
+    LARGEST_RECORD,
+    TOO_LARGE,
+    Parsed,
+    Reader,
+    Reject,
+    reject,
+)
 from corehours.readers.chunk import PADDING, Chunk, new_buffer
 
 CHUNK_BYTES = 16 * 2**20
+NEVER_FINISHED = f"{CUT_SHORT}: its file was rotated before the record was finished"
 _LONGEST_RECORD_END = 4096
 
 
@@ -21,6 +30,9 @@ class Piece:
     chunk: Chunk | None = None
     waits: bool = False
     """Whether parsing found the start of a record that is not whole yet."""
+
+    is_last_ever: bool = False
+    """Whether its file is finished, so that a record which is not whole never will be."""
 
     def parse(
         self, reader: Reader, attributes: tuple[str, ...] = (), *, times_only: bool = False
@@ -35,6 +47,8 @@ class Piece:
         if self.state == "unclosed":  # Its writer may not have finished.
             self.waits = bool(parsed.rejects or (reader.waits_for_end and parsed.jobs.num_rows))
             parsed = Parsed.join([]) if reader.waits_for_end else replace(parsed, rejects=[])
+            if chunk and self.waits and self.is_last_ever:
+                parsed.rejects, self.waits = [reject(chunk, 0, chunk.size, NEVER_FINISHED)], False
         return parsed
 
 

@@ -34,6 +34,10 @@ def stamp(status: os.stat_result) -> str:
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"
 
 
+def inode(stamped: str) -> str:
+    return stamped.partition(":")[0]
+
+
 class Content(AbstractContextManager["Content"]):
     def __init__(self, path: str) -> None:
         self.path = path

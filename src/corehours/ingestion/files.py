@@ -156,13 +156,18 @@ class PathIngest:
             reading = Reading(path, source, reader, known, timeline, content.stamp, reached=start)
             reading.file_starts.update(known.file_starts)
             reading.earlier_time = before.last if before.spans else 0
+            reading.time_of_other_files = self._newest_time
             self.readings.append(reading)
+            if known.ends_in_a_reject:
+                leftovers.forget_torn_end(run.lake, source.name, known)
+            is_finished = listing.is_schedulers_own(path) and listing.is_rotation(path)
             if content.size is not None:
                 run.progress.expected -= start
             stopped = False
             try:
                 for piece in run.progress.reading(content, self._pieces(content, reading, start)):
                     reached = reached if piece.state == "unclosed" else piece.end
+                    piece.is_last_ever = is_finished
                     yield reading, piece
             except Stopped:
                 stopped = True
@@ -172,6 +177,9 @@ class PathIngest:
             if stopped:
                 raise Stopped
             self._stamps[path] = content.stamp
+
+    def _newest_time(self) -> int:
+        return max([self._root.watch.newest, *(t for each in self.readings for t in each.times)])
 
     def _pieces(self, content: Content, reading: Reading, start: int) -> Iterator[Piece]:
         run, reader = self._run, reading.reader
@@ -199,7 +207,7 @@ class PathIngest:
             return
         run, root, reader, known = self._run, self._root, HistoryReader(), catalog.stream_file()
         source = run.naming.claim(root.path, root.path, root.wanted, reader, known)
-        per_job.forget_rejects(run.lake, source.name, files.keys() & root.stamps.keys())
+        leftovers.forget_rejects_of(run.lake, source.name, files.keys() & root.stamps.keys())
         last = [root.watch.newest] if root.watch.newest else []
         timeline = Timeline(Extent("per-job", closing=last), self._pauses_of(source.name))
         failed: dict[str, OSError] = {}

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from corehours import periods, spans
 from corehours.coverage.watch import DAILY_MS, OFTEN_MS
 from corehours.ingestion import listing
+from corehours.ingestion.content import inode
 from corehours.ingestion.reading import Reading
 from corehours.ingestion.roots import Root
 from corehours.lake.coverage_store import editing_ledgers
@@ -36,27 +37,25 @@ def _follow_log(
     is_found = bool(same) or stamps.get(root.live_file) == root.live_stamp
     read_to = max([watch.newest, *(log.extent.last for log in same)])
     sequels = {log.known.id: log for log in logs if log not in same and log.extent.last >= read_to}
-    was_idle, waited = read_to == watch.newest, now - watch.looked
-    if sequels and root.live_id and not is_found:
-        with editing_ledgers(lake, root.live_source) as ledgers:
-            ledger, resumed = ledgers[watch.schedd], min(r.extent.first for r in sequels.values())
-            # A file that replaces another may hold its records too, as may a second PATH.
-            between = (watch.newest + 1, resumed)
-            if resumed > watch.newest and not spans.within(ledger.covered, between):
-                warnings.append(gap_warning(root.live_source, watch.lose(ledger, resumed)))
+
+    # Between two looks, a whole file could have come and gone; hardly at a site that was idle.
+    waited, was_idle = now - watch.looked, read_to == watch.newest or not sequels
+    kept_reading = len(sequels) <= 1 and waited <= (DAILY_MS if was_idle else OFTEN_MS)
+    was_finished = bool(root.live_id) and not _is_current(root)
+    goes_on = root.sees_live_file and kept_reading and (is_found or was_finished)
+    if sequels and root.live_id and not (is_found or goes_on):
+        warnings += _note_loss(lake, root, min(log.extent.first for log in sequels.values()))
     if candidates := [*sequels.values()] or same:
-        newest = max(candidates, key=lambda r: (r.extent.last, r.extent.first, -len(r.path)))
-        root.live_file, root.live_id, root.live_stamp = newest.path, newest.known.id, newest.stamp
-        root.live_source, watch.schedd = newest.source.name, newest.extent.schedd or ""
+        _move_on(root, max(candidates, key=lambda r: (r.extent.last, r.extent.first, -len(r.path))))
     if not root.live_source:
         return warnings
 
-    is_current = root.live_file == root.path or not listing.is_rotation(root.live_file)
-    is_at_end = (is_found or bool(sequels)) and is_current
-    kept_reading = len(sequels) <= 1 and waited <= (DAILY_MS if was_idle else OFTEN_MS)
-    missed_nothing = is_found and (kept_reading or (is_current and not sequels))
-    if root.unclosed_bytes:  # A writer that is stuck, as on a full disk, is not a quiet one.
-        missed_nothing = is_at_end = False
+    is_at_end = root.sees_live_file and _is_current(root) and (is_found or bool(sequels))
+    missed_nothing = (goes_on and root.sees_live_file) or (is_at_end and not sequels)
+    if any(not listing.is_rotation(path) for path in root.unclosed_bytes):
+        missed_nothing = is_at_end = (
+            False  # A writer that is stuck, as on a full disk, is not idle.
+        )
     latest = max([read_to, *(log.extent.last for log in sequels.values())])
     with editing_ledgers(lake, root.live_source) as ledgers:
         ledger = ledgers[watch.schedd]
@@ -64,6 +63,32 @@ def _follow_log(
         if missed_nothing and watch.is_live and waited <= OFTEN_MS:
             ledger.add_covered((read_to, log.extent.first) for log in sequels.values())
     return warnings
+
+
+def _is_current(root: Root) -> bool:
+    return root.live_file == root.path or not listing.is_rotation(root.live_file)
+
+
+def _move_on(root: Root, newest: Reading) -> None:
+    is_new_file = newest.known.id != root.live_id
+    # A scheduler appends to its file. A mirror puts a new one in its place, and may stop doing so.
+    is_replaced = newest.path == root.live_file and inode(newest.stamp) != inode(root.live_stamp)
+    root.live_file, root.live_id, root.live_stamp = newest.path, newest.known.id, newest.stamp
+    root.live_source, root.watch.schedd = newest.source.name, newest.extent.schedd or ""
+    if is_new_file or not root.watch.looked:
+        root.sees_live_file = _is_current(root)
+    elif is_replaced:
+        root.sees_live_file = False
+
+
+def _note_loss(lake: Lake, root: Root, resumed: int) -> list[str]:
+    watch = root.watch
+    with editing_ledgers(lake, root.live_source) as ledgers:
+        ledger = ledgers[watch.schedd]
+        # A file that replaces another may hold its records too, as may a second PATH.
+        if resumed <= watch.newest or spans.within(ledger.covered, (watch.newest + 1, resumed)):
+            return []
+        return [gap_warning(root.live_source, watch.lose(ledger, resumed))]
 
 
 def _follow_per_job_files(

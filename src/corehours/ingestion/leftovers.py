@@ -1,13 +1,23 @@
-"""Says what a PATH holds that did not become jobs."""
+"""What a PATH holds that did not become jobs: what is said of it, and when it gets another chance."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours import tables
 from corehours.errors import CorehoursError, NothingReadableError
 from corehours.ingestion import listing
+from corehours.ingestion.catalog import KnownFile
+from corehours.ingestion.chunks import NEVER_FINISHED
 from corehours.ingestion.opening import shown
 from corehours.ingestion.reading import Reading
 from corehours.ingestion.report import IngestResult
 from corehours.ingestion.roots import Root
+from corehours.lake.commit import drop
+from corehours.lake.layout import Lake
+from corehours.lake.merge import at_places
+from corehours.schema import PART_BITS
 
 
 def report_unread(
@@ -47,3 +57,21 @@ def report_skipped(result: IngestResult, root: Root, others: Sequence[CorehoursE
         result.errors += others
     elif others:
         result.errors.append(CorehoursError(f"{root.path} has no job history. {others[0]}"))
+
+
+def forget_rejects_of(lake: Lake, source: str, changed: Set[str]) -> None:
+    """Per-job files that were read while half copied, and are now read again."""
+    if changed:
+        paths = pa.array(sorted(path.encode(errors="replace").decode() for path in changed))
+        _forget(lake, source, pc.field("file").cast(pa.string()).isin(paths))
+
+
+def forget_torn_end(lake: Lake, source: str, file: KnownFile) -> None:
+    """The file may only have been half copied. If it is still torn, the reject lands again."""
+    is_in_file = (pc.field("file_id") >= file.id) & (pc.field("file_id") < file.id + 2**PART_BITS)
+    _forget(lake, source, is_in_file & (pc.field("reason") == NEVER_FINISHED))
+
+
+def _forget(lake: Lake, source: str, condition: pc.Expression) -> None:
+    file = lake.rejects_file(source)
+    drop(lake, file, tables.REJECTS, lambda rows: at_places(rows.filter(condition), rows))

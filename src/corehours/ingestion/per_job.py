@@ -1,19 +1,14 @@
 """Per-job history files: thousands of small ones, joined so that they are parsed together."""
 
 import codecs
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from corehours import tables
 from corehours.ingestion.catalog import file_id
 from corehours.ingestion.chunks import CHUNK_BYTES, Piece
 from corehours.ingestion.reading import Members
-from corehours.lake.commit import drop
-from corehours.lake.layout import Lake
 from corehours.readers.base import LARGEST_RECORD
 from corehours.readers.chunk import Chunk
 
@@ -36,18 +31,6 @@ def joined(paths: Iterable[str], failed: dict[str, OSError]) -> Iterator[tuple[M
             batch, size = {}, 0
     if batch:
         yield _piece(batch)
-
-
-def forget_rejects(lake: Lake, source: str, changed: Set[str]) -> None:
-    """A file that was read while half copied gets another chance, and no longer counts as lost."""
-    if changed and lake.rejects_file(source).exists():
-        paths = pa.array(sorted(path.encode(errors="replace").decode() for path in changed))
-        drop(
-            lake,
-            lake.rejects_file(source),
-            tables.REJECTS,
-            lambda rows: tables.mask(pc.is_in(rows["file"].cast(pa.string()), paths)),
-        )
 
 
 def _piece(batch: dict[str, bytes]) -> tuple[Members, Piece]:

@@ -1,6 +1,6 @@
 """One input being read: how far, the time that it covers, and the rows that it gives."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -40,9 +40,12 @@ class Reading:
     """What the week index knows of a file of which only some bytes are read."""
     earlier_time: int = 0
     """When the last record before this input was written, if that is known."""
+    time_of_other_files: Callable[[], int] = int
+    """The same for a file that has no dated record at all."""
     reached: int = 0
     """The end of the last whole record that was staged."""
     unclosed_bytes: int = 0
+    ends_in_a_reject: bool = False
     readable: int = 0
     rejected: int = 0
     times: list[int] = field(default_factory=list)
@@ -62,6 +65,7 @@ class Reading:
         """Takes in each piece, in order."""
         if piece.state == "unclosed":
             self.unclosed_bytes = piece.end - piece.start if piece.waits else 0
+            self.ends_in_a_reject = bool(parsed.rejects)
         else:
             self.reached = piece.end
         self.readable += parsed.jobs.num_rows
@@ -117,6 +121,8 @@ class Reading:
         times = tables.floats(jobs["end_time"])
         is_dated = is_plausible(times)
         position = np.searchsorted(jobs["file_offset"].to_numpy()[is_dated], offsets)
+        if not (self.earlier_time or is_dated.any()):
+            return np.full(len(offsets), self.time_of_other_files() or np.nan)
         earlier = np.append(self.earlier_time or np.nan, times[is_dated])
         later = np.append(times[is_dated], np.nan)[position]
         if not self.is_log:  # An extract may have the newest first.

@@ -29,6 +29,8 @@ class Root:
     """0 if that is a per-job file."""
     live_stamp: str = ""
     live_source: str = ""
+    sees_live_file: bool = False
+    """False for an archive of rotations, or a mirror: their silence says nothing of the scheduler."""
     watch: Watch = field(default_factory=Watch)
 
     @staticmethod

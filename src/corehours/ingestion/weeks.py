@@ -29,6 +29,8 @@ MARGIN_MS = 3_600_000
 UNDATED = ""
 """The key for records with no time, and for the bytes of those that no dated record precedes."""
 
+_ANY_WEEK = "any"
+"""The key for the bytes of rejects with no time of their own."""
 _RANGE_SLACK = 1 << 16
 """Ranges this close are one: reading through costs less than another request."""
 _SAVE_EVERY = 1 << 30
@@ -54,7 +56,7 @@ class WeekIndex:
         self.file_starts += more.file_starts
 
     def ranges_of(self, period: Period) -> list[Span]:
-        weeks = {UNDATED, *map(periods.week_name, period.days)}
+        weeks = {UNDATED, _ANY_WEEK, *map(periods.week_name, period.days)}
         return spans.union(span for week in weeks for span in self.ranges.get(week, ()))
 
 
@@ -127,15 +129,14 @@ def _index_of(piece: Piece, parsed: Parsed) -> WeekIndex:
     starts, own = starts[order], np.append(own, rejects)[order]
     rejects = np.array([reject.time for reject in parsed.rejects], float)
     also = np.append(tables.floats(jobs["gracc_end_time"]), rejects)[order]
-    if parsed.rejects:  # One without a time of its own may belong to the next record's week too.
-        following = np.minimum.accumulate(
-            np.where(np.isnan(own), len(own) - 1, np.arange(len(own)))[::-1]
-        )
-        also = tables.first_known(also, own[following[::-1]])
+    ends, unplaced = np.append(starts[1:], piece.end), np.isnan(also) & (order >= jobs.num_rows)
     # An undated record, or a reject, is read with the one before it.
     own = own[np.maximum.accumulate(np.where(np.isnan(own), 0, np.arange(len(own))))]
     index.last_week = _name(int(_week_numbers(own[-1:])[0]))
-    index.ranges = _ranges(starts, np.append(starts[1:], piece.end), own, also)
+    index.ranges = _ranges(starts, ends, own, also)
+    if len(at := np.flatnonzero(unplaced)):  # With the records either side, which date them.
+        around = starts[np.maximum(at - 3, 0)], ends[np.minimum(at + 1, len(ends) - 1)]
+        index.ranges[_ANY_WEEK] = spans.union(np.column_stack(around).tolist(), _RANGE_SLACK)
     return index
 
 

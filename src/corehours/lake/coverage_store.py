@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+from corehours import periods
 from corehours.coverage import pauses
 from corehours.coverage.known import Coverage
 from corehours.coverage.ledger import Ledger
@@ -23,8 +25,14 @@ def read_ledgers(lake: Lake, source: str) -> Ledgers:
         from corehours.lake import migration
 
         return migration.ledgers_of(lake, source)
-    stored = lake.read_json(file_of(lake, source)) or {}
-    return {schedd: Ledger(**ledger) for schedd, ledger in stored.items()}
+    return _loaded(lake.read_json(file_of(lake, source)) or {})
+
+
+def _loaded(stored: dict[str, Any]) -> Ledgers:
+    ledgers = {schedd: Ledger(**ledger) for schedd, ledger in stored.items()}
+    for ledger in ledgers.values():
+        ledger.forget_the_future(periods.now_ms())
+    return ledgers
 
 
 def read_coverage(lake: Lake, source: str) -> Coverage:
@@ -39,7 +47,7 @@ def read_pauses(lake: Lake, source: str) -> pauses.Pauses:
 def editing_ledgers(lake: Lake, source: str) -> Iterator[Ledgers]:
     """A schedd that has no ledger yet gets one when it is asked for."""
     with lake.editing(file_of(lake, source)) as stored:
-        ledgers = defaultdict(Ledger, {name: Ledger(**each) for name, each in stored.items()})
+        ledgers = defaultdict(Ledger, _loaded(stored))
         yield ledgers
         stored.clear()
         stored.update({name: vars(ledger) for name, ledger in ledgers.items()})

@@ -127,7 +127,7 @@ def _winners(rows: pa.Table, is_new: Mask, key: RecordKey) -> Mask:
         # The later end wins, in whatever order the copies were read.
         ended = rows["end_time"].cast(pa.int64()).fill_null(0).to_numpy()
         best = _best(records, current, fullness, ended, recency, files, offsets)
-        return np.asarray(best == position)
+        return np.asarray(current & (best == position))
     # The file that holds a record most often says how many there are, so its rows stay together.
     sightings = _group(records, files)
     count = np.bincount(sightings, current).astype(np.int64)[sightings]

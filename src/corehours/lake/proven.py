@@ -29,7 +29,6 @@ def extents(lake: Lake, source: str) -> dict[int, Extent]:
     files = pa.table(
         {k: pa.array([e[k] for e in entries], pa.int64()) for k in ("id", "checkpoint")}
     )
-    forms = {entry["id"]: entry["extent"]["form"] for entry in entries if "extent" in entry}
     timelines: dict[int, Timeline] = {}
     with query.scratch_database() as database, lake.reading():
         views.define_jobs(database, lake, source)
@@ -40,10 +39,13 @@ def extents(lake: Lake, source: str) -> dict[int, Extent]:
             rows = rows.set_column(4, "left_queue_time", rows["left_queue_time"].cast(tables.TIME))
             for number, own in tables.split(rows, rows["input"].to_numpy()).items():
                 if number not in timelines:
-                    form = forms.get(number - number % PARTS) or _likely_form(number, own)
-                    timelines[number] = Timeline(Extent(form), {})
+                    timelines[number] = Timeline(Extent(_likely_form(number, own)), {})
                 timelines[number].add(own)
-    return {number: timeline.finish() for number, timeline in timelines.items()}
+    found = {number: timeline.finish() for number, timeline in timelines.items()}
+    if lake.is_current:  # What ingest recorded of a file rests on more than its rows hold.
+        stored = {entry["id"]: Extent(**entry["extent"]) for entry in entries if "extent" in entry}
+        found = {number: stored.get(number - number % PARTS, own) for number, own in found.items()}
+    return found
 
 
 def _likely_form(number: int, rows: pa.Table) -> Form:

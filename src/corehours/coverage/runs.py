@@ -1,0 +1,50 @@
+"""Runs of records: stretches of time with no long pause inside them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from corehours.periods import DAY_MS
+from corehours.tables import Ints
+
+_FEWEST_APART, _MOST_APART = 2, 20
+"""How many records at a file's end may be taken for odd ones; more where the days are busy."""
+
+
+class Run(NamedTuple):
+    first: int
+    last: int
+    records: int
+
+
+def of(times: Ints, longest_pause: float, earlier: Sequence[Sequence[int]] = ()) -> list[Run]:
+    """The runs of these sorted times, joined with any that were found `earlier`."""
+    starts = np.flatnonzero(np.append(True, np.diff(times) > longest_pause))[: len(times)]
+    stops = np.append(starts[1:], len(times))[: len(times)]
+    found = np.column_stack([times[starts], times[stops - 1], stops - starts]).tolist()
+    joined: list[Run] = []
+    for run in sorted(Run(*each) for each in (*earlier, *found)):
+        if joined and run.first - joined[-1].last <= longest_pause:
+            first, last, records = joined.pop()
+            run = Run(first, max(last, run.last), records + run.records)
+        joined.append(run)
+    return joined
+
+
+def most_apart(runs: Sequence[Run]) -> int:
+    """Up to a third of a day's records."""
+    busiest = max(run.records / (1 + (run.last - run.first) // DAY_MS) for run in runs)
+    return max(_FEWEST_APART, min(int(busiest / 3), _MOST_APART))
+
+
+def without_strays(runs: Sequence[Run]) -> list[Run]:
+    """Less the few records that stand apart at either end. One run is always left."""
+    kept, most = list(runs), most_apart(runs)
+    for end in (0, -1):
+        dropped = 0
+        while len(kept) > 1 and (dropped := dropped + kept[end].records) <= most:
+            if end == 0 and all(run.records < kept[0].records for run in kept[1:]):
+                break
+            kept.pop(end)
+    return kept
