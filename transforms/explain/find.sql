@@ -7,7 +7,7 @@ WITH
             OR starts_with(job_id, $job || '.')
     )
 SELECT
-    source, day, file, file_id, file_offset, gracc_id, count(*) OVER () AS total,
+    source, day, file, file_id, file_offset, gracc_id, job_id, count(*) OVER () AS total,
     -- A parallel job's task lines can end on any day of its run.
     if(job_id IN (SELECT job_id FROM named WHERE role = 'task'), least(start_time::DATE, day), day) AS first_day
 FROM named

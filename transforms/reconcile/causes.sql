@@ -1,16 +1,24 @@
 -- A cause for every pair, every job without a document, and every document without a job.
 CREATE TABLE causes AS
 WITH
+    -- An ad's wall time takes in every run of its job, and each of those has a line of its own.
+    may_have_unread_runs AS (
+        SELECT local_row FROM local_rows
+        WHERE is_via AND sent_start_ms IS NOT NULL AND (
+            is_widely_blind(sent_start_ms, start_ms - $clock_tolerance * 1000) AND sent_start_ms < start_ms - $clock_tolerance * 1000
+            OR is_widely_blind(end_ms + $clock_tolerance * 1000, sent_end_ms) AND sent_end_ms > end_ms + $clock_tolerance * 1000
+        )
+    ),
     paired AS (
         SELECT
-            local_row,
+            j.local_row,
             document_row,
             -- Another probe's documents are found only through the job, so they go on its day.
             if(d.is_own, day_of(d.end_ms), j.day) AS gracc_day,
             abs(d.end_ms - j.sent_end_ms) < 1000 AS dated_by_rule,
             NOT d.is_own AS other_probe,
-            loses_site(d.site, $site, names.has_only_own_site) AS other_site,
-            loses_vo(j.vo, d.vo, names.vos) AS other_vo,
+            is_other_site(d.site, $site) AND is_site_corrected IS NULL AS other_site,
+            is_other_vo(j.vo, d.vo) AND right_name IS NULL AS other_vo,
             d.cores <> j.sent_cores AS other_cores,
             abs(coalesce(d.wall, 0) - j.sent_wall) >= 1 AS other_wall,
             NOT dated_by_rule AS other_end,
@@ -30,7 +38,8 @@ WITH
             -- Only behind an entrypoint can what was sent differ from what ran.
             CASE
                 WHEN j.cores <> j.sent_cores THEN 'cores_differ'
-                WHEN j.is_via AND abs(j.timed_wall - coalesce(j.sent_wall, 0)) > $clock_tolerance THEN 'wall_differs'
+                WHEN j.is_via AND abs(j.timed_wall - coalesce(j.sent_wall, 0)) > $clock_tolerance
+                    THEN if(unread_run.local_row IS NOT NULL, 'outside_history', 'wall_differs')
             END AS changed_at_the_entrypoint,
             coalesce(
                 changed_on_the_way,
@@ -50,7 +59,10 @@ WITH
         FROM pairs
         JOIN local AS j USING (local_row)
         JOIN documents AS d ON d.rowid = document_row
-        LEFT JOIN summary_names AS names ON names.day = day_of(d.end_ms) AND names.probe = d.probe
+        LEFT JOIN may_have_unread_runs AS unread_run ON unread_run.local_row = j.local_row
+        LEFT JOIN corrected_sites AS s ON s.day = day_of(d.end_ms) AND s.probe = d.probe AND s.site = d.site
+        LEFT JOIN corrected_vos AS v ON v.day = day_of(d.end_ms) AND v.probe = d.probe
+            AND wrong_name = coalesce(vo_name(d.vo), '') AND right_name = vo_name(j.vo)
     ),
     unpaired AS (
         FROM local WHERE local_row NOT IN (SELECT local_row FROM pairs) AND role <> 'task'
@@ -94,10 +106,13 @@ SELECT
     true AS has_job,
     CASE
         WHEN skip IS NOT NULL THEN 'not_reported'
-        WHEN is_in_later_run THEN 'clock_differs'
+        WHEN later_run_id IN (SELECT gracc_id FROM documents) THEN 'clock_differs'
         WHEN left_ms > $pending_since THEN 'pending'
-        -- Its ad would have been written when the entrypoint next asked the cluster.
-        WHEN is_via AND gracc_id IS NULL AND is_blind(end_ms, end_ms + $clock_tolerance * 1000) THEN 'outside_history'
+        -- An ad is written soon after its job completes, but days later if that was held or rerun.
+        WHEN is_via AND coalesce(gracc_id, later_run_id) IS NULL AND (
+            is_blind(end_ms, end_ms + $clock_tolerance * 1000)
+            OR status <> 'completed' AND is_widely_blind(end_ms, end_ms + 7 * 86400000)
+        ) THEN 'outside_history'
         WHEN looks_local THEN 'maybe_local'
         ELSE 'missing_in_gracc'
     END AS cause,
@@ -108,7 +123,8 @@ SELECT
             WHERE q.gracc_id = unpaired.gracc_id AND (is_unique(q.gracc_id) OR floor(q.wall) = floor(sent_wall))
         ),
         CASE
-            WHEN is_via AND looks_local IS NULL THEN if(gracc_id IS NULL, 'cluster to entrypoint', 'entrypoint to GRACC')
+            WHEN is_via AND looks_local IS NULL
+                THEN if(coalesce(gracc_id, later_run_id) IS NULL OR sent_end_ms IS NULL, 'cluster to entrypoint', 'entrypoint to GRACC')
         END
     ) AS note
 FROM unpaired
@@ -134,6 +150,7 @@ SELECT
     if(gracc_id IN (SELECT gracc_id FROM forwarded), 'cluster to entrypoint', NULL) AS note
 FROM spare
 WHERE is_own AND document_row NOT IN (SELECT document_row FROM repeats)
+    AND (gracc_id IN (FROM ran_elsewhere)) IS NOT true
     -- One job that strayed to another site's probe must not make all that site's jobs ours.
     AND (
         is_main OR EXISTS (

@@ -26,14 +26,23 @@ WHERE shown IS NOT NULL;
 
 -- All that the raw indices hold under each probe, which is what the summary should say.
 CREATE TABLE raw_hours AS
-SELECT day, probe, hours, elsewhere, coalesce(ours, 0) AS ours
+SELECT day, probe, hours, just_sent, coalesce(elsewhere, 0) AS elsewhere, coalesce(ours, 0) AS ours
 FROM (
     SELECT
         day_of(end_ms) AS day,
         probe,
         sum(core_seconds(wall, cores))::DOUBLE / 3600 AS hours,
-        sum(if(is_other_site(site, $site), core_seconds(wall, cores), 0))::DOUBLE / 3600 AS elsewhere
+        sum(if(sent_ms > $summarised_until, core_seconds(wall, cores), 0))::DOUBLE / 3600 AS just_sent
     FROM documents
     GROUP BY ALL
 )
-LEFT JOIN (SELECT day, probe, sum(gracc_seconds)::DOUBLE / 3600 AS ours FROM books GROUP BY ALL) USING (day, probe);
+LEFT JOIN (
+    SELECT
+        day,
+        probe,
+        sum(gracc_seconds)::DOUBLE / 3600 AS ours,
+        sum(if(is_other_site(site, $site) AND is_site_corrected IS NULL, gracc_seconds, 0))::DOUBLE / 3600 AS elsewhere
+    FROM books
+    LEFT JOIN corrected_sites USING (day, probe, site)
+    GROUP BY ALL
+) USING (day, probe);

@@ -5,11 +5,13 @@ WITH by_probe AS (
         day,
         coalesce(summary.hours, 0) AS credited,
         coalesce(raw_hours.hours, 0) AS raw,
-        least(greatest(raw - credited, 0), coalesce(ours, 0)) AS short,
-        greatest(credited - raw, 0) AS surplus,
-        -- Hours that have the right site in the raw index, and reach the summary under another.
-        (raw - coalesce(raw_hours.elsewhere, 0)) - (credited - coalesce(summary.elsewhere, 0)) - short AS renamed,
-        greatest(least(renamed, coalesce(summary.elsewhere, 0), coalesce(ours, 0)), 0) AS other_site
+        abs(raw - credited) AS differs,
+        -- Hours that the books already hold against the day, for their site, are not counted again.
+        coalesce(ours - raw_hours.elsewhere, 0) AS at_stake,
+        raw - coalesce(raw_hours.elsewhere, 0) - (credited - coalesce(summary.elsewhere, 0)) AS lacking,
+        greatest(least(lacking, at_stake), 0) AS lost,
+        greatest(least(lost, raw - credited - coalesce(just_sent, 0)), 0) AS short,
+        greatest(least(lost - greatest(raw - credited, 0), coalesce(summary.elsewhere, 0)), 0) AS other_site
     FROM day_probes
     LEFT JOIN raw_hours USING (day, probe)
     LEFT JOIN (
@@ -19,4 +21,4 @@ WITH by_probe AS (
     ) AS summary USING (day, probe)
     WHERE is_active AND (FROM has_summary)
 )
-SELECT day, sum(COLUMNS('^(credited|raw|short|surplus|other_site)$')) AS '\0' FROM by_probe GROUP BY day;
+SELECT day, sum(COLUMNS('^(credited|raw|differs|short|other_site)$')) AS '\0' FROM by_probe GROUP BY day;

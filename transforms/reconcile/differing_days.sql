@@ -40,7 +40,8 @@ WITH
                 sum(cpu) < sum(least_cpu) - cpu_leeway(0) OR sum(cpu) > sum(most_cpu) + cpu_leeway(sum(most_cpu))
             )
         UNION
-        SELECT hour_ms FROM differences WHERE vo IS NOT NULL GROUP BY hour_ms, vo HAVING sum(jobs) < 0
+        SELECT hour_ms FROM differences WHERE vo IS NOT NULL GROUP BY hour_ms, vo
+        HAVING min(jobs) < 0 AND (sum(jobs) <> 0 OR abs(sum(seconds)) > 0.02 OR abs(sum(ends)) > 500)
     )
 SELECT day_of(hour_ms) FROM hours WHERE hour_ms IS NOT NULL
 UNION

@@ -1,25 +1,49 @@
--- Whether a site or a VO in the raw index loses the job its credit. Names are corrected in the
--- summaries only, so where the summary has the right name and not the wrong one, it has the last word.
-CREATE TABLE summary_names AS
-SELECT
-    day,
-    probe,
-    NOT bool_or(is_other_site(site, $site)) AS has_only_own_site,
-    list(DISTINCT coalesce(vo_name(vo), '')) AS vos,
-    bool_or(is_unknown_vo(vo)) AS has_unknown_vo
-FROM summary
-GROUP BY day, probe;
+-- The wrong names that lose no credit. Names are corrected in the summaries only, and a correction
+-- shows as hours that the right name gains there. `raw_names` has the raw index's hours by name.
+CREATE TABLE corrected_sites AS
+WITH
+    raw AS (
+        SELECT day_of(hour_ms) AS day, probe, site, is_other_site(site, $site) AS is_wrong, sum(core_hours) AS hours
+        FROM raw_names
+        GROUP BY ALL
+    ),
+    judged AS (
+        SELECT
+            *,
+            (day, probe, site) IN (SELECT (day, probe, site) FROM summary) IS TRUE AS is_still_there,
+            own_hours - coalesce(sum(hours) FILTER (NOT is_wrong) OVER each_probe, 0) AS gain,
+            sum(hours) FILTER (is_wrong) OVER each_probe AS all_wrong
+        FROM raw
+        JOIN (
+            SELECT day, probe, sum(core_hours) AS own_hours FROM summary WHERE NOT is_other_site(site, $site) GROUP BY ALL
+        ) USING (day, probe)
+        WINDOW each_probe AS (PARTITION BY day, probe)
+    )
+SELECT day, probe, site, true AS is_site_corrected
+FROM judged
+-- A row under the old name can stay in the summary beside the corrected one.
+QUALIFY is_wrong AND if(
+    is_still_there,
+    gain >= 0.999 * all_wrong,
+    gain >= 0.5 * sum(hours) FILTER (is_wrong AND NOT is_still_there) OVER (PARTITION BY day, probe)
+);
 
-CREATE MACRO loses_site(credited, own, has_only_own_site) AS
-    is_other_site(credited, own) AND has_only_own_site IS NOT true;
+CREATE TABLE corrected_vos AS
+WITH
+    raw AS (
+        SELECT day_of(hour_ms) AS day, probe, coalesce(vo_name(vo), '') AS name, sum(core_hours) AS hours
+        FROM raw_names
+        GROUP BY ALL
+    ),
+    gains AS (
+        SELECT day, probe, name, summed.hours - coalesce(raw.hours, 0) AS gain
+        FROM (SELECT day, probe, vo_name(vo) AS name, sum(core_hours) AS hours FROM summary GROUP BY ALL) AS summed
+        LEFT JOIN raw USING (day, probe, name)
+    )
+SELECT day, probe, raw.name AS wrong_name, gains.name AS right_name
+FROM raw
+JOIN gains USING (day, probe)
+WHERE gain > 0 AND gain >= 0.5 * raw.hours AND gains.name <> raw.name;
 
-CREATE MACRO loses_vo(named, credited, summary_vos) AS
-    CASE
-        WHEN named IS NULL OR lower(named) = lower(credited) OR vo_name(named) IS NULL THEN false
-        WHEN vo_name(credited) = vo_name(named) THEN false
-        WHEN credited LIKE '%://%' AND vo_name(credited) IS NULL THEN false
-        ELSE (
-            list_contains(summary_vos, vo_name(named))
-            AND NOT list_contains(summary_vos, coalesce(vo_name(credited), ''))
-        ) IS NOT true
-    END;
+CREATE VIEW summary_names AS
+SELECT day, probe, bool_or(is_unknown_vo(vo)) AS has_unknown_vo FROM summary GROUP BY day, probe;

@@ -1,12 +1,18 @@
 -- For each ad that lost its job number, the lines that no ad claims and that could be its job, with
 -- the likeliest pairs first: same owner, submitted in its lifetime, started when it says.
-SELECT ad.rowid AS ad_row, line.file_id, line.file_offset, line.end_ms AS line_end, line.wall_seconds AS line_wall
+SELECT
+    ad.rowid AS ad_row, line.source, line.file_id, line.file_offset,
+    line.start_ms AS line_start, line.end_ms AS line_end, line.wall_seconds AS line_wall
 FROM forwarded AS ad
 JOIN (FROM lines ANTI JOIN links USING (file_id, file_offset) WHERE start_ms IS NOT NULL) AS line
     ON line.owner = ad.owner
     AND line.submit_ms BETWEEN ad.submit_ms - $clock_tolerance * 1000 AND ad.left_ms
     AND abs(line.start_ms - coalesce(ad.start_ms, ad.end_ms)) <= $clock_tolerance * 1000
-WHERE ad.number IS NULL AND ad.gracc_skip IS NULL
+WHERE ad.gracc_skip IS NULL AND (
+    ad.number IS NULL
+    -- Released after a hold, it has a new job's number and the old job's start.
+    OR ad.start_ms + $clock_tolerance * 1000 < (SELECT min(line_start) FROM links WHERE links.ad_row = ad.rowid)
+)
 ORDER BY
     abs(line.wall_seconds - coalesce(ad.wall_seconds, 0)) > $clock_tolerance,
     line.cores <> ad.cores,

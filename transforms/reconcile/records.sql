@@ -1,7 +1,7 @@
 -- The source's jobs, each with what its probe should have sent: here, the job's own values.
 CREATE VIEW records AS
 SELECT
-    day, job_id, role, owner, host, routed, gracc_id, gracc_skip, vo, file_id, file_offset,
+    day, job_id, role, status, owner, host, routed, gracc_id, gracc_skip, vo, file_id, file_offset,
     gracc_resource_type AS resource_type,
     epoch_ms(submit_time) AS submit_ms,
     epoch_ms(start_time) AS start_ms,
@@ -19,7 +19,9 @@ SELECT
     if(runs > 1, NULL, cpu_seconds) AS sent_cpu,
     wall_seconds AS timed_wall,
     false AS is_via,
-    false AS is_in_later_run
+    NULL::VARCHAR AS later_run_id
 FROM jobs;
 
 CREATE TABLE forwarded (gracc_id VARCHAR);
+
+CREATE TABLE ran_elsewhere (gracc_id VARCHAR);

@@ -5,15 +5,29 @@ SELECT
     -- A job that Grid Engine reran has a line for each run, and one ad.
     row_number() OVER (PARTITION BY ad_row ORDER BY line_end DESC NULLS LAST, file_offset DESC) = 1 AS is_last_run,
     sum(line_wall) OVER (PARTITION BY ad_row) AS all_runs,
-    abs(all_runs - wall_seconds) <= $clock_tolerance AS counts_all_runs
+    abs(all_runs - wall_seconds) <= $clock_tolerance AS counts_all_runs,
+    $clock_tolerance AS tolerance_seconds
 FROM links
 JOIN forwarded ON forwarded.rowid = ad_row;
 
+-- The entrypoint's jobs that ran on another of its clusters.
+CREATE TABLE ran_elsewhere AS
+SELECT gracc_id FROM bridge WHERE is_last_run AND source <> $source
+UNION ALL
+SELECT gracc_id FROM reported_jobs
+WHERE day >= $first_day AND gracc_end_time::DATE BETWEEN $first_day AND $last_day AND role = 'job'
+    AND regexp_matches(grid_job_id, '^batch (slurm|pbs|lsf|condor) |^condor ');
+
 CREATE VIEW records AS
 SELECT
-    line.day, line.job_id, line.role, line.owner, line.host, line.routed, ad.vo, file_id, file_offset,
+    line.day, line.job_id, line.role, line.status, line.owner, line.host, line.routed, ad.vo, file_id, file_offset,
     if(is_last_run, ad.gracc_id, NULL) AS gracc_id,
-    if(is_last_run, ad.gracc_skip, line.gracc_skip) AS gracc_skip,
+    CASE
+        WHEN is_last_run IS NOT true THEN line.gracc_skip
+        -- The entrypoint may miss a short run, but no longer one.
+        WHEN ad.gracc_skip = 'never started' AND all_runs > tolerance_seconds THEN NULL
+        ELSE ad.gracc_skip
+    END AS gracc_skip,
     line.gracc_resource_type AS resource_type,
     epoch_ms(line.submit_time) AS submit_ms,
     epoch_ms(line.start_time) AS start_ms,
@@ -30,6 +44,6 @@ SELECT
     NULL::DOUBLE AS sent_cpu,
     if(counts_all_runs, all_runs, line.wall_seconds) AS timed_wall,
     true AS is_via,
-    (counts_all_runs AND NOT is_last_run) IS TRUE AS is_in_later_run
+    if(counts_all_runs AND NOT is_last_run, ad.gracc_id, NULL) AS later_run_id
 FROM jobs AS line
-LEFT JOIN bridge AS ad USING (file_id, file_offset);
+LEFT JOIN bridge AS ad USING (source, file_id, file_offset);

@@ -32,6 +32,16 @@ CREATE TABLE users AS SELECT unnest($users::VARCHAR[]) AS pattern;
 
 CREATE MACRO is_other_site(credited, own) AS own <> '' AND coalesce(lower(credited) <> lower(own), false);
 
+-- A name that is equal to the ad's never differs, and nor does a token issuer that is not known.
+CREATE MACRO is_other_vo(named, credited) AS
+    CASE
+        WHEN named IS NULL OR lower(named) = lower(credited) OR vo_name(named) IS NULL THEN false
+        WHEN credited LIKE '%://%' AND vo_name(credited) IS NULL THEN false
+        ELSE vo_name(credited) IS DISTINCT FROM vo_name(named)
+    END;
+
+CREATE TABLE behind_entrypoint (day DATE, origin VARCHAR);
+
 -- The probes that were given, or that report the source's jobs on many days; the commonest first.
 CREATE TABLE usual_probes (probe VARCHAR, place INTEGER, is_given BOOLEAN);
 

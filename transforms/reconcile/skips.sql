@@ -16,9 +16,10 @@ FROM (
         -- An entrypoint's probe holds back a job for which it finds no VO, in the ad or by its owner.
         coalesce(
             NOT routed AND vo IS NULL AND role = 'job' AND credited.owner IS NULL
-            AND j.day IN (SELECT day FROM day_probes WHERE probe LIKE 'htcondor-ce:%'),
+            AND behind.day IS NOT NULL,
             false
         ) AS has_no_vo
     FROM local_rows AS j
     LEFT JOIN credited_owners AS credited USING (day, owner)
+    LEFT JOIN behind_entrypoint AS behind ON behind.day = j.day AND behind.origin = origin_of(j.gracc_id)
 );

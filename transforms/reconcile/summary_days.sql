@@ -1,4 +1,7 @@
--- The days whose summaries matter: the period, and those on which GRACC dates its jobs.
-SELECT least($first_day, min(day_of(end_ms))), greatest($last_day, max(day_of(end_ms)))
+-- Whose summaries matter, and from and to which day: the period, and wherever GRACC has its jobs.
+SELECT
+    list_distinct(list(DISTINCT probe) || (SELECT coalesce(list(DISTINCT probe), []) FROM day_probes)),
+    least($first_day, min(day_of(end_ms))),
+    greatest($last_day, max(day_of(end_ms)))
 FROM documents
-WHERE gracc_id IN (FROM unsettled) AND is_own;
+WHERE is_own;

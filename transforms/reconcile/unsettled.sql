@@ -9,4 +9,9 @@ FROM (
 )
 WHERE gracc_id IS NOT NULL
 GROUP BY gracc_id, sent_end_ms, sent_cores, sent_wall
-HAVING sum(side) <> 0 AND NOT bool_and(is_foreign);
+HAVING sum(side) <> 0 AND NOT bool_and(is_foreign)
+UNION
+-- An earlier run is credited only through the document of its job's last.
+SELECT later_run_id FROM local_rows WHERE later_run_id IS NOT NULL
+UNION
+SELECT gracc_id FROM local_rows WHERE list_contains($asked_for::VARCHAR[], job_id) AND gracc_id IS NOT NULL;

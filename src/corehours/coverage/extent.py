@@ -16,13 +16,15 @@ class Extent:
     spans: list[Span] = field(default_factory=list)
     """From first record to last. A concatenation has one for each file in it."""
     idle: list[Span] = field(default_factory=list)
-    """An extract's long silences, which its query may have made."""
+    """Long silences that a query may have made, or the joining of two files."""
     unconfirmed: list[Span] = field(default_factory=list)
     """From the last record that is believed to a few much later ones, which the next file may bear out."""
     pauses: Pauses = field(default_factory=dict)
     schedd: str | None = None
     """The schedd in its job ids; empty for Grid Engine, or where there are several."""
     has_removed_jobs: bool = False
+    is_original: bool = True
+    """Whether it has the name that its scheduler gave it."""
 
     # Where reading stopped, so that a log can be read on as if in one pass.
     opening: list[int] = field(default_factory=list)

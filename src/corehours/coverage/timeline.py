@@ -164,16 +164,18 @@ class Timeline:
             extent.unconfirmed = spans.union(
                 [*extent.unconfirmed, (kept[-1].last, found[-1].last + 1)]
             )
-        self._cover(kept, bridged_from=extent.sure_from or np.inf)
+        sure_from = extent.sure_from if extent.form == "log" else 1
+        self._cover(kept, bridged_from=sure_from or np.inf)
 
     def _cover(self, found: Sequence[Run], bridged_from: float) -> None:
         """A long silence counts as read only after a record whose time of writing is sure."""
         extent = self._extent
         covered = [(run.first, run.last + 1) for run in found]
         silences = [(a.last, b.first) for a, b in pairwise(found)]
-        if extent.form == "log":
-            covered += [silence for silence in silences if silence[0] >= bridged_from]
-        elif bridged_from < np.inf:
+        silences = [silence for silence in silences if silence[0] >= bridged_from]
+        if extent.form == "log" and extent.is_original:
+            covered += silences
+        else:
             extent.idle = spans.union([*extent.idle, *silences])
         extent.spans = spans.union([*extent.spans, *covered])
 

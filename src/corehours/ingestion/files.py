@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cache, partial
 from itertools import chain
@@ -19,7 +19,7 @@ from corehours.ingestion.content import Content, stamp
 from corehours.ingestion.following import follow
 from corehours.ingestion.landing import Landing, Work
 from corehours.ingestion.naming import Naming
-from corehours.ingestion.opening import form_of, naming_errors, open_history, shown, unreadable
+from corehours.ingestion.opening import described, naming_errors, open_history, shown, unreadable
 from corehours.ingestion.progress import Progress, Stopped
 from corehours.ingestion.reading import Reading
 from corehours.ingestion.report import IngestResult
@@ -152,7 +152,7 @@ class PathIngest:
             source = run.naming.claim(shown(path), self._root.path, wanted, reader, known)
             start = reached = 0 if run.again else known.checkpoint
             before = known.extent if start else Extent()
-            timeline = Timeline(replace(before, form=form_of(reader)), self._pauses_of(source.name))
+            timeline = Timeline(described(before, reader, path), self._pauses_of(source.name))
             reading = Reading(path, source, reader, known, timeline, content.stamp, reached=start)
             reading.file_starts.update(known.file_starts)
             reading.earlier_time = before.last if before.spans else 0

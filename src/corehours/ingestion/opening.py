@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
-from corehours.coverage.extent import Form
+from corehours.coverage.extent import Extent, Form
 from corehours.errors import CorehoursError
 from corehours.ingestion import catalog, listing
 from corehours.ingestion.content import READ_ERRORS, Content
@@ -36,8 +37,10 @@ def open_history(lake: Lake, content: Content) -> tuple[Reader, catalog.KnownFil
     return reader, catalog.identify(lake, content, reader)
 
 
-def form_of(reader: Reader) -> Form:
-    return "extract" if reader.is_extract else "log"
+def described(extent: Extent, reader: Reader, path: str) -> Extent:
+    """With what a file's format and name say about the time that it covers."""
+    form: Form = "extract" if reader.is_extract else "log"
+    return replace(extent, form=form, is_original=listing.is_schedulers_own(path))
 
 
 def shown(path: str) -> str:

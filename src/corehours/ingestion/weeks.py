@@ -16,7 +16,7 @@ from corehours.coverage.timeline import Timeline
 from corehours.ingestion import catalog
 from corehours.ingestion.chunks import Piece, pieces
 from corehours.ingestion.content import Content
-from corehours.ingestion.opening import form_of
+from corehours.ingestion.opening import described
 from corehours.ingestion.progress import Progress
 from corehours.lake.layout import Lake
 from corehours.periods import Period
@@ -93,7 +93,7 @@ def update(
         stored = lake.read_json(file) or {}
         index = WeekIndex(**stored | {"extent": Extent(**stored.get("extent", {}))})
         saved = index.length
-        timeline = Timeline(index.extent if saved else Extent(form_of(reader)), source_pauses)
+        timeline = Timeline(described(index.extent, reader, content.path), source_pauses)
         work = progress.reading(content, pieces(content, reader, index.length))
         for piece, parsed, part in ordered_map(pool, partial(_scan, reader), work):
             if piece.state == "unclosed":

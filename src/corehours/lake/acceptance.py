@@ -40,10 +40,14 @@ def _differences(verdict: Verdict, findings: "pa.Table") -> Counter[str]:
     items += [
         check.message
         for check in verdict.failed_checks
-        if check.measure in ("hours_left", "rejected_percent") or check.is_summary_drift
+        if check.measure in ("hours_left", "rejected_percent")
     ]
     differences = Counter(hashlib.sha256(orjson.dumps(item)).hexdigest()[:16] for item in items)
-    return differences + Counter({_UNCOVERED: math.ceil(verdict.uncovered_seconds)})
+    # These are counted rather than named, so that a sign-off still stands when they shrink.
+    differences[_UNCOVERED] = math.ceil(verdict.uncovered_seconds)
+    if any(check.is_summary_drift for check in verdict.failed_checks):
+        differences["hours with the summary's"] = math.ceil(verdict.unexplained_core_hours)
+    return +differences
 
 
 def _file(lake: Lake, verdict: Verdict) -> Path:

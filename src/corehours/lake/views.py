@@ -102,6 +102,11 @@ def define_jobs(
     define_view(database, name, schema.JOBS, files)
 
 
+def define_jobs_of(database: Connection, lake: Lake, sources: Sequence[str], name: str) -> None:
+    files = [f for each in sources for f in patterns(lake, f"jobs/source={each}/*/jobs.parquet")]
+    define_view(database, name, schema.JOBS, files)
+
+
 def define_rejects(database: Connection, lake: Lake, source: str = "*") -> None:
     files = patterns(lake, f"rejects/source={source}/rejects.parquet")
     absent = [] if lake.is_current else ["end_time"]

@@ -47,11 +47,11 @@ class Comparison(Workspace):
         else:
             pull.documents()
 
-    def look_up(self, gracc: Gracc, location: str) -> None:
+    def look_up(self, gracc: Gracc, location: str, job_ids: Sequence[str]) -> None:
         """The pull for a question about single jobs, which refuses nothing and stores nothing."""
         self.load()
         pull = Pull(self, gracc, location, self.given_probes(()), remembers=False)
-        pull.probes_only() if self.lacks_entrypoint(()) else pull.documents()
+        pull.probes_only() if self.lacks_entrypoint(()) else pull.documents(job_ids)
 
     def differing_days(self) -> set[date]:
         """After a pull of totals: the period's days that have to be checked job by job."""
@@ -82,17 +82,19 @@ class Comparison(Workspace):
             line_ends_earlier_ms=1000 * self.source.clock_tolerance_seconds * bool(self.source.via),
         )
         self.run("entries")
-        self.run("credit")
+        self.run("credit", summarised_until=periods.to_ms(now - measures.SUMMARY_CATCHES_UP))
         self.database.commit()
 
     def _mark_blind_spots(self) -> None:
         known = self.coverage
         unreadable = self.database.sql("SELECT start_ms, stop_ms FROM unreadable").fetchall()
         start, end = self.period.milliseconds
+        # A period's ingest lands all that GRACC dates in it, but not a job's other runs or its ad.
+        skipped = known.unread if self.source.via else []
         self.run(
             "blind_spots",
             narrow=spans.within(known.unknown, (start - periods.DAY_MS, end + periods.DAY_MS)),
-            wide=spans.union([*known.gaps, *known.outside, *unreadable]),
+            wide=spans.union([*known.gaps, *known.outside, *unreadable, *skipped]),
             days_without_removed_jobs=[
                 day
                 for day in self.period.days
@@ -102,11 +104,9 @@ class Comparison(Workspace):
 
     def validate(self, location: str, now: datetime) -> list[Verdict]:
         checks, by_totals = self.settings.checks, self.by_totals
-        tolerance, clock_tolerance = checks.tolerance_percent, 0.0
-        if self.lacks_entrypoint(self.probes.get(self.period.first, ())) and by_totals:
-            tolerance = checks.totals_tolerance_percent
-            clock_tolerance = self.source.clock_tolerance_seconds
-        days = measures.day_books(self, now, clock_tolerance)
+        is_hosted = by_totals and self.lacks_entrypoint(self.probes.get(self.period.first, ()))
+        tolerance = checks.totals_tolerance_percent if is_hosted else checks.tolerance_percent
+        days = measures.day_books(self, now)
         notes = {} if by_totals else diagnose(self, days)
         is_trial = bool(self.settings.gracc.url) and location not in (
             self.settings.gracc.url,

@@ -9,6 +9,7 @@ from decimal import Decimal
 from corehours import periods
 from corehours.lake.query import Row, rows
 from corehours.periods import Period
+from corehours.reconciliation import sums
 from corehours.reconciliation.workspace import Workspace
 from corehours.verdicts import CAUSES, Share, Totals, percent
 
@@ -16,10 +17,8 @@ _COUNTED = (
     "rejected_records ends_before_start longer_than_life negative_durations absurd_durations "
     "unknown_core_hours reused_ids other_resource_types unknown_vo gpus_differ cpu_differs"
 ).split()
-_SUMMARY_CATCHES_UP = timedelta(hours=48)
+SUMMARY_CATCHES_UP = timedelta(hours=48)
 _SUMMARY_IS_REDONE_FOR = timedelta(days=365)
-_ROUNDING_SECONDS = 0.5
-"""GRACC adds up its core-hours in floating point."""
 
 
 @dataclass
@@ -39,16 +38,17 @@ def hours(core_seconds: Decimal | float) -> float:
     return float(core_seconds) / 3600
 
 
-def day_books(work: Workspace, now: datetime, clock_tolerance: float) -> list[DayBooks]:
-    """`clock_tolerance` is for totals: the seconds by which each job may have been timed otherwise."""
+def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
     by_totals, by_day = work.has_table("gracc_hours"), defaultdict(list)
     with work.lake.reading():
         for row in rows(work.run("expected_totals" if by_totals else "day_causes")):
             by_day[row["day"]].append(row)
         counts = work.run("day_health").fetchall()
-    totals = {}
+    totals, leeways = {}, {}
     if by_totals:
         totals = {row["day"]: row for row in rows(work.database.execute("FROM gracc_totals"))}
+        with work.lake.reading():
+            leeways = {row["day"]: row for row in rows(work.run("clock_leeway"))}
         counts += [(day, "unknown_vo", total["unknown_vo"]) for day, total in totals.items()]
     else:
         counts += work.run("day_credit").fetchall()
@@ -67,8 +67,11 @@ def day_books(work: Workspace, now: datetime, clock_tolerance: float) -> list[Da
             doubts = ("gap_seconds", "outside_seconds", "rejected_records")
             is_covered = not any(measures[name] for name in doubts)
             actual = totals.get(day, defaultdict(int))
-            by_day[day] += _remainder(by_day[day], actual, is_recent, is_covered, clock_tolerance)
-            by_day[day] += _misnamed(actual)
+            clocks = [leeways.get(each, defaultdict(int)) for each in (day - periods.DAY, day)]
+            by_day[day] += sums.remainder(
+                by_day[day], actual, clocks, is_recent=is_recent, is_covered=is_covered
+            )
+            by_day[day] += sums.misnamed(actual)
         books = _books(day, by_day[day])
         if day in totals:
             books.gracc.first_end, books.gracc.last_end = (
@@ -86,64 +89,18 @@ def _add_summary(books: DayBooks, summary: Row | None, age: timedelta) -> None:
     """Sites are credited from the summary, so hours that do not reach it are unexplained too."""
     books.summary_core_hours = summary["credited"] if summary else None
     summary = summary or defaultdict(int)
-    should_be_whole = _SUMMARY_CATCHES_UP <= age <= _SUMMARY_IS_REDONE_FOR
+    should_be_whole = SUMMARY_CATCHES_UP <= age <= _SUMMARY_IS_REDONE_FOR
     short = summary["short"] * should_be_whole
     # Within the hour, the summary has not even been made.
-    differs = (summary["short"] - short + summary["surplus"]) * (age > timedelta(hours=1))
+    differs = (summary["differs"] - short) * (age > timedelta(hours=1))
     books.measures |= {
         "summary_short_percent": percent(short, summary["raw"]),
         "summary_other_site_percent": percent(summary["other_site"], summary["raw"]),
         "summary_differs_percent": percent(differs, max(summary["credited"], summary["raw"])),
     }
-    if (lost := short + summary["other_site"]) > hours(_ROUNDING_SECONDS):
+    if (lost := short + summary["other_site"]) > hours(sums.ROUNDING_SECONDS):
         books.unexplained_core_hours += lost
         books.measures["unexplained_percent"] += percent(lost, books.whole_core_hours)
-
-
-def _misnamed(actual: Row) -> list[Row]:
-    """What totals show of hours that earn nothing. They are in GRACC's side already."""
-    found = {
-        "site_differs": (actual["other_site_jobs"], Decimal(actual["other_site_hours"] * 3600)),
-        "no_cores": (actual["coreless_jobs"], 0),
-    }
-    return [
-        defaultdict(int, {"cause": cause, "jobs": jobs, "at_stake": seconds})
-        for cause, (jobs, seconds) in found.items()
-        if jobs
-    ]
-
-
-def _remainder(
-    expected: Sequence[Row],
-    actual: Row,
-    is_recent: bool,
-    is_covered: bool,
-    clock_tolerance: float,
-) -> list[Row]:
-    """By how much GRACC's totals differ from the expected ones, as one more cause."""
-    sent_jobs, sent_wall, sent_seconds = (
-        sum(row[f"gracc_{name}"] for row in expected) for name in ("jobs", "wall", "seconds")
-    )
-    jobs = actual["jobs"] - sent_jobs
-    wall = Decimal(actual["wall_seconds"]) - sent_wall
-    seconds = Decimal(actual["core_hours"] * 3600) - sent_seconds
-    hours_agree = abs(seconds) < _ROUNDING_SECONDS
-    if not jobs and hours_agree:
-        return []
-    # Each job's clock may be off by the tolerance, on the mean number of cores.
-    leeway = Decimal(clock_tolerance) * sent_jobs * sent_seconds / sent_wall if sent_wall > 0 else 0
-    if not jobs and abs(seconds) <= leeway:
-        cause = "clock_differs"
-    elif (jobs if hours_agree else seconds) < 0:
-        cause = "pending" if is_recent else "missing_in_gracc"
-    else:
-        cause = "missing_locally" if is_covered else "outside_history"
-    for row in expected:
-        if row["cause"] == "matched":
-            row["jobs"] = max(row["jobs"] + min(jobs, 0), 0)
-    amounts = {"jobs": abs(jobs), "difference": seconds, "at_stake": abs(seconds)}
-    gracc_side = {"gracc_jobs": jobs, "gracc_wall": wall, "gracc_seconds": seconds}
-    return [defaultdict(int, {"cause": cause, **amounts, **gracc_side})]
 
 
 def _books(day: date, causes: Sequence[Row]) -> DayBooks:

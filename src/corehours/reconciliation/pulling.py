@@ -36,7 +36,8 @@ class Pull:
         self._in_period = Search(ended=work.period.milliseconds)
         self._usual, self._remembers = list(given), remembers
 
-    def documents(self) -> None:
+    def documents(self, asked_for: Sequence[str] = ()) -> None:
+        """The jobs `asked_for`, by their numbers, are looked for on other days in any case."""
         work = self._work
         self._find_usual_probes()
         for search in self._own_and_other_probes(self._in_period):
@@ -45,10 +46,12 @@ class Pull:
         if unusual := [probe for probe in probes if probe not in self._usual]:
             self._keep(replace(self._in_period, probes=unusual))
         work.run("documents")
-        work.run("unsettled")
+        work.run("unsettled", asked_for=list(asked_for))
         self._look_on_other_days()
-        [days] = work.run("summary_days").fetchall()
-        self._summary(probes, Period(*days))
+        [(probes, first, last)] = work.run("summary_days").fetchall()
+        search = Search(probes=sorted(probes or ()), ended=Period(first, last).milliseconds)
+        may_correct = self._summary(search) and work.ask("has_wrong_names")
+        self._find_corrections(self._gracc.hourly(search) if may_correct else HOURLY.empty_table())
 
     def probes_only(self) -> list[str]:
         """Just what says which jobs are expected. Returns the probes."""
@@ -58,13 +61,14 @@ class Pull:
     def totals(self, *, own_ids: bool) -> None:
         """`own_ids` is whether GRACC knows the jobs by the ids that they have here."""
         work = self._work
-        self._summary(self.probes_only(), work.period)
+        self._summary(replace(self._in_period, probes=self.probes_only()))
         searches = [replace(self._in_period, probes=self._usual)]
         if own_ids:
             with work.lake.reading():
                 [ended] = work.run("expected_hours").fetchall()
             searches = self._own_and_other_probes(Search(ended=ended))
         hourly = pa.concat_tables([HOURLY.empty_table(), *map(self._gracc.hourly, searches)])
+        self._find_corrections(hourly)
         work.database.register("hourly", hourly)
         work.run("gracc_totals")
 
@@ -72,7 +76,7 @@ class Pull:
         """By a sample of the whole history, so that the period has no say in them."""
         work = self._work
         days = [day for day in work.lake.days("jobs", work.reported_source) if day]
-        sampled = [] if self._given else days[:: -max(len(days) // _SAMPLE_DAYS, 1)]
+        sampled = days[:: -max(len(days) // _SAMPLE_DAYS, 1)]
         with work.lake.reading():
             ids = work.column("sample", days=sampled, per_day=_SAMPLE_PER_DAY)
         if not self._given:
@@ -105,6 +109,8 @@ class Pull:
         work = self._work
         with work.lake.reading():
             probes = work.column("day_probes")
+            if work.state.kind == "htcondor" and any(p.startswith("htcondor-ce:") for p in probes):
+                work.run("entrypoint_days", days_either_side=_OWNER_DAYS)
             work.run("skips")
             needs_owners = work.may_have_local_users or work.ask("needs_owners")
         if probes and needs_owners:
@@ -130,10 +136,15 @@ class Pull:
         [(first, last)] = self._work.run(transform).fetchall()
         return max(first - _FARTHEST_DAYS * DAY_MS, 0), last + _FARTHEST_DAYS * DAY_MS
 
-    def _summary(self, probes: Sequence[str], days: Period) -> None:
-        search = Search(probes=probes, ended=days.milliseconds)
-        if probes and (summary := self._gracc.summary(search)) is not None:
-            self._work.run("add_summary", rows=[row._asdict() for row in summary])
+    def _summary(self, search: Search) -> bool:
+        """Returns whether GRACC has summaries."""
+        if not search.probes or (summary := self._gracc.summary(search)) is None:
+            return False
+        self._work.run("add_summary", rows=[row._asdict() for row in summary])
+        return True
+
+    def _find_corrections(self, hourly: pa.Table) -> None:
+        self._work.database.register("raw_names", hourly)
         self._work.run("names")
 
     def _batches(self, transform: str) -> Iterator[list[str]]:

@@ -11,7 +11,7 @@ from corehours.config import Settings
 from corehours.errors import CorehoursError
 from corehours.gracc.documents import Gracc
 from corehours.gracc.opening import open_gracc
-from corehours.lake import query
+from corehours.lake import query, verdict_store
 from corehours.lake.layout import Lake, open_for_writing, writing_to
 from corehours.periods import Period
 from corehours.reconciliation import judge
@@ -79,8 +79,12 @@ class _Checker:
             return
         with self._comparison(period) as comparison:
             days = self._verdicts(comparison, totals=True)
-            is_all_there_is = comparison.lacks_entrypoint(self.probes)
-            differing = set() if is_all_there_is else comparison.differing_days()
+            differing = set()
+            if not comparison.lacks_entrypoint(self.probes):
+                # Totals can neither open a day nor close one, since they never replace its verdict.
+                stored = verdict_store.read_verdicts(comparison.lake, self.source, period.first)
+                differing = {v.day for v in (*days, *stored) if v.status != "ok"} & {*period.days}
+                differing |= comparison.differing_days()
             self._publish(comparison, [verdict for verdict in days if verdict.day not in differing])
         for run in periods.runs_of(differing):
             self.check(run)

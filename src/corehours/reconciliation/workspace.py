@@ -1,16 +1,16 @@
 """One source and period in a working database. All that is found stays there, for any process."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import date
 from functools import cached_property
 from typing import Any
 
-from corehours import periods
+from corehours import periods, spans
 from corehours.config import Settings, Source
 from corehours.coverage.known import Coverage
 from corehours.errors import CorehoursError, nearest_name
 from corehours.lake import query, views
-from corehours.lake.coverage_store import read_ledgers
+from corehours.lake.coverage_store import read_coverage, read_ledgers
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
 from corehours.periods import Period
@@ -46,6 +46,11 @@ class Workspace:
         return self.source.via if self.has_entrypoint_history else self.source.name
 
     @property
+    def _clusters(self) -> list[str]:
+        """All the sources behind this one's entrypoint."""
+        return [name for name, each in self.settings.sources.items() if each.via == self.source.via]
+
+    @property
     def may_have_local_users(self) -> bool:
         return self.state.kind == "gridengine" and not self.source.users
 
@@ -67,6 +72,7 @@ class Workspace:
                 self._place_rejects(each)
             views.define_jobs(self.database, self.lake, self.reported_source, name="reported_jobs")
             if self.has_entrypoint_history:
+                views.define_jobs_of(self.database, self.lake, self._clusters, "cluster_jobs")
                 entrypoint.link_lines_to_ads(self.database, self._parameters)
             self.run("records_via" if self.has_entrypoint_history else "records")
             self.run("period_jobs" if hold_jobs else "all_jobs")
@@ -82,7 +88,10 @@ class Workspace:
         self.schedds = [schedd for schedd in ledgers if schedd]
         coverage = Coverage.of(ledgers)
         if self.has_entrypoint_history:
-            coverage = coverage.shared_with(Coverage.of(read_ledgers(self.lake, self.source.name)))
+            coverage = coverage.shared_with(read_coverage(self.lake, self.source.name))
+            for other in self._clusters:  # A document may be that of a job on any of them.
+                unknown = read_coverage(self.lake, other).unknown
+                coverage = replace(coverage, unknown=spans.union([*coverage.unknown, *unknown]))
         self.run("history", **asdict(coverage))
 
     def _place_rejects(self, source: str) -> None:
@@ -131,6 +140,7 @@ class Workspace:
             "first_day": self.period.first,
             "last_day": self.period.last,
             "with_undated": self._with_undated,
+            "source": self.source.name,
             "site": self.source.site,
             "clock_tolerance": self.source.clock_tolerance_seconds,
         }

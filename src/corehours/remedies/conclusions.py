@@ -60,6 +60,8 @@ def _of_cause(entry: Row) -> str:
     cause, note = entry["cause"], entry["note"] or ""
     if cause in _SENTENCES:
         return _SENTENCES[cause]
+    if cause == "outside_history" and entry["gracc_id"] and entry["has_job"]:
+        return "Its ad has another wall time, and an earlier or later run may not have been read."
     if cause == "outside_history":
         lacking = _LACKS if entry["gracc_id"] else "The entrypoint's history has no ad for it."
         return (

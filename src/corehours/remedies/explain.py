@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import groupby
 
 from corehours import periods
@@ -26,6 +26,7 @@ from corehours.remedies.originals import originals
 
 MOST_JOBS = 10
 _MOST_DOCUMENTS = 5
+_LAST_MS = periods.to_ms(datetime(9999, 1, 1, tzinfo=UTC))
 ABOUT = ("probe", "site", "vo", "index_name", "document_id", "quarantine")
 COMPARED = ("owner", "resource_type", "start_time", "end_time", "wall_seconds", "cores")
 
@@ -80,7 +81,9 @@ class _Books:
     location: str
 
     @contextmanager
-    def _checked(self, source: str, period: Period | None) -> Iterator[Comparison]:
+    def _checked(
+        self, source: str, period: Period | None, job_ids: Sequence[str] = ()
+    ) -> Iterator[Comparison]:
         """Without a period, the jobs that have no day."""
         with query.scratch_database() as database:
             work = Comparison(
@@ -91,7 +94,7 @@ class _Books:
                 period or Period(periods.EPOCH, periods.EPOCH),
                 with_undated=not period,
             )
-            work.look_up(self.gracc, self.location)
+            work.look_up(self.gracc, self.location, job_ids)
             work.match(periods.now())
             yield work
 
@@ -100,7 +103,7 @@ class _Books:
             return place["source"], place["day"] and Period(place["first_day"], place["day"])
 
         for (source, period), alike in groupby(places, days_of):
-            with self._checked(source, period) as work:
+            with self._checked(source, period, [place["job_id"] for place in places]) as work:
                 yield from (self._explain(work, place) for place in alike)
 
     def _explain(self, work: Comparison, place: Row) -> Explanation:
@@ -159,7 +162,8 @@ class _Books:
 
 
 def _moment(milliseconds: int | None) -> datetime | None:
-    return None if milliseconds is None else periods.from_ms(milliseconds)
+    is_a_time = milliseconds is not None and 0 <= milliseconds <= _LAST_MS
+    return periods.from_ms(milliseconds or 0) if is_a_time else None
 
 
 def _values(row: Row, prefix: str = "") -> Row:

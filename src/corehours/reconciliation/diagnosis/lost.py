@@ -21,8 +21,9 @@ _CHANCE = 0.001
 
 
 def hops(day: Evidence) -> Iterator[str]:
+    local = "" if day.work.source.users else ", or set `users` if they are no grid jobs"
     for hop, step in (
-        ("cluster to entrypoint", "Compare the two records with `corehours explain`"),
+        ("cluster to entrypoint", f"Compare the two records with `corehours explain`{local}"),
         ("entrypoint to GRACC", "Check the entrypoint's probe"),
     ):
         if (jobs := day.rows.filter(pc.equal(day.rows["note"], hop))).num_rows:

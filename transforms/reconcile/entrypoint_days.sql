@@ -1,0 +1,13 @@
+-- The days on which each schedd stands behind an entrypoint: such a probe is among the day's, and the
+-- schedd has grid jobs within a week. In a longer lull, the main probe and the sample decide.
+INSERT INTO behind_entrypoint
+WITH grid_days AS (
+    SELECT DISTINCT origin_of(gracc_id) AS origin, day FROM jobs
+    WHERE day BETWEEN $first_day - $days_either_side AND $last_day + $days_either_side AND (routed OR vo IS NOT NULL)
+)
+SELECT p.day, origin
+FROM day_probes AS p
+JOIN grid_days ON abs(grid_days.day - p.day) <= $days_either_side
+WHERE probe LIKE 'htcondor-ce:%'
+UNION
+SELECT day, origin_of(gracc_id) FROM day_probes, sample WHERE probe LIKE 'htcondor-ce:%' AND is_main AND is_grid_job;
