@@ -1,13 +1,19 @@
 -- Time of which a record may be missing from the lake. A wide spot is more than a pause between files.
+-- Its columns share no name with a job's, which the macros would otherwise take for their own.
 CREATE TABLE blind_spots AS
-SELECT span[1] AS start_ms, span[2] AS stop_ms, is_wide
+SELECT span[1] AS blind_from, span[2] AS blind_until, is_wide
 FROM (SELECT unnest($narrow::BIGINT[][]) AS span, false AS is_wide UNION ALL SELECT unnest($wide::BIGINT[][]), true);
 
 CREATE MACRO is_blind(first_ms, last_ms) AS
-    EXISTS (FROM blind_spots AS spot WHERE first_ms < spot.stop_ms AND last_ms >= spot.start_ms);
+    EXISTS (FROM blind_spots WHERE first_ms < blind_until AND last_ms >= blind_from);
 
 CREATE MACRO is_widely_blind(first_ms, last_ms) AS
-    EXISTS (FROM blind_spots AS spot WHERE is_wide AND first_ms < spot.stop_ms AND last_ms >= spot.start_ms);
+    EXISTS (FROM blind_spots WHERE is_wide AND first_ms < blind_until AND last_ms >= blind_from);
+
+-- Time that a file holds, but that was left out by an ingest of some other period.
+CREATE TABLE skipped AS SELECT unnest($skipped::BIGINT[][]) AS span;
+
+CREATE MACRO was_skipped(first_ms, last_ms) AS EXISTS (FROM skipped WHERE first_ms < span[2] AND last_ms >= span[1]);
 
 -- An extract made by CompletionDate leaves removed jobs out, as they have none.
 CREATE TABLE days_without_removed_jobs AS SELECT unnest($days_without_removed_jobs::DATE[]) AS day;

@@ -112,6 +112,7 @@ SELECT
         WHEN is_via AND coalesce(gracc_id, later_run_id) IS NULL AND (
             is_blind(end_ms, end_ms + $clock_tolerance * 1000)
             OR status <> 'completed' AND is_widely_blind(end_ms, end_ms + 7 * 86400000)
+            OR was_skipped(end_ms, end_ms + 7 * 86400000)
         ) THEN 'outside_history'
         WHEN looks_local THEN 'maybe_local'
         ELSE 'missing_in_gracc'
@@ -150,7 +151,7 @@ SELECT
     if(gracc_id IN (SELECT gracc_id FROM forwarded), 'cluster to entrypoint', NULL) AS note
 FROM spare
 WHERE is_own AND document_row NOT IN (SELECT document_row FROM repeats)
-    AND (gracc_id IN (FROM ran_elsewhere)) IS NOT true
+    AND (gracc_id IN (FROM not_run_here)) IS NOT true
     -- One job that strayed to another site's probe must not make all that site's jobs ours.
     AND (
         is_main OR EXISTS (

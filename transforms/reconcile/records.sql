@@ -24,4 +24,4 @@ FROM jobs;
 
 CREATE TABLE forwarded (gracc_id VARCHAR);
 
-CREATE TABLE ran_elsewhere (gracc_id VARCHAR);
+CREATE TABLE not_run_here (gracc_id VARCHAR);

@@ -10,9 +10,12 @@ SELECT
 FROM links
 JOIN forwarded ON forwarded.rowid = ad_row;
 
--- The entrypoint's jobs that ran on another of its clusters.
-CREATE TABLE ran_elsewhere AS
+-- The entrypoint's jobs that ran on another of its clusters, or nowhere.
+CREATE TABLE not_run_here AS
 SELECT gracc_id FROM bridge WHERE is_last_run AND source <> $source
+UNION ALL
+-- Grid Engine writes no line for a job that is deleted while it waits.
+SELECT gracc_id FROM forwarded WHERE start_ms IS NULL AND rowid NOT IN (SELECT ad_row FROM links)
 UNION ALL
 SELECT gracc_id FROM reported_jobs
 WHERE day >= $first_day AND gracc_end_time::DATE BETWEEN $first_day AND $last_day AND role = 'job'

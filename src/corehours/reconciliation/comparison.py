@@ -95,6 +95,7 @@ class Comparison(Workspace):
             "blind_spots",
             narrow=spans.within(known.unknown, (start - periods.DAY_MS, end + periods.DAY_MS)),
             wide=spans.union([*known.gaps, *known.outside, *unreadable, *skipped]),
+            skipped=skipped,
             days_without_removed_jobs=[
                 day
                 for day in self.period.days

@@ -33,6 +33,8 @@ def remainder(
         return []
     if _is_only_the_clock(jobs, float(wall), float(seconds), *clocks):
         cause = "clock_differs"
+    elif not jobs and abs(wall) < 1:
+        cause = "cores_differ"
     elif (jobs if hours_agree else seconds) < 0:
         cause = "pending" if is_recent else "missing_in_gracc"
     else:

@@ -77,7 +77,7 @@ def _of_cause(entry: Row) -> str:
         return "The entrypoint has other cores or another wall time than the cluster."
     if note == "cluster to entrypoint":
         return (
-            "The entrypoint's history has no ad for it, "
+            "The entrypoint's history has no ad that saw it run, "
             "so it was lost on the hop from cluster to entrypoint."
         )
     where = "It is in GRACC's quarantine" if note.startswith("in quarantine") else "GRACC lacks it"
