@@ -169,3 +169,30 @@ def test_explain_gives_the_cause_that_reconcile_gives(change, cause, words):
     )
     assert [explained["cause"]] == (findings or ["matched"]) == [cause]
     assert words in explained["conclusion"]
+
+
+def test_a_pool_without_grid_jobs_is_not_excused_by_an_entrypoints_probe_name():
+    """Its ads name no VO, and its probe dies ten days after it was renamed."""
+    jobs = days_of(*range(30), every=6 * HOUR)
+    export(
+        gracc.from_htcondor(each, CE if each.end < MIDNIGHT + 5 * DAY else gracc.HTCONDOR_PROBE)
+        for each in jobs
+        if each.end < MIDNIGHT + 15 * DAY
+    )
+    corehours.ingest(HTCONDOR.write(jobs))
+    assert each_alone(25, 26) == ["drift"] * 2
+
+
+def test_an_access_point_is_not_excused_by_the_entrypoint_that_shares_its_source():
+    Path("a").write_text(ads(jobs := days_of(-1, 0, 1), ROUTED, "ce.example.edu"))
+    Path("b").write_text(ads(days_of(-1, 0, 1, owner="alice")))
+    export(gracc.from_htcondor(each, CE, "ce.example.edu") for each in jobs)
+    assert statuses(0, 0, paths=["a", "b"], probes=[CE, gracc.HTCONDOR_PROBE]) == ["drift"]
+
+
+def test_explain_finds_a_second_document_on_another_day():
+    documents = HTCONDOR.documents(jobs := days_of(0, 1, 2))
+    export([*documents, documents[5] | {"EndTime": "2026-03-03T11:00:00Z"}])
+    corehours.ingest(HTCONDOR.write(jobs))
+    [explained] = cli_json("explain", jobs[5].number)
+    assert "GRACC counts it 2 times" in explained["conclusion"]

@@ -1,5 +1,6 @@
 """Hours under the wrong site or VO, on 0 cores, or short in the summary, are lost hours."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,9 +16,11 @@ from tests.helpers import (
     MIDNIGHT,
     MONDAY,
     ads,
+    cli,
     cli_json,
     days_of,
     export,
+    job,
     summary_of,
 )
 
@@ -119,3 +122,46 @@ def test_wrong_names_go_into_the_ticket():
     monday({"SiteName": "OTHER"})
     assert cli_json("resend", MONDAY, "--out", "out") == []
     assert Path("out/ticket.csv").read_text().count("site_differs") == 12
+
+
+def test_a_correction_to_another_vo_is_no_correction():
+    atlas = 'x509UserProxyVOName = "atlas"\n'
+    right = [replace(each, number=each.number + 500_000, cores=1) for each in JOBS]
+    sent = [changed(d, VOName="uscms") for d in HTCONDOR.documents(JOBS)]
+    fine = [changed(d, VOName="atlas") for d in HTCONDOR.documents(right)]
+    export(sent + fine + summary_of(sent, VOName="cms") + summary_of(fine, VOName="atlas"))
+    Path("history").write_text(ads(sorted(JOBS + right, key=lambda each: each.end), atlas))
+    [day] = corehours.reconcile("history", day=MONDAY).days
+    assert (day.status, day.leading_cause, day.unexplained_core_hours) == (
+        "drift",
+        "vo_differs",
+        24,
+    )
+
+
+def test_totals_see_two_vos_that_have_swapped_their_jobs():
+    tokens = [replace(each, number=each.number + 500_000, cores=4) for each in JOBS]
+    records = [(j.end, ads([j], CMS)) for j in JOBS] + [(j.end, ads([j])) for j in tokens]
+    Path("history").write_text("".join(text for _, text in sorted(records)))
+    sent = [changed(d, VOName="osg") for d in HTCONDOR.documents(JOBS)]
+    export(sent + [changed(d, VOName="cms") for d in HTCONDOR.documents(tokens)])
+    assert corehours.reconcile("history", day=MONDAY, totals=True).status == "drift"
+
+
+def test_a_document_that_was_just_sent_is_not_yet_missed_in_the_summary():
+    removed = job(7, wall=5 * HOUR, fate="removed")
+    removed.end = MIDNIGHT + 5 * DAY - 4 * HOUR
+    jobs = days_of(*range(-1, 5))
+    documents = HTCONDOR.documents(jobs)
+    late = HTCONDOR.document(removed) | {"CreateTime": "2026-03-06T20:10:00Z"}
+    export([*documents, late, *summary_of(documents)])
+    history = HTCONDOR.write(sorted([*jobs, removed], key=lambda each: each.end))
+    assert corehours.reconcile(history, day=MONDAY).status == "ok"
+
+
+def test_a_short_summary_that_totals_find_is_stored_and_can_be_accepted():
+    assert monday({}, {}).status == "ok"
+    assert monday({}, {"CoreHours": 12}, totals=True).status == "drift"
+    assert cli("accept", MONDAY, "--reason", "ticket 1").status == 0
+    assert not monday({}, {"CoreHours": 12}, totals=True).is_open
+    assert monday({}, {"CoreHours": 6}).is_open

@@ -1,0 +1,162 @@
+"""Sites and inputs whose records come at no steady pace, or that look more complete than they are."""
+
+import os
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+import time_machine
+
+import corehours
+from corehours.demo import gracc, htcondor
+from tests.helpers import (
+    DAY,
+    GRIDENGINE,
+    HOUR,
+    HTCONDOR,
+    MIDNIGHT,
+    MONDAY,
+    ads,
+    append,
+    both_schedulers,
+    count,
+    days_of,
+    export,
+    job,
+    statuses,
+)
+
+OK, INCOMPLETE = "ok", "incomplete"
+
+
+def busy(*days):
+    return days_of(*days, every=1200)
+
+
+def long_form(jobs):
+    return "".join(htcondor.ad(each) + "\n" for each in jobs)
+
+
+def ingest_at(seconds, path):
+    with time_machine.travel(MIDNIGHT + seconds):
+        corehours.ingest(path)
+
+
+@pytest.mark.parametrize(
+    ("kept", "expected"),
+    [((4, 5, 6), [INCOMPLETE] * 3 + [OK] * 2), ((0, 1, 2), [OK] * 2 + [INCOMPLETE] * 3)],
+)
+def test_each_of_two_schedds_needs_its_own_history(kept, expected):
+    Path("corehours.toml").write_text('[sources.aps]\npath = ["a", "b"]')
+    Path("a").write_text(ads(jobs := busy(*range(7)), schedd="a"))
+    Path("b").write_text(ads(busy(*kept), schedd="b"))
+    export(
+        gracc.from_htcondor(each, f"condor-ap:{name}", name)
+        for name, sent in (("a", jobs), ("b", busy(*kept)))
+        for each in sent
+    )
+    assert statuses(1, 5) == expected
+
+
+@both_schedulers
+def test_a_site_that_works_office_hours_and_rotates_at_night_has_no_gaps(scheduler):
+    jobs = [each for each in busy(*range(8)) if 9 * HOUR < each.end % DAY < 17 * HOUR]
+    for day in range(8):
+        todays = [each for each in jobs if (each.end - MIDNIGHT) // DAY == day]
+        scheduler.write(todays, f"logs/{scheduler.file}-202603{day + 3:02}")
+    export(scheduler.documents(jobs))
+    assert statuses(1, 6, paths="logs") == [OK] * 6
+
+
+def test_looking_at_an_archive_of_rotations_proves_no_idle_time():
+    export(HTCONDOR.documents(busy(*range(6))))
+    for day in range(3, 9):
+        if day in (3, 6):
+            HTCONDOR.write(busy(day - 3, day - 2, day - 1), f"archive/history.2026030{day}T000000")
+        ingest_at(day * DAY + 6 * HOUR, "archive")
+    assert statuses(4, 7) == [OK, OK, INCOMPLETE, INCOMPLETE]
+
+
+@both_schedulers
+def test_a_burst_of_late_records_at_a_files_start_stretches_nothing(scheduler):
+    late = [job(n, end=DAY + n) for n in (1, 2, 3)]
+    export(scheduler.documents(late + busy(5, 6)))
+    assert statuses(2, 4, paths=scheduler.write(late + busy(5, 6))) == [INCOMPLETE] * 3
+
+
+@both_schedulers
+def test_a_burst_of_records_dated_ahead_hides_no_lost_rotation(scheduler):
+    odd = [job(n, end=4 * DAY + 12 * HOUR + n) for n in (1, 2, 3)]
+    scheduler.write(busy(0) + odd + busy(1), f"logs/{scheduler.file}.2")
+    scheduler.write(busy(5, 6), f"logs/{scheduler.file}")
+    export(scheduler.documents(odd + busy(0, 1, 5, 6)))
+    assert statuses(2, 4, paths="logs") == [INCOMPLETE] * 3
+
+
+def test_a_schedd_whose_jobs_are_nearly_all_spooled_has_no_gaps():
+    stays = "LeaveJobInQueue = JobStatus == 4 && (StageOutFinish =?= undefined)"
+    local = [job(1, end=DAY + 7), job(2, end=4 * DAY + 7)]
+    Path("spool").mkdir()
+    for name, first, plain in (("history.20260305T000000", 0, local[0]), ("history", 3, local[1])):
+        before, after = (
+            HTCONDOR.text(jobs).replace("LeaveJobInQueue = false", stays)
+            for jobs in (busy(first), busy(first + 1, first + 2))
+        )
+        Path("spool", name).write_text(before + HTCONDOR.record(plain) + after)
+    export(HTCONDOR.documents(busy(*range(6)) + local))
+    assert statuses(0, 5, paths="spool") == [OK] * 6
+
+
+@pytest.mark.parametrize("days", [(0, 1, 4, 5), (5, 4, 1, 0)])
+@pytest.mark.parametrize("order", [1, -1])
+def test_daily_extracts_that_are_joined_in_any_order_give_no_drift_on_other_days(days, order):
+    Path("joined").write_text("".join(long_form(busy(day)[::order]) for day in days))
+    export(HTCONDOR.documents(busy(*range(6))))
+    assert statuses(0, 5, paths="joined") == [OK, OK, INCOMPLETE, INCOMPLETE, OK, OK]
+
+
+def test_joined_accounting_files_without_headers_never_give_false_drift():
+    export(GRIDENGINE.documents(busy(*range(6))))
+    Path("all").write_text(GRIDENGINE.text(busy(0, 1, 4, 5)))
+    assert statuses(2, 3, paths="all") == [INCOMPLETE] * 2
+
+
+def test_an_extract_that_is_read_while_half_written_loses_no_job():
+    jobs = busy(0, 1, 2)
+    parts = ["".join(sorted(long_form([each]).splitlines(True)[:-1])) + "\n" for each in jobs]
+    text = "".join(parts)
+    for size in (len("".join(parts[:100])) + parts[100].index("Owner ="), len(text)):
+        Path("extract").write_text(text[:size])
+        corehours.ingest("extract")
+    export(HTCONDOR.documents(jobs))
+    assert (count(), statuses(0, 2)) == (len(jobs), [OK] * 3)
+
+
+def test_an_ingest_with_its_clock_a_year_ahead_hides_no_later_loss():
+    live = GRIDENGINE.write(busy(0), "logs/accounting")
+    ingest_at(DAY, "logs")
+    append(live, GRIDENGINE.text(busy(1)))
+    ingest_at(2 * DAY, "logs")
+    ingest_at(367 * DAY, "logs")
+    append(live, GRIDENGINE.text(busy(2)))
+    ingest_at(3 * DAY, "logs")
+    export(GRIDENGINE.documents(busy(0, 1, 2)))
+    assert statuses(2, 5) == [OK] + [INCOMPLETE] * 3
+
+
+@both_schedulers
+def test_a_rotation_that_ends_in_half_a_record_has_a_reject(scheduler):
+    jobs, torn = busy(0, 1, 2), scheduler.record(job(7, end=DAY + 12 * HOUR))
+    rotation = scheduler.write(jobs[:108], f"logs/{scheduler.file}.1")
+    append(rotation, torn[: len(torn) // 2])
+    os.utime(rotation, (MIDNIGHT + DAY + 12 * HOUR,) * 2)
+    scheduler.write(jobs[108:], f"logs/{scheduler.file}")
+    export(scheduler.documents(jobs))
+    assert (statuses(1, 1, paths="logs"), count(table="rejects")) == ([INCOMPLETE], 1)
+
+
+def test_a_week_of_unreadable_lines_is_incomplete_after_an_ingest_of_one_of_its_days():
+    append(GRIDENGINE.write(busy(0, 1)), "broken\n" * 2000 + GRIDENGINE.text(busy(15, 16)))
+    export(GRIDENGINE.documents(busy(0, 1, 15, 16)))
+    corehours.ingest("accounting", day=MONDAY + timedelta(9))
+    assert statuses(9, 9) == [INCOMPLETE]
