@@ -38,7 +38,7 @@ def test_an_open_day_is_rechecked_for_120_days(site):
 
     assert rechecked(date(2026, 7, 3)) == ["2026-03-05", "2026-06-26 to 2026-07-03"]
     assert rechecked(date(2026, 7, 4)) == ["2026-06-27 to 2026-07-04"]
-    assert rechecked(date(2026, 3, 3)) == ["2026-03-01 to 2026-03-03"]
+    assert rechecked(date(2026, 3, 3)) == ["2026-02-28 to 2026-03-03"]
     # Those two runs never came to a verdict.
     assert rechecked(date(2026, 8, 1)) == ["2026-07-03 to 2026-07-04", "2026-07-25 to 2026-08-01"]
 

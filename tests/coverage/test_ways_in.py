@@ -259,7 +259,8 @@ def test_an_input_with_no_readable_record_exits_2_once_and_verdicts_are_still_gi
     Path("spool/history.1").write_text("ClusterId = 1\n***\n")
     first, second = (cli("ingest", "spool") for _ in range(2))
     assert (first.status, "No record of" in first.err, second.status) == (2, True, 0)
-    assert statuses(0, 1, paths="spool", lake="other") == [OK, OK]
+    # With no time of its own and no neighbour, the reject counts beside the newest record.
+    assert statuses(0, 1, paths="spool", lake="other") == [OK, INCOMPLETE]
 
 
 def test_coverage_follows_rows_to_their_configured_sources():

@@ -75,7 +75,12 @@ def test_an_export_as_people_make_it(form):
 
 
 def test_a_compressed_export():
-    assert reconcile(gzip.compress(lines(HITS).encode()), "gracc.jsonl.gz").status == 0
+    assert (
+        reconcile(gzip.compress(lines(HITS).encode()), "gracc.jsonl.gz").json[0]["causes"][
+            "matched"
+        ]["jobs"]
+        == 2
+    )
 
 
 @pytest.mark.parametrize(
@@ -134,7 +139,7 @@ def test_the_replies_of_a_real_scroll_are_an_export(server):
     while replies[-1]["hits"]["hits"]:
         replies.append(server.api.scroll(scroll_id=replies[-1]["_scroll_id"], scroll="1m"))
     server.api.clear_scroll(scroll_id=replies[-1]["_scroll_id"])
-    assert reconcile(lines(replies)).status == 0
+    assert reconcile(lines(replies)).json[0]["causes"]["matched"]["jobs"] == 2
     assert reconcile(lines(replies[:1])).status == 2
 
 

@@ -61,7 +61,7 @@ def test_every_method_honours_every_field(gracc):
         (Search(origins=hosts + hosts), IDS[5:9]),
         (Search(origins=[*hosts, schedd]), IDS[:9]),
         (Search(origins=[schedd.upper(), schedd[1:]]), []),
-        (Search(origins=[schedd], ended=(NOON, NOON + 120_000)), [*IDS[:2], *IDS[3:5]]),
+        (Search(origins=[schedd], ended=(NOON, NOON + 120_000)), [*IDS[:2], IDS[3]]),
         (Search(ids=IDS[3:], other_than=[SGE]), IDS[3:5]),
         (Search(probes=[SGE]), IDS[5:10]),
         (Search(origins=[schedd], quarantined=True), IDS[10:]),

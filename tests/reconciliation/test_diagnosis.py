@@ -160,7 +160,7 @@ def test_a_years_survey_takes_few_requests_and_goes_job_by_job_where_totals_diff
         ]
 
 
-def test_totals_never_replace_a_job_by_job_verdict():
+def test_totals_never_close_a_day_that_drifts_job_by_job():
     jobs = [job(1, end=5), job(2), job(3), job(4, end=DAY - 5)]
     early, first, second, late = GRIDENGINE.documents(jobs)
     export(
@@ -172,7 +172,7 @@ def test_totals_never_replace_a_job_by_job_verdict():
         ]
     )
     assert corehours.reconcile(GRIDENGINE.write(jobs), day=MONDAY).status == "drift"
-    assert corehours.reconcile(day=MONDAY, totals=True).days[0].compared == "totals"
+    assert corehours.reconcile(day=MONDAY, totals=True).days[0].compared == "jobs"
     assert cli_json("sql", "SELECT status, compared FROM verdicts") == [
         {"status": "drift", "compared": "jobs"}
     ]

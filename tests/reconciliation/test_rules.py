@@ -21,6 +21,7 @@ from tests.helpers import (
     both_schedulers,
     cli,
     cli_json,
+    days_of,
     export,
     job,
 )
@@ -120,8 +121,8 @@ def test_errors_never_cancel():
     [(1, "", "ok"), (2, "", "drift"), (2, "[checks]\ntolerance_percent = 0.2", "ok")],
 )
 def test_the_tolerance(lost, config, status):
-    jobs = [job(n) for n in range(1000)]
-    [day] = check(jobs, GRIDENGINE.documents(jobs[lost:]), GRIDENGINE, config)
+    jobs = [job(n, end=86 * n + 200) for n in range(1000)]
+    [day] = check(jobs, GRIDENGINE.documents(jobs[lost:]), GRIDENGINE, config, edges=[])
     assert (day.status, books(day)["missing_in_gracc"]) == (status, (lost, -lost))
 
 
@@ -196,7 +197,7 @@ def test_a_day_that_is_not_over_is_incomplete_but_drift_outranks_that():
 
 
 def test_an_empty_day_is_ok_only_inside_the_history():
-    days = check([], [], first=MONDAY + timedelta(8), last=MONDAY + timedelta(10))
+    days = check([], [], first=MONDAY + timedelta(7), last=MONDAY + timedelta(9))
     assert [day.status for day in days] == ["ok", "ok", "incomplete"]
 
 
@@ -206,7 +207,7 @@ def test_documents_from_before_the_history_make_a_day_incomplete():
 
 
 def test_rejects_make_their_day_incomplete():
-    export(GRIDENGINE.documents(jobs := [job(1), job(2, end=DAY + 5)]))
+    export(GRIDENGINE.documents(jobs := [*days_of(0), job(2, end=DAY + 5)]))
     append(GRIDENGINE.write(jobs), "broken\n")
     ran = cli("reconcile", "accounting", "--from", MONDAY, "--to", TUESDAY, "--format", "json")
     assert (ran.status, [day["status"] for day in ran.json]) == (2, ["ok", "incomplete"])
