@@ -1,6 +1,7 @@
 """Sites and inputs whose records come at no steady pace, or that look more complete than they are."""
 
 import os
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -43,19 +44,78 @@ def ingest_at(seconds, path):
 
 
 @pytest.mark.parametrize(
-    ("kept", "expected"),
-    [((4, 5, 6), [INCOMPLETE] * 3 + [OK] * 2), ((0, 1, 2), [OK] * 2 + [INCOMPLETE] * 3)],
+    ("read", "sent", "expected"),
+    [
+        (range(4, 7), range(7), [INCOMPLETE] * 3 + [OK] * 2),
+        (range(4, 7), range(4, 7), [OK] * 5),
+        (range(3), range(7), [OK] * 2 + [INCOMPLETE] * 3),
+        (range(3), range(3), [OK] * 2 + [INCOMPLETE] * 3),
+    ],
+    ids=["keeps less", "is new", "is no longer read", "and its probe is down"],
 )
-def test_each_of_two_schedds_needs_its_own_history(kept, expected):
-    Path("corehours.toml").write_text('[sources.aps]\npath = ["a", "b"]')
+def test_a_second_schedd_that(read, sent, expected):
     Path("a").write_text(ads(jobs := busy(*range(7)), schedd="a"))
-    Path("b").write_text(ads(busy(*kept), schedd="b"))
+    Path("b").write_text(ads(busy(*read), schedd="b"))
+    ingest_at(read.stop * DAY + HOUR, "b")
+    corehours.ingest("a")
     export(
         gracc.from_htcondor(each, f"condor-ap:{name}", name)
-        for name, sent in (("a", jobs), ("b", busy(*kept)))
-        for each in sent
+        for name, reported in (("a", jobs), ("b", busy(*sent)))
+        for each in reported
     )
     assert statuses(1, 5) == expected
+
+
+def test_a_schedd_that_has_not_been_read_for_a_month_is_taken_to_be_retired():
+    Path("a").write_text(ads(jobs := days_of(*range(35)), schedd="a"))
+    Path("b").write_text(ads(days_of(0, 1), schedd="b"))
+    ingest_at(2 * DAY - 60, "b")
+    export(gracc.from_htcondor(each, "condor-ap:a", "a") for each in jobs)
+    assert statuses(31, 32, paths="a") == [INCOMPLETE, OK]
+
+
+def test_a_quiet_weekend_with_a_rotation_in_it_is_whole():
+    lone = [job(n, end=5 * DAY + hours * HOUR) for n, hours in enumerate((9, 20, 27, 28, 40), 1)]
+    GRIDENGINE.write(busy(3, 4) + lone[:3], "logs/accounting.1")
+    GRIDENGINE.write(lone[3:] + busy(7, 8), "logs/accounting")
+    export(GRIDENGINE.documents(busy(3, 4, 7, 8) + lone))
+    assert statuses(4, 7, paths="logs") == [OK] * 4
+
+
+def test_a_last_record_dated_ahead_is_not_borne_out_by_a_file_from_before_its_date():
+    odd = job(7, end=9 * DAY)
+    corehours.ingest(GRIDENGINE.write([*busy(0, 1), odd], "logs/accounting.2"))
+    corehours.ingest(GRIDENGINE.write(busy(5, 6), "logs/accounting"))
+    export(GRIDENGINE.documents([*busy(0, 1, 5, 6), odd]))
+    assert statuses(2, 4) == [INCOMPLETE] * 3
+
+
+def test_a_job_removed_while_a_mirror_had_stopped_is_no_drift_on_an_earlier_day():
+    held = replace(job(7), fate="removed", end=MIDNIGHT + 3 * DAY)
+    for day in range(5):
+        append("history", HTCONDOR.text(busy(day) if day < 2 else []))
+        ingest_at((day + 1) * DAY, "history")
+    export(HTCONDOR.documents([*busy(0, 1), held]))
+    assert statuses(0, 0) == [INCOMPLETE]
+
+
+def test_a_job_removed_after_it_completed_does_not_vouch_for_an_extracts_removed_jobs():
+    jobs, removed = busy(0, 1), job(7, end=DAY + 13 * HOUR + 5, fate="removed")
+    entered = f"EnteredCurrentStatus = {jobs[3].end}"
+    spooled = long_form([jobs[3]]).replace("\nJobStatus = 4", "\nJobStatus = 3")
+    spooled = spooled.replace(entered, f"EnteredCurrentStatus = {jobs[3].end + 60}")
+    Path("extract").write_text(long_form(jobs[:3]) + spooled + long_form(jobs[4:]))
+    export(HTCONDOR.documents([*jobs, removed]))
+    assert statuses(1, 1, paths="extract") == [OK]
+
+
+def test_a_task_line_does_not_take_the_document_of_its_unread_job():
+    master = job(7, end=DAY + 10 * HOUR + 5, wall=30 * HOUR, cores=16)
+    task = replace(master, fate="task", task=1, end=MIDNIGHT + 15 * HOUR, wall=11 * HOUR)
+    GRIDENGINE.write(sorted([*busy(0, 1), master, task], key=lambda each: each.end))
+    export(GRIDENGINE.documents([*busy(0, 1), master]))
+    corehours.ingest("accounting", day=MONDAY)
+    assert statuses(0, 1) == [OK, INCOMPLETE]
 
 
 @both_schedulers

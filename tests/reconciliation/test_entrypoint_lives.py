@@ -105,3 +105,9 @@ def test_by_totals_the_clocks_leeway_for_short_jobs_hides_no_lost_cores():
     write(pilots, [seen(each, cores=7) for each in pilots], HOSTED, steady=short)
     [day] = corehours.reconcile(day=MONDAY).days
     assert (day.status, day.leading_cause) == ("drift", "cores_differ")
+
+
+def test_by_totals_a_rerun_job_is_credited_on_the_day_of_its_last_run():
+    lines, ad = rerun()
+    write(lines, [ad], HOSTED)
+    assert statuses(0, 2) == ["ok"] * 3

@@ -9,6 +9,13 @@ WITH
             OR is_widely_blind(end_ms + $clock_tolerance * 1000, sent_end_ms) AND sent_end_ms > end_ms + $clock_tolerance * 1000
         )
     ),
+    -- A task shares its id with its job, whose own line may not have been read.
+    may_have_unread_job AS (
+        SELECT local_row FROM pairs
+        JOIN local_rows USING (local_row)
+        JOIN documents AS d ON d.rowid = document_row
+        WHERE role = 'task' AND is_blind(d.end_ms, d.end_ms)
+    ),
     paired AS (
         SELECT
             j.local_row,
@@ -23,6 +30,7 @@ WITH
             abs(coalesce(d.wall, 0) - j.sent_wall) >= 1 AS other_wall,
             NOT dated_by_rule AS other_end,
             CASE
+                WHEN other_end AND unread_job.local_row IS NOT NULL THEN 'outside_history'
                 WHEN j.role <> 'job' THEN 'double_counted'
                 WHEN j.outside_users THEN 'unexpected_in_gracc'
                 WHEN other_probe THEN 'other_probe'
@@ -60,6 +68,7 @@ WITH
         JOIN local AS j USING (local_row)
         JOIN documents AS d ON d.rowid = document_row
         LEFT JOIN may_have_unread_runs AS unread_run ON unread_run.local_row = j.local_row
+        LEFT JOIN may_have_unread_job AS unread_job ON unread_job.local_row = j.local_row
         LEFT JOIN corrected_sites AS s ON s.day = day_of(d.end_ms) AND s.probe = d.probe AND s.site = d.site
         LEFT JOIN corrected_vos AS v ON v.day = day_of(d.end_ms) AND v.probe = d.probe
             AND wrong_name = coalesce(vo_name(d.vo), '') AND right_name = vo_name(j.vo)

@@ -18,7 +18,7 @@ class Extent:
     idle: list[Span] = field(default_factory=list)
     """Long silences that a query may have made, or the joining of two files."""
     unconfirmed: list[Span] = field(default_factory=list)
-    """From the last record that is believed to a few much later ones, which the next file may bear out."""
+    """From the records that are believed to a few at either end, which another file may bear out."""
     pauses: Pauses = field(default_factory=dict)
     schedd: str | None = None
     """The schedd in its job ids; empty for Grid Engine, or where there are several."""

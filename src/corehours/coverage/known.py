@@ -1,14 +1,17 @@
 """Reads a source's ledgers: which time is unknown, and which of that keeps a day from being ok."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from corehours import spans
 from corehours.coverage import pauses
-from corehours.coverage.ledger import ALL_TIME, Ledger
+from corehours.coverage.ledger import ALL_TIME, Ledger, is_refuted
 from corehours.periods import DAY_MS, HOUR_MS, Period
 from corehours.spans import Span
+
+_RETIRED_AFTER_MS = 30 * DAY_MS
+"""One of several schedds that is not read for this long is taken to have been switched off."""
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,12 @@ class Coverage:
         for ledger in named if len(named) > 1 else ():
             own = Ledger.joined([mixed, ledger])
             first, last = own.known[0][0], own.known[-1][1]
-            # One that ran beside others counts for as long as it is read; not one that was renamed.
-            matters = (0, max(last, own.looked)) if _ran_beside(ledger, named) else (first, last)
-            coverage = coverage.shared_with(cls._of_one(own)._within(matters))
+            alone = cls._of_one(own)
+            if _ran_beside(ledger, named):  # And so is not another's new name.
+                awaited = alone._within((first, max(last, own.looked) + _RETIRED_AFTER_MS))
+                coverage = coverage.shared_with(replace(awaited, unknown=alone.unknown))
+            else:
+                coverage = coverage.shared_with(alone._within((first, last)))
         return coverage
 
     @classmethod
@@ -86,13 +92,18 @@ def _ran_beside(ledger: Ledger, all_of_them: Sequence[Ledger]) -> bool:
 
 
 def _confirmed(ledger: Ledger) -> list[Span]:
-    """Late records at the end of a file are borne out if the next file starts just after them."""
+    """Lone records at a file's end or start are borne out if the neighbouring file meets them."""
+    neighbours = [*ledger.covered, *ledger.unconfirmed]
+
+    def meet(end: int, start: int) -> bool:
+        return end - HOUR_MS <= start and pauses.is_ordinary(ledger.pauses, end, start)
+
     return [
         (start, end)
         for start, end in ledger.unconfirmed
-        if any(
-            end - 1 <= s and pauses.is_ordinary(ledger.pauses, end, s) for s, _ in ledger.covered
-        )
+        if not is_refuted((start, end), ledger.covered)
+        and any(meet(e, start) for s, e in neighbours if s < start)
+        and any(meet(end, s) for s, e in neighbours if e > end)
     ]
 
 

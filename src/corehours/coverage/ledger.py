@@ -11,7 +11,13 @@ from corehours.periods import DAY_MS, HOUR_MS
 from corehours.spans import Span
 
 ALL_TIME = (0, 2**62)
-_SPAN_LISTS = ("covered", "completed_only", "quiet", "held", "lost", "unconfirmed")
+_SPAN_LISTS = ("covered", "completed_only", "quiet", "held", "lost")
+
+
+def is_refuted(silence: Span, read: list[Span]) -> bool:
+    """Whether records were written during it, allowing for files that overlap a little."""
+    inner = silence[0] + HOUR_MS, silence[1] - HOUR_MS
+    return any(start < inner[1] and end > inner[0] for start, end in read) and inner[0] < inner[1]
 
 
 @dataclass
@@ -29,7 +35,7 @@ class Ledger:
     lost: list[Span] = field(default_factory=list)
     """The file that was being read was gone, and later history had appeared."""
     unconfirmed: list[Span] = field(default_factory=list)
-    """A silence before a file's last few records, whose dates may be wrong."""
+    """A silence between a file's first or last few records and the rest. Their dates may be wrong."""
     pauses: Pauses = field(default_factory=dict)
     looked: int = 0
     """When the input with the newest records was last read to its end."""
@@ -58,7 +64,9 @@ class Ledger:
         if period:
             self.held = spans.union([*self.held, *extent.spans, *extent.idle])
         else:
-            self.unconfirmed = spans.subtract([*self.unconfirmed, *extent.unconfirmed], landed)
+            earlier = [each for each in self.unconfirmed if not is_refuted(each, landed)]
+            both = (*earlier, *spans.subtract(extent.unconfirmed, landed))
+            self.unconfirmed = [*sorted({(start, end) for start, end in both})]
         self.add_quiet(spans.within(extent.idle, limits))
         if extent.form == "per-job":  # The probe may have taken any file between two others.
             self.add_quiet(landed)
@@ -109,6 +117,7 @@ class Ledger:
         for ledger in ledgers:
             for name in _SPAN_LISTS:
                 setattr(whole, name, spans.union([*getattr(whole, name), *getattr(ledger, name)]))
+            whole.unconfirmed += ledger.unconfirmed
             whole.pauses = pauses.merged(whole.pauses, ledger.pauses)
             whole.looked = max(whole.looked, ledger.looked)
         return whole

@@ -70,7 +70,9 @@ class Timeline:
     def _note_contents(self, jobs: pa.Table) -> None:
         extent, ids = self._extent, jobs["gracc_id"].drop_null()
         if extent.form == "extract" and not extent.has_removed_jobs:
-            statuses = pc.unique(jobs["status"].cast(pa.string()))
+            # One that was removed after it completed has a CompletionDate, and is in any extract.
+            left_at_once = pc.equal(jobs["end_time"], jobs["left_queue_time"])
+            statuses = pc.unique(jobs["status"].filter(left_at_once).cast(pa.string()))
             extent.has_removed_jobs = "removed" in statuses.to_pylist()
         if len(ids) and extent.schedd is None:
             name, is_htcondor, _ = ids[0].as_py().partition("#")
@@ -160,11 +162,11 @@ class Timeline:
             r.records <= runs.most_apart(found) for r in found
         )
         kept = found if is_usual else runs.without_strays(found)
-        if kept[-1] != found[-1]:
-            extent.unconfirmed = spans.union(
-                [*extent.unconfirmed, (kept[-1].last, found[-1].last + 1)]
-            )
         sure_from = extent.sure_from if extent.form == "log" else 1
+        apart = [(kept[-1].last, found[-1].last + 1)] * (kept[-1] != found[-1])
+        if kept[0] != found[0] and 0 < sure_from <= found[0].first:
+            apart.append((found[0].first, kept[0].first))
+        extent.unconfirmed = spans.union([*extent.unconfirmed, *apart])
         self._cover(kept, bridged_from=sure_from or np.inf)
 
     def _cover(self, found: Sequence[Run], bridged_from: float) -> None:

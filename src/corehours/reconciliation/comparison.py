@@ -91,10 +91,13 @@ class Comparison(Workspace):
         start, end = self.period.milliseconds
         # A period's ingest lands all that GRACC dates in it, but not a job's other runs or its ad.
         skipped = known.unread if self.source.via else []
+        since_the_last_record = known.unknown[-1:]
         self.run(
             "blind_spots",
             narrow=spans.within(known.unknown, (start - periods.DAY_MS, end + periods.DAY_MS)),
-            wide=spans.union([*known.gaps, *known.outside, *unreadable, *skipped]),
+            wide=spans.union(
+                [*known.gaps, *known.outside, *since_the_last_record, *unreadable, *skipped]
+            ),
             skipped=skipped,
             days_without_removed_jobs=[
                 day

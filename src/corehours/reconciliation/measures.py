@@ -47,8 +47,9 @@ def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
     totals, leeways = {}, {}
     if by_totals:
         totals = {row["day"]: row for row in rows(work.database.execute("FROM gracc_totals"))}
-        with work.lake.reading():
-            leeways = {row["day"]: row for row in rows(work.run("clock_leeway"))}
+        if work.state.kind == "gridengine":  # Only a cluster can be timed by another's clock.
+            with work.lake.reading():
+                leeways = {row["day"]: row for row in rows(work.run("clock_leeway"))}
         counts += [(day, "unknown_vo", total["unknown_vo"]) for day, total in totals.items()]
     else:
         counts += work.run("day_credit").fetchall()

@@ -53,7 +53,8 @@ def _is_only_the_clock(jobs: int, wall: float, seconds: float, before: Row, day:
     through_wall = abs(wall) * max(day["most_cores"], before["most_cores"])
     least = -day["seconds_short"] - day["late_seconds"] * (jobs < before["late_jobs"])
     most = day["seconds_over"] + before["late_seconds"] * (jobs > -day["late_jobs"])
-    is_in_range = -day["late_jobs"] <= jobs <= before["late_jobs"] and least <= seconds <= most
+    fewest = -day["late_jobs"] - day["reruns"]
+    is_in_range = fewest <= jobs <= before["late_jobs"] and least <= seconds <= most
     return bool(is_in_range and abs(seconds) <= through_wall + ROUNDING_SECONDS)
 
 
