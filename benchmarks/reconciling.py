@@ -144,9 +144,11 @@ def _daily_dag(bench, history, url):
 
 def export(bench):
     bench.ingest(bench.inputs.file("history", 200_000, 200_000), runs=1)
+    no_hits = json.dumps({"hits": {"total": {"value": 0}, "hits": []}})
+    nothing = bench.inputs.made("nothing.json", lambda path: path.write_text(no_hits))
     row(
         "Reconcile a 200,000-job day on which every job is missing",
-        bench.ours("reconcile", "--day", FIRST_DAY, status=1, runs=1),
+        bench.ours("reconcile", "--day", FIRST_DAY, "--gracc", nothing, status=1, runs=1),
     )
     row(
         "Draw that day's Airflow page, imports included",

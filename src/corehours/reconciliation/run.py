@@ -18,6 +18,9 @@ from corehours.reconciliation import judge
 from corehours.reconciliation.comparison import Comparison
 from corehours.verdicts import Status, Verdict
 
+_DAYS_AT_ONCE = 62
+"""A longer period is checked in parts, which saves memory and changes no verdict."""
+
 
 @dataclass
 class Reconciliation:
@@ -69,8 +72,10 @@ class _Checker:
     result: Reconciliation
 
     def check(self, period: Period) -> None:
-        with self._comparison(period) as comparison:
-            self._publish(comparison, self._verdicts(comparison, totals=False))
+        for first in period.days[::_DAYS_AT_ONCE]:
+            last = min(first + (_DAYS_AT_ONCE - 1) * periods.DAY, period.last)
+            with self._comparison(Period(first, last)) as comparison:
+                self._publish(comparison, self._verdicts(comparison, totals=False))
 
     def survey(self, period: Period) -> None:
         """Job by job only on the days whose totals are not exactly those expected."""
