@@ -152,4 +152,5 @@ KEYS = {
         repeats_count=True,
     ),
 }
-REJECT_KEY = RecordKey(("text", "reason"), repeats_count=True)
+# Two torn writes can leave the same stump, and each counts on its own day.
+REJECT_KEY = RecordKey(("text", "reason", "near_time"), repeats_count=True)

@@ -220,3 +220,14 @@ def test_a_week_of_unreadable_lines_is_incomplete_after_an_ingest_of_one_of_its_
     export(GRIDENGINE.documents(busy(0, 1, 15, 16)))
     corehours.ingest("accounting", day=MONDAY + timedelta(9))
     assert statuses(9, 9) == [INCOMPLETE]
+
+
+def test_like_stumps_in_two_files_are_two_rejects_and_a_copy_adds_none():
+    for name, day in (("accounting.1", 0), ("accounting", 2)):
+        before, after = busy(day, day + 1)[:36], busy(day, day + 1)[36:]
+        append(GRIDENGINE.write(before, f"logs/{name}"), "all.q:\n" + GRIDENGINE.text(after))
+    export(GRIDENGINE.documents(busy(0, 1, 2, 3)))
+    assert statuses(0, 3, paths="logs") == [INCOMPLETE, OK, INCOMPLETE, OK]
+    Path("copy").write_text(Path("logs/accounting.1").read_text() + GRIDENGINE.text(busy(2)))
+    corehours.ingest("copy")
+    assert count(table="rejects") == 2
