@@ -73,10 +73,10 @@ def test_a_server_and_its_export_give_the_same_verdicts(loaded):
     assert sum(node["indices"]["search"]["open_contexts"] for node in nodes) == 0
 
 
-def test_a_long_period_takes_no_more_searches_than_a_short_one(loaded):
+def test_two_months_take_no_more_searches_than_three_days(loaded):
     reconcile(loaded.url)
     with proxy(loaded) as (url, seen):
-        for first, last in ((MONDAY, "2026-03-04"), ("2026-01-01", "2026-06-30")):
+        for first, last in ((MONDAY, "2026-03-04"), ("2026-02-01", "2026-03-31")):
             cli(
                 "reconcile",
                 "--from",

@@ -196,3 +196,11 @@ def test_explain_finds_a_second_document_on_another_day():
     corehours.ingest(HTCONDOR.write(jobs))
     [explained] = cli_json("explain", jobs[5].number)
     assert "GRACC counts it 2 times" in explained["conclusion"]
+
+
+def test_a_removed_job_that_is_lacking_drifts_after_a_days_ingest_as_after_a_full_one():
+    theirs = HTCONDOR.document(job(7, end=12 * HOUR + 7, fate="removed"))
+    del theirs["CreateTime"]
+    export([*HTCONDOR.documents(jobs := days_of(*range(-1, 10))), theirs])
+    corehours.ingest(HTCONDOR.write(jobs), day=MONDAY)
+    assert statuses(0, 0) == statuses(0, 0, paths="history") == ["drift"]
