@@ -201,6 +201,8 @@ def test_explain_finds_a_second_document_on_another_day():
 def test_a_removed_job_that_is_lacking_drifts_after_a_days_ingest_as_after_a_full_one():
     theirs = HTCONDOR.document(job(7, end=12 * HOUR + 7, fate="removed"))
     del theirs["CreateTime"]
-    export([*HTCONDOR.documents(jobs := days_of(*range(-1, 10))), theirs])
-    corehours.ingest(HTCONDOR.write(jobs), day=MONDAY)
-    assert statuses(0, 0) == statuses(0, 0, paths="history") == ["drift"]
+    export([*HTCONDOR.documents(jobs := days_of(-1, 0, 1, 15)), theirs])
+    mine = job(8, end=15 * DAY + 23 * HOUR + 7, fate="removed")
+    Path("extract").write_text("".join(htcondor.ad(each) + "\n" for each in [*jobs, mine]))
+    corehours.ingest("extract", first=MONDAY, last=MONDAY + timedelta(6))
+    assert statuses(0, 0) == statuses(0, 0, paths="extract") == ["drift"]

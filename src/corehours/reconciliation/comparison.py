@@ -91,7 +91,8 @@ class Comparison(Workspace):
         start, end = self.period.milliseconds
         # A period's ingest lands all that GRACC dates in it, but not a job's other runs or its ad.
         skipped = known.unread if self.source.via else []
-        since_the_last_record = spans.subtract(known.unknown[-1:], known.unread)
+        last_held = max((until for _, until in known.unread), default=0)
+        since_the_last_record = spans.subtract(known.unknown[-1:], [(0, last_held)])
         self.run(
             "blind_spots",
             narrow=spans.within(known.unknown, (start - periods.DAY_MS, end + periods.DAY_MS)),
