@@ -16,8 +16,7 @@ _SPAN_LISTS = ("covered", "completed_only", "quiet", "held", "lost")
 
 def is_refuted(silence: Span, read: list[Span]) -> bool:
     """Whether records were written during it, allowing for files that overlap a little."""
-    inner = silence[0] + HOUR_MS, silence[1] - HOUR_MS
-    return any(start < inner[1] and end > inner[0] for start, end in read) and inner[0] < inner[1]
+    return bool(spans.within(read, (silence[0] + HOUR_MS, silence[1] - HOUR_MS)))
 
 
 @dataclass
