@@ -231,3 +231,44 @@ def test_like_stumps_in_two_files_are_two_rejects_and_a_copy_adds_none():
     Path("copy").write_text(Path("logs/accounting.1").read_text() + GRIDENGINE.text(busy(2)))
     corehours.ingest("copy")
     assert count(table="rejects") == 2
+
+
+@pytest.mark.parametrize("says_when", [True, False], ids=["HTCondor 24", "HTCondor 23"])
+def test_a_job_that_stayed_in_the_queue_is_pending_until_the_probe_can_have_seen_it(says_when):
+    now = 2 * DAY + 6 * HOUR
+    jobs = [each for each in busy(0, 1, 2) if each.end < MIDNIGHT + now]
+    spooled = htcondor.record(job(7, DAY + 15 * HOUR)).replace(
+        "LeaveJobInQueue = false", "LeaveJobInQueue = JobStatus == 4"
+    )
+    if says_when:
+        spooled = f"{spooled[:-1]} CurrentTime = {MIDNIGHT + now - 300}\n"
+    HTCONDOR.write(jobs[:-9] if says_when else jobs)
+    append("history", spooled)
+    export(HTCONDOR.documents(jobs[:-9]))
+
+    with time_machine.travel(MIDNIGHT + now):
+        assert statuses(1, 1, paths="history") == [INCOMPLETE]
+    with time_machine.travel(MIDNIGHT + now + DAY):
+        assert statuses(1, 1, paths="history") == ["drift"]
+
+
+def test_a_lost_job_is_not_pending_for_following_newer_ones_in_an_extract():
+    now = 2 * DAY + 6 * HOUR
+    jobs = [each for each in busy(0, 1, 2) if each.end < MIDNIGHT + now]
+    Path("extract").write_text(long_form(jobs[::-1]))
+    export(HTCONDOR.documents(jobs[:100] + jobs[101:]))
+    with time_machine.travel(MIDNIGHT + now):
+        assert statuses(1, 1, paths="extract") == ["drift"]
+
+
+def test_a_verdict_from_an_extract_without_removed_jobs_says_so():
+    Path("extract").write_text(long_form(jobs := busy(0, 1, 2)))
+    export(HTCONDOR.documents(jobs))
+    tuesday = MONDAY + timedelta(1)
+
+    [day] = corehours.reconcile("extract", first=tuesday, last=tuesday).days
+    assert day.status == OK
+    assert "Only completed jobs were checked" in day.failed_checks[0].message
+
+    [day] = corehours.reconcile(HTCONDOR.write(jobs), first=tuesday, last=tuesday).days
+    assert (day.status, day.failed_checks) == (OK, [])

@@ -116,7 +116,7 @@ SELECT
     CASE
         WHEN skip IS NOT NULL THEN 'not_reported'
         WHEN later_run_id IN (SELECT gracc_id FROM documents) THEN 'clock_differs'
-        WHEN left_ms > $pending_since THEN 'pending'
+        WHEN left_ms > $pending_since OR file_offset > recent_from THEN 'pending'
         -- An ad is written soon after its job completes, but days later if that was held or rerun.
         WHEN is_via AND coalesce(gracc_id, later_run_id) IS NULL AND (
             is_blind(end_ms, end_ms + $clock_tolerance * 1000)
@@ -139,6 +139,7 @@ SELECT
     ) AS note
 FROM unpaired
 LEFT JOIN unknown_owners USING (day, owner)
+LEFT JOIN recent_records ON recent_file_id = file_id
 UNION ALL BY NAME
 SELECT *, false AS has_job, 'duplicate_in_gracc' AS cause FROM repeats
 UNION ALL BY NAME

@@ -74,6 +74,16 @@ class Coverage:
         """When the history begins; None if there is none."""
         return self.outside[0][1] if len(self.outside) > 1 else None
 
+    @property
+    def more_than_pauses(self) -> list[Span]:
+        """The unknown time in which any number of records may have been written."""
+        last_held = max((until for _, until in self.unread), default=0)
+        since_the_last_record = spans.subtract(self.unknown[-1:], [(0, last_held)])
+        return spans.union([*self.gaps, *self.outside, *since_the_last_record])
+
+    def lacks_removed_jobs(self, day: date) -> bool:
+        return _seconds_on(day, self.completed_only) > 0
+
     def gap_seconds(self, day: date) -> float:
         return _seconds_on(day, [*self.gaps, *self.unread])
 

@@ -10,7 +10,6 @@ from corehours.errors import CorehoursError
 from corehours.gracc.documents import Gracc
 from corehours.lake import verdict_store
 from corehours.lake.layout import writing_to
-from corehours.periods import Period
 from corehours.reconciliation import judge, measures
 from corehours.reconciliation.diagnosis import diagnose
 from corehours.reconciliation.pulling import Pull
@@ -73,11 +72,13 @@ class Comparison(Workspace):
             for likeness in ("all", "end", "start", "id"):
                 if (own and likeness == "all") or own in self.column("open_documents"):
                     self.run("pair", own=own, likeness=likeness)
-        pending_since = now - timedelta(hours=self.settings.gracc.lag_hours)
+        pending_since = periods.to_ms(now - timedelta(hours=self.settings.gracc.lag_hours))
+        with self.lake.reading():
+            self.run("recent_records", pending_since=pending_since, now=periods.to_ms(now))
         self._mark_blind_spots()
         self.run(
             "causes",
-            pending_since=periods.to_ms(pending_since),
+            pending_since=pending_since,
             may_have_local_users=self.may_have_local_users,
             line_ends_earlier_ms=1000 * self.source.clock_tolerance_seconds * bool(self.source.via),
         )
@@ -91,20 +92,12 @@ class Comparison(Workspace):
         start, end = self.period.milliseconds
         # A period's ingest lands all that GRACC dates in it, but not a job's other runs or its ad.
         skipped = known.unread if self.source.via else []
-        last_held = max((until for _, until in known.unread), default=0)
-        since_the_last_record = spans.subtract(known.unknown[-1:], [(0, last_held)])
         self.run(
             "blind_spots",
             narrow=spans.within(known.unknown, (start - periods.DAY_MS, end + periods.DAY_MS)),
-            wide=spans.union(
-                [*known.gaps, *known.outside, *since_the_last_record, *unreadable, *skipped]
-            ),
+            wide=spans.union([*known.more_than_pauses, *unreadable, *skipped]),
             skipped=skipped,
-            days_without_removed_jobs=[
-                day
-                for day in self.period.days
-                if spans.within(known.completed_only, Period(day, day).milliseconds)
-            ],
+            days_without_removed_jobs=[*filter(known.lacks_removed_jobs, self.period.days)],
         )
 
     def validate(self, location: str, now: datetime) -> list[Verdict]:

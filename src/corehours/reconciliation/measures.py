@@ -60,6 +60,7 @@ def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
         age = now - Period(day, day).end
         measures = {sign: counted.get((day, sign), 0) for sign in _COUNTED} | {
             "hours_left": max(-age.total_seconds() / 3600, 0),
+            "lacks_removed_jobs": int(work.coverage.lacks_removed_jobs(day)),
             "gap_seconds": work.coverage.gap_seconds(day),
             "outside_seconds": work.coverage.outside_seconds(day) if age >= timedelta() else 0,
         }

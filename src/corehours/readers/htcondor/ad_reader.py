@@ -62,14 +62,10 @@ class AdReader(Reader):
         columns = job_columns(values, ads.problems, attributes)
         # A job that may stay in the queue is written an unknown time after its last change.
         may_stay = mask(pc.not_equal(pc.ascii_lower(values.written("LeaveJobInQueue")), "false"))
-        left = np.where(may_stay, np.nan, columns["left_queue_time"])
-        parsed = ads.problems.sort_out(
-            columns,
-            chunk,
-            (ads.starts, ads.ends),
-            ads.redact,
-            first_known(ads.writing_times(), left),
-        )
+        written, left = ads.writing_times(), columns["left_queue_time"]
+        columns["left_queue_time"] = np.where(may_stay & (written > left), written, left)
+        written = first_known(written, np.where(may_stay, np.nan, left))
+        parsed = ads.problems.sort_out(columns, chunk, (ads.starts, ads.ends), ads.redact, written)
         parsed.file_starts = [chunk.offset + at for at in ads.starts[ads.opening_files()].tolist()]
         return parsed
 
