@@ -55,8 +55,8 @@ def gridengine(bench):
             bench.lake / f"jobs/source=gridengine/day={FIRST_DAY + timedelta(500)}",
             ignore_errors=True,
         )
-        shutil.rmtree(bench.lake / "state/files")
-        shutil.rmtree(bench.lake / "state/paths")
+        for folder in ("state/files", "state/paths", "spare/state/files", "spare/state/paths"):
+            shutil.rmtree(bench.lake / folder)
 
     into_full = bench.ours("ingest", day, before=forget_the_day, runs=3)
     row("Add one day to that lake", into_full, "into an empty lake", bench.ingest(day, runs=3))

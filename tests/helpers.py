@@ -145,9 +145,10 @@ class Ran:
 
 
 def cli(*arguments):
-    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+    out = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="", write_through=True)
+    with redirect_stdout(out), redirect_stderr(io.StringIO()) as err:
         status = run([str(argument) for argument in arguments])
-    return Ran(status, out.getvalue(), err.getvalue())
+    return Ran(status, out.buffer.getvalue().decode(), err.getvalue())
 
 
 def cli_json(*arguments):

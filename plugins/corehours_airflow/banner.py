@@ -30,12 +30,12 @@ class _LiveAlerts(list[Any]):
 def _banners() -> list[Any]:
     from airflow.api_fastapi.common.types import UIAlert
 
-    from corehours import config
+    from corehours.lake import site
     from corehours.lake.layout import NoLakeError
     from corehours.operations.alerts import alerts
 
     try:
-        found = alerts(config.load())
+        found = alerts(site.load())
     except NoLakeError:
         return []
     except Exception:

@@ -19,11 +19,11 @@ class VerdictNotifier(BaseNotifier):
     """It has no templated field, so no job's text is ever rendered as a template."""
 
     def notify(self, context: Context) -> None:
-        from corehours import config
+        from corehours.lake import site
         from corehours.lake.layout import Lake
         from corehours.operations.announcements import announce
 
-        settings = config.load()
+        settings = site.load()
         lake, wanted = Lake(settings.lake), settings.alerts
         for channel, is_on, send in (
             ("email", wanted.email, _email),

@@ -12,7 +12,7 @@ from fastapi.responses import HTMLResponse
 
 from corehours import config, periods
 from corehours.errors import CorehoursError
-from corehours.lake import verdict_store
+from corehours.lake import site, verdict_store
 from corehours.lake.layout import Lake
 from corehours.operations.alerts import alerts, known_sources
 from corehours.periods import DAY, Period
@@ -46,7 +46,7 @@ def _respond(render: Callable[[], str]) -> HTMLResponse:
 @app.get("/")
 def calendar(until: date | None = None) -> HTMLResponse:
     def render() -> str:
-        settings = config.load()
+        settings = site.load()
         lake = Lake(settings.lake)
         names = known_sources(settings, lake)
         verdicts = {name: verdict_store.read_verdicts(lake, name) for name in names}
@@ -63,7 +63,7 @@ def calendar(until: date | None = None) -> HTMLResponse:
 @app.get("/{source}/{day}")
 def one_day(source: str, day: date) -> HTMLResponse:
     def render() -> str:
-        lake = Lake(config.load().lake)
+        lake = Lake(site.load().lake)
         if not (verdict := verdict_store.read_verdict(lake, config.check_source_name(source), day)):
             raise CorehoursError(
                 f"{source} has not been checked for {day}. Trigger corehours_daily with that day."

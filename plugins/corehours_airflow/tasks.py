@@ -14,8 +14,8 @@ from airflow.sdk import (
     task_group,
 )
 
-from corehours import config
 from corehours.errors import CorehoursError, RetryableError
+from corehours.lake import site
 from corehours.periods import Period
 from corehours_airflow.notifier import VerdictNotifier
 
@@ -46,7 +46,7 @@ def label(source: str) -> None:
 def list_sources() -> list[str]:
     from corehours.operations import schedule
 
-    return schedule.source_names(config.load())
+    return schedule.source_names(site.load())
 
 
 def check_each_source(
@@ -66,7 +66,7 @@ def check_each_source(
         from corehours.operations import schedule
 
         given, period = asked()
-        return bool(given) or schedule.is_settled(config.load(), period)
+        return bool(given) or schedule.is_settled(site.load(), period)
 
     @task(map_index_template=BY_SOURCE)
     def extract(source: str) -> Any:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import TYPE_CHECKING
 
-from corehours import config as configuration
 from corehours import periods
 from corehours.config import StrPath
+from corehours.lake import site
 
 if TYPE_CHECKING:
     import duckdb
@@ -38,9 +38,7 @@ def ingest(
     from corehours.ingestion import run
 
     period = periods.parse_period(day, week, first, last)
-    result = run.ingest(
-        configuration.load(config, lake), _listed(paths), source, period, again=again
-    )
+    result = run.ingest(site.load(config, lake), _listed(paths), source, period, again=again)
     if result.errors:
         raise result.errors[0]
     return result
@@ -67,7 +65,7 @@ def reconcile(
     from corehours.workflow import ingest_and_reconcile
 
     result = ingest_and_reconcile(
-        configuration.load(config, lake),
+        site.load(config, lake),
         _listed(paths),
         source,
         periods.parse_period(day, week, first, last, open_end=periods.yesterday()),
@@ -83,13 +81,16 @@ def reconcile(
 def connect(
     lake: StrPath | None = None, *, config: StrPath | None = None
 ) -> "duckdb.DuckDBPyConnection":
-    """DuckDB with the views `jobs`, `site_jobs`, `rejects`, `findings` and `verdicts`."""
-    from corehours.lake import query, views
+    """DuckDB with the views `jobs`, `site_jobs`, `rejects`, `findings`, `verdicts` and `events`.
+
+    Each query sees the lake as it then is, whatever is being ingested.
+    """
+    from corehours.lake import live_files, query
     from corehours.lake.layout import Lake
 
     database = query.open_database()
-    settings = configuration.load(config, lake)
-    views.define_all(database, Lake(settings.lake), settings.sources)
+    settings = site.load(config, lake)
+    live_files.define_all(database, Lake(settings.lake), settings.all_sources)
     return database
 
 

@@ -4,10 +4,9 @@ from pathlib import Path
 
 from corehours.config import Settings
 from corehours.lake import query
-from corehours.lake.layout import Lake
 from corehours.periods import Period
 from corehours.render import relations
-from corehours.reports.anonymizing import anonymized, key_of
+from corehours.reports.anonymizing import anonymized
 from corehours.reports.answering import chosen_jobs
 from corehours.scheduling import batsim
 from corehours.scheduling.workload import from_lake
@@ -21,11 +20,9 @@ def export_jobs(
     kind: str,
     file: Path,
     *,
-    anonymize: bool,
+    key: bytes | None,
 ) -> bool:
-    """Returns whether there was any job to write."""
-    lake = Lake(settings.lake)
-    key = key_of(lake) if anonymize else None
+    """Returns whether there was any job to write. With a `key`, names become pseudonyms."""
     with chosen_jobs(settings, source, period, zone) as database:
         database.execute("CREATE VIEW named AS SELECT * EXCLUDE (local_day) FROM period_records")
         database.execute(

@@ -49,6 +49,11 @@ class Period:
                 ) from None
         raise CorehoursError(f"{text!r} is not an ISO week. Write it like 2021W07.")
 
+    def widened(self, margin: timedelta) -> "Period":
+        return Period(
+            max(self.first - margin, EPOCH), min(self.last + margin, date(LAST_YEAR, 12, 31))
+        )
+
     @property
     def days(self) -> list[date]:
         return [self.first + n * DAY for n in range((self.last - self.first).days + 1)]

@@ -97,6 +97,7 @@ REJECTS = (
     Column("reason", "text", "Why the record could not be read"),
     Column("text", "text", "The record, without any job environment"),
     Column("end_time", "time", "When its job ended, if that much can be read"),
+    Column("core_hours", "number", "Its wall time x cores, likewise"),
     Column("near_time", "time", "When the nearest readable record in the file ended"),
     *_PROVENANCE,
 )
@@ -123,6 +124,16 @@ FINDINGS = (
     Column("probe", "text", "The document's `ProbeName`"),
     Column("gracc_index", "text", "The document's index"),
     Column("document_id", "text", "The document's `_id`"),
+)
+
+EVENTS = (
+    Column("at", "time", "When it happened"),
+    Column("user", "text", "Who ran the command"),
+    Column("event", "text", "`verdict`, `accepted` or `resent`"),
+    Column("status", "text", "The day's status then"),
+    Column("unexplained_core_hours", "number", "The day's drift then"),
+    Column("jobs", "integer", "The jobs that kept it from being ok, or that `resend` wrote"),
+    Column("note", "text", "The verdict's causes, the sign-off's reason, or `resend`'s folder"),
 )
 
 PROVENANCE = tuple(column.name for column in _PROVENANCE)

@@ -6,14 +6,17 @@ from datetime import date, datetime
 
 from corehours import periods
 from corehours.config import Settings
+from corehours.coverage.known import Coverage
 from corehours.errors import CorehoursError, unknown_name
 from corehours.ingestion.backlog import unread_bytes
 from corehours.ingestion.content import READ_ERRORS
 from corehours.ingestion.listing import can_be_reread
-from corehours.lake import query, verdict_store, views
+from corehours.lake import acceptance, manifest, query, survey, verdict_store, views
 from corehours.lake.coverage_store import read_coverage
+from corehours.lake.events import Event
 from corehours.lake.layout import Lake
-from corehours.lake.sources import read_state
+from corehours.lake.places import CHECKS, RECORDS, Place
+from corehours.lake.sources import chosen_names, read_state
 from corehours.operations.alerts import first_whole_day, known_sources, may_alert
 from corehours.spans import Span
 from corehours.verdicts import Status, Verdict
@@ -31,6 +34,8 @@ class DayStatus:
     accepted: bool
     alerts: bool
     """Whether it is open, and not a day that the history cannot cover in full."""
+    has_newer_records: bool
+    """Whether its records have changed since it was checked."""
 
 
 @dataclass
@@ -40,13 +45,18 @@ class Interval:
 
 
 @dataclass
+class Gap(Interval):
+    accepted: bool
+
+
+@dataclass
 class SourceStatus:
     source: str
     scheduler: str | None
     jobs: int
     first_record: datetime | None
     newest_record: datetime | None
-    gaps: list[Interval]
+    gaps: list[Gap]
     not_ingested: list[Interval]
     """Time that a file holds, of which only some weeks were ingested."""
     unread_bytes: int | None
@@ -54,6 +64,9 @@ class SourceStatus:
     rejects: int
     verdicts: list[DayStatus]
     """The last few, and every earlier one that is not ok."""
+    retired: bool
+    damage: list[str]
+    """The files that are missing or damaged. The figures above leave them out."""
 
     def open_days(self, status: Status) -> list[DayStatus]:
         return [day for day in self.verdicts if day.alerts and day.status == status]
@@ -71,8 +84,9 @@ def source_statuses(settings: Settings, only: str | None = None) -> list[SourceS
 def _status(database: query.Connection, lake: Lake, settings: Settings, name: str) -> SourceStatus:
     state, coverage = read_state(lake, name), read_coverage(lake, name)
     with lake.reading():
-        views.define_jobs(database, lake, name)
-        views.define_rejects(database, lake, name)
+        damage = [each for table in CHECKS for each in survey.survey(lake, table, [name]).damage]
+        for table in RECORDS:
+            damage += views.define_undamaged(database, lake, table, [name])
         [totals] = query.rows(query.run(database, "lake/source_totals", now=periods.now()))
     began = first_whole_day(lake, name)
     # An empty day from before the history is only a mistyped period.
@@ -85,19 +99,39 @@ def _status(database: query.Connection, lake: Lake, settings: Settings, name: st
     return SourceStatus(
         source=name,
         scheduler=state.kind.removesuffix("-table") or None,
-        gaps=list(map(_interval, coverage.gaps)),
+        gaps=[_gap(lake, name, coverage, span) for span in coverage.gaps],
         not_ingested=list(map(_interval, coverage.unread)),
         unread_bytes=_unread_bytes(lake, settings.source(name).path or state.roots),
         verdicts=[
-            _day_status(verdict, began)
+            _day_status(lake, verdict, began)
             for verdict in verdicts
             if verdict.day in recent or verdict.status != "ok"
         ],
+        retired=state.is_retired,
+        damage=list(map(str, damage)),
         **totals,
     )
 
 
-def _day_status(verdict: Verdict, began: date) -> DayStatus:
+def _gap(lake: Lake, source: str, coverage: Coverage, span: Span) -> Gap:
+    start, end = map(periods.from_ms, span)
+    days = periods.Period(start.date(), periods.from_ms(span[1] - 1).date()).days
+    signed = (
+        acceptance.accepted_gap_seconds(lake, source, d) >= coverage.gap_seconds(d) for d in days
+    )
+    return Gap(start, end, all(signed))
+
+
+def stories(settings: Settings, only: str | None, day: date) -> dict[str, list[Event]]:
+    """What has happened to a day, for each source that has anything to tell."""
+    lake = Lake(settings.lake)
+    told = {name: verdict_store.story(lake, name, day) for name in chosen_names(lake, only)}
+    return {name: story for name, story in told.items() if story}
+
+
+def _day_status(lake: Lake, verdict: Verdict, began: date) -> DayStatus:
+    place = Place("jobs", verdict.source, verdict.day)
+    seal = manifest.cached(lake, verdict.source, "jobs").seal_of(place)
     return DayStatus(
         verdict.day,
         verdict.status,
@@ -106,6 +140,7 @@ def _day_status(verdict: Verdict, began: date) -> DayStatus:
         verdict.leading_cause,
         accepted=bool(verdict.accepted),
         alerts=verdict.is_open and may_alert(verdict, began),
+        has_newer_records=bool(seal and seal.version > periods.to_ms(verdict.checked_at)),
     )
 
 

@@ -97,12 +97,15 @@ class Verdict:
     checked_against: str
     checked_at: datetime
     is_trial: bool = False
-    """Whether the config names another GRACC. Such a verdict raises no alert."""
+    """Whether the config names another GRACC, or other probes. Such a verdict raises no alert."""
     summary_core_hours: float | None = None
     """What GRACC's summary index credits; None if there is none to ask."""
     uncovered_seconds: float = 0
     """How much of the day lies in a gap, or outside the history."""
+    rejected_records: int = 0
     compared: Literal["jobs", "totals"] = "jobs"
+    probes_were_typed: bool = False
+    """Whether its probes came from --probe, and not from the config or from GRACC itself."""
     diagnosis: list[str] = field(default_factory=list)
     accepted: Acceptance | None = None
 
@@ -154,6 +157,11 @@ class Verdict:
             if CAUSES[name].counts_as == self.status
         }
         return max(weights, key=weights.__getitem__, default=None)
+
+
+def resend_command(first: date, last: date) -> str:
+    period = first if first == last else f"--from {first} --to {last}"
+    return f"`corehours resend {period} --out DIR`"
 
 
 def worst(statuses: Iterable[Status]) -> Status:

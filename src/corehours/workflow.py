@@ -1,13 +1,15 @@
 """What `reconcile` does from the command line and from Python: ingest, choose sources, check."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from corehours import periods
 from corehours.config import Settings, StrPath
 from corehours.errors import CorehoursError, unknown_name
-from corehours.lake.layout import Lake
+from corehours.lake.layout import Lake, NoLakeError
 from corehours.lake.sources import read_state
+from corehours.lake.writing import is_writable, scratch_lake
 from corehours.periods import Period
 from corehours.reconciliation import judge
 
@@ -37,12 +39,24 @@ def ingest_and_reconcile(
     location = settings.gracc_to_use(gracc)
     ingest = _going_on_past_rejects(ingest or ingestion.ingest)
     result = reconciliation.Reconciliation()
+    if paths and not is_writable(settings):
+        with scratch_lake(settings) as scratch:
+            return ingest_and_reconcile(
+                scratch, paths, source, period, gracc=gracc, probes=probes, ingest=ingest,
+                totals_first=totals_first,
+            )  # fmt: skip
+    # Without the config this may be another machine, which has the lake but not the history.
+    updates = bool(settings.file) and is_writable(settings)
     if paths:
         landed = ingest(settings, paths, source)
         result.errors, result.warnings = landed.errors, landed.warnings
         names = [] if landed.errors else sorted(landed.sources)
         for via in {settings.source(name).via for name in names} - {"", *names}:
-            if settings.readable_with(via) and (errors := ingest(settings, [], via).errors):
+            if (
+                updates
+                and settings.readable_with(via)
+                and (errors := ingest(settings, [], via).errors)
+            ):
                 raise errors[0]
         if not names and not landed.errors:
             raise CorehoursError(
@@ -53,7 +67,11 @@ def ingest_and_reconcile(
         needed = settings.readable_with(source) if source else settings.sources
         failed = set()
         for name in needed:
-            if settings.source(name).is_readable:
+            if (
+                updates
+                and settings.source(name).is_readable
+                and (source or not _is_retired(settings, name))
+            ):
                 landed = ingest(settings, [], name)
                 result.errors += landed.errors
                 result.warnings += landed.warnings
@@ -71,6 +89,12 @@ def ingest_and_reconcile(
     return result
 
 
+def _is_retired(settings: Settings, source: str) -> bool:
+    with suppress(NoLakeError):
+        return read_state(Lake(settings.lake), source).is_retired
+    return False
+
+
 def _going_on_past_rejects(ingest: Ingest) -> Ingest:
     return lambda *arguments: ingest(*arguments).with_rejects_as_warnings()
 
@@ -85,5 +109,8 @@ def chosen_sources(settings: Settings, source: str | None) -> list[str]:
         raise unknown_name("source", source, names)
     if not names:
         raise CorehoursError(f"The lake at {lake.root} is empty. Give a PATH to ingest.")
+    names = [name for name in names if not read_state(lake, name).is_retired]
+    if not (names or source):
+        raise CorehoursError("Every source is retired. To check one all the same, give --source.")
     checkable = [name for name in names if read_state(lake, name).kind != "htcondor-table"]
     return [source] if source else checkable or names

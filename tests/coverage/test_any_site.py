@@ -152,10 +152,10 @@ class Site(RuleBasedStateMachine):
         publish, calls = Lake.publish, iter(range(10**6))
         last = days and MONDAY + timedelta(self.now // DAY - days[0])
 
-        def publish_or_crash(*arguments):
+        def publish_or_crash(*arguments, **options):
             if crash_at is not None and next(calls) >= crash_at:
                 raise CrashError
-            publish(*arguments)
+            publish(*arguments, **options)
 
         period = {"first": last - timedelta(days[1]), "last": last} if days else {}
         with (

@@ -89,10 +89,10 @@ class Site(RuleBasedStateMachine):
     def ingest(self, week, crash_at):
         publish, calls = Lake.publish, iter(range(10**6))
 
-        def publish_or_crash(*arguments):
+        def publish_or_crash(*arguments, **options):
             if crash_at % 2 and next(calls) >= crash_at // 2:
                 raise CrashError
-            publish(*arguments)
+            publish(*arguments, **options)
 
         with patch.object(Lake, "publish", publish_or_crash):
             try:

@@ -230,7 +230,8 @@ def test_the_store_is_bounded_and_its_damage_is_named(monkeypatch):
     days = daily()
     ingest("reporting.0", days[0] + days[1])
     assert select(lake="lake", table="state") == [(2,)]
-    STORE.write_text("not Parquet")
+    for copy in (STORE, "lake/spare/state/increments.parquet"):
+        Path(copy).write_text("not Parquet")
     Path("reporting").write_text(days[2])
     ran = cli("ingest", "reporting", "--source", "cell")
     assert (ran.status, "increments.parquet is damaged" in ran.err) == (2, True)

@@ -1,12 +1,10 @@
 """A file belongs to one source."""
 
-import os
 from pathlib import Path
 
 import pytest
 
 import corehours
-from corehours.lake import moves
 from tests.helpers import GRIDENGINE, HTCONDOR, append, both_schedulers, cli, cli_json, job, select
 
 
@@ -49,17 +47,6 @@ def test_rows_follow_a_copy_that_is_given_a_name():
     assert by_source() == {"pool": 2}
     corehours.ingest(HTCONDOR.write([job(1), job(2), job(3)]))
     assert by_source() == {"pool": 3}
-
-
-def test_a_move_that_was_interrupted_is_finished(monkeypatch):
-    corehours.ingest(HTCONDOR.write(HTCONDOR.jobs(per_day=5), "spool/history"))
-    configure(pool="spool")
-    with monkeypatch.context() as patch:
-        patch.setattr(moves, "land", lambda *_: os.close(-1))
-        assert cli("ingest").status == 2
-    assert sum(by_source().values()) < 15
-    corehours.ingest()
-    assert by_source() == {"pool": 15}
 
 
 def test_a_file_cannot_count_under_two_names():

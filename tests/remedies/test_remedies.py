@@ -5,7 +5,6 @@ import stat
 from pathlib import Path
 
 import classad2
-import pyarrow as pa
 import pytest
 import time_machine
 from prometheus_client.parser import text_string_to_metric_families
@@ -83,21 +82,22 @@ def test_kept_ads_are_private_have_no_environment_and_expire():
     Path("history").write_text(
         "".join(
             htcondor.with_banner(j, 'Env = "hunter2"\n' + htcondor.ad(j, more=more))
-            for j in (job(1, end=-40 * DAY), job(2))
+            for j in (job(1, end=-130 * DAY), job(2))
         )
     )
     with days_after_monday(2):
         corehours.ingest("history")
     [file] = Path("lake/ads").iterdir()
-    assert [stat.S_IMODE(path.stat().st_mode) for path in (file.parent, file)] == [0o700, 0o600]
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (file.parent, file)] == [0o750, 0o640]
     append(file, file.read_bytes()[:30])  # As if a writer had been killed.
-    ad_store.keep(Lake("lake"), "long", MONDAY, MONDAY, pa.py_buffer(b"later"))
+    ad_store.keep(Lake("lake"), MONDAY, ad_store.Frame.of("long", MONDAY.toordinal(), b"later"))
     [(_, kept), (_, later)] = ad_store.batches(Lake("lake"), {MONDAY})
     assert (re.findall(rb"hunter2|OMP_NUM|--env=kept|ClusterId = 1", kept), later) == (
         [b"--env=kept"],
         b"later",
     )
-    with days_after_monday(32):
+    append("history", HTCONDOR.text([job(3, end=121 * DAY)]))
+    with days_after_monday(122):
         corehours.ingest("history")
     assert not file.exists()
 
@@ -134,7 +134,7 @@ def test_resend_checks_again_and_names_what_it_cannot_send():
 
     def job_5_after(days):
         with days_after_monday(days):
-            return cli_json("resend", "2026W10", "--out", "later")[-1]["outcome"]
+            return cli_json("resend", "2026W10", "--out", "later", "--again")[-1]["outcome"]
 
     shutil.rmtree("lake/ads")
     Path("history").rename("history.20260303T000000")

@@ -10,6 +10,11 @@ CREATE MACRO is_blind(first_ms, last_ms) AS
 CREATE MACRO is_widely_blind(first_ms, last_ms) AS
     EXISTS (FROM blind_spots WHERE is_wide AND first_ms < blind_until AND last_ms >= blind_from);
 
+-- Unknown time that passes for a pause, though a file could lie in it.
+CREATE TABLE long_pauses AS SELECT unnest($long_pauses::BIGINT[][]) AS span;
+
+CREATE MACRO meets_long_pause(first_ms, last_ms) AS EXISTS (FROM long_pauses WHERE first_ms < span[2] AND last_ms >= span[1]);
+
 -- Time that a file holds, but that was left out by an ingest of some other period.
 CREATE TABLE skipped AS SELECT unnest($skipped::BIGINT[][]) AS span;
 

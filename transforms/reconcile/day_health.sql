@@ -20,9 +20,13 @@ FROM (
 )
 UNPIVOT (records FOR sign IN (COLUMNS(* EXCLUDE day)))
 UNION ALL
-SELECT day::DATE, 'rejected_records', sum(records)
+SELECT day, sign, amount
 FROM (
-    SELECT unnest(generate_series(greatest(first_day, $first_day), least(last_day, $last_day), INTERVAL 1 DAY)) AS day, records
-    FROM unreadable
+    SELECT day::DATE AS day, sum(records)::DOUBLE AS rejected_records, sum(core_hours) AS rejected_core_hours
+    FROM (
+        SELECT unnest(generate_series(greatest(first_day, $first_day), least(last_day, $last_day), INTERVAL 1 DAY)) AS day, *
+        FROM unreadable
+    )
+    GROUP BY ALL
 )
-GROUP BY ALL;
+UNPIVOT (amount FOR sign IN (rejected_records, rejected_core_hours));

@@ -35,15 +35,23 @@ WITH
         FROM raw_names
         GROUP BY ALL
     ),
-    gains AS (
-        SELECT day, probe, name, summed.hours - coalesce(raw.hours, 0) AS gain
-        FROM (SELECT day, probe, vo_name(vo) AS name, sum(core_hours) AS hours FROM summary GROUP BY ALL) AS summed
-        LEFT JOIN raw USING (day, probe, name)
-    )
-SELECT day, probe, raw.name AS wrong_name, gains.name AS right_name
-FROM raw
-JOIN gains USING (day, probe)
-WHERE gain > 0 AND gain >= 0.5 * raw.hours AND gains.name <> raw.name;
+    changes AS (
+        SELECT day, probe, name, coalesce(raw.hours, 0) AS hours, coalesce(summed.hours, 0) - coalesce(raw.hours, 0) AS gain
+        FROM (
+            SELECT day, probe, coalesce(vo_name(vo), '') AS name, sum(core_hours) AS hours FROM summary GROUP BY ALL
+        ) AS summed
+        FULL JOIN raw USING (day, probe, name)
+    ),
+    judged AS (SELECT *, sum(greatest(-gain, 0)) OVER (PARTITION BY day, probe) AS all_given_up FROM changes)
+SELECT day, probe, wrong.name AS wrong_name, gainer.name AS right_name
+FROM judged AS wrong
+JOIN judged AS gainer USING (day, probe)
+WHERE gainer.gain > 0 AND gainer.name <> wrong.name AND wrong.hours > 0 AND if(
+    -wrong.gain >= 0.5 * wrong.hours,
+    gainer.gain >= 0.5 * wrong.hours,
+    -- The old name's row has stayed, so the gain must be one that no other name's loss explains.
+    gainer.gain - gainer.all_given_up >= 0.999 * wrong.hours
+);
 
 CREATE VIEW summary_names AS
 SELECT day, probe, bool_or(is_unknown_vo(vo)) AS has_unknown_vo FROM summary GROUP BY day, probe;

@@ -51,7 +51,10 @@ CREATE MACRO probes_are_given() AS EXISTS (FROM usual_probes WHERE is_given);
 CREATE TABLE credited_owners (day DATE, owner VARCHAR);
 
 -- When each record that could not be read may have been written, and the days that it counts on.
-CREATE TABLE unreadable (start_ms BIGINT, stop_ms BIGINT, first_day DATE, last_day DATE, records BIGINT);
+CREATE TABLE unreadable (start_ms BIGINT, stop_ms BIGINT, first_day DATE, last_day DATE, records BIGINT, core_hours DOUBLE);
+
+-- The files that the views leave out.
+CREATE TABLE damage (day DATE, file VARCHAR, problem VARCHAR);
 
 CREATE TABLE pairs (local_row BIGINT, document_row BIGINT);
 

@@ -16,7 +16,9 @@ FROM (
         -- An entrypoint's probe holds back a job for which it finds no VO, in the ad or by its owner.
         coalesce(
             NOT routed AND vo IS NULL AND role = 'job' AND credited.owner IS NULL
-            AND behind.day IS NOT NULL,
+            AND behind.day IS NOT NULL
+            -- An access point's probe on the same schedd sends payloads, with a VO or not.
+            AND NOT (resource_type = 'Payload' AND EXISTS (FROM usual_probes WHERE probe NOT LIKE 'htcondor-ce:%')),
             false
         ) AS has_no_vo
     FROM local_rows AS j

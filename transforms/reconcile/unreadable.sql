@@ -4,7 +4,7 @@
 INSERT INTO unreadable
 WITH
     alike AS (
-        SELECT epoch_ms(end_time) AS own_ms, epoch_ms(near_time) AS near_ms, count(*) AS records
+        SELECT epoch_ms(end_time) AS own_ms, epoch_ms(near_time) AS near_ms, count(*) AS records, sum(core_hours) AS hours
         FROM rejects
         GROUP BY ALL
     ),
@@ -23,6 +23,7 @@ WITH
         WHERE day_of(near_ms) BETWEEN $since AND $until
     )
 -- A minute either way, since records are written not quite in the order of their ends.
-SELECT own_ms - 60000, own_ms + 60000, day_of(own_ms), day_of(own_ms), records FROM alike WHERE own_ms IS NOT NULL
+SELECT own_ms - 60000, own_ms + 60000, day_of(own_ms), day_of(own_ms), records, hours FROM alike WHERE own_ms IS NOT NULL
 UNION ALL
-SELECT last_ms - 60000, next_ms + 60000, day_of(last_ms), day_of(next_ms), if(own_ms IS NULL, records, 0) FROM placed;
+SELECT last_ms - 60000, next_ms + 60000, day_of(last_ms), day_of(next_ms), if(own_ms IS NULL, records, 0), if(own_ms IS NULL, hours, 0)
+FROM placed;

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from corehours.cli.options import Shared, complain, say, warn
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def progress_bar() -> Iterator["Progress"]:
+def progress_bar(label: str = "Reading", unit: str = "B") -> Iterator["Progress"]:
     from corehours.ingestion.progress import Progress
 
     if not sys.stderr.isatty():
@@ -23,7 +23,7 @@ def progress_bar() -> Iterator["Progress"]:
         return
     from tqdm import tqdm
 
-    with tqdm(desc="Reading", unit="B", unit_scale=True, leave=False, delay=0.5) as bar:
+    with tqdm(desc=label, unit=unit, unit_scale=unit == "B", leave=False, delay=0.5) as bar:
 
         def show(done: int, expected: int) -> None:
             bar.total = expected
@@ -43,7 +43,7 @@ def report_rejects(result: "IngestResult") -> None:
 
 
 def ingest_first(
-    settings: Settings, paths: Sequence[StrPath], source: str | None
+    settings: Settings, paths: Sequence[StrPath], source: str | None, *, tells: bool = True
 ) -> "IngestResult":
     """For commands that ingest on the way to their own result."""
     from corehours.ingestion import run
@@ -51,7 +51,7 @@ def ingest_first(
     with progress_bar() as progress:
         result = run.ingest(settings, paths, source, progress=progress)
     for report in result.sources.values():
-        if report.new_jobs:
+        if report.new_jobs and tells:
             say(f"Ingested {text.count(report.new_jobs, 'new record')} into {report.source}.")
     report_rejects(result)
     return result
@@ -64,12 +64,25 @@ def report_problems(warnings: Sequence[str], errors: Sequence[Exception]) -> Non
         complain(error)
 
 
-def ingest_paths(shared: Shared, paths: Sequence[str]) -> str | None:
-    """Returns the source to ask about: the one that was named, or else the one that the PATHs fed."""
+@contextmanager
+def looking_at(shared: Shared, paths: Sequence[str]) -> Iterator[tuple[Settings, str | None]]:
+    """Where to find the PATHs' jobs: a lake, and the source that was named or else that they fed.
+
+    History that is not a configured site's own goes into a lake that lasts only for this look.
+    """
+    settings = shared.settings
     if not paths:
-        return shared.source
-    result = ingest_first(shared.settings, paths, shared.source)
-    report_problems(result.warnings, result.errors[1:])
-    if result.errors:
-        raise result.errors[0]
-    return next(iter(result.sources)) if len(result.sources) == 1 else shared.source
+        yield settings, shared.source
+        return
+    from corehours.ingestion.run import absolute
+    from corehours.lake.writing import is_writable, scratch_lake
+
+    sources = settings.sources.values()
+    is_own = all(any(each.holds(absolute(path)) for each in sources) for path in paths)
+    lands = (is_own or not sources) and is_writable(settings)
+    with nullcontext(settings) if lands else scratch_lake(settings) as settings:
+        result = ingest_first(settings, paths, shared.source, tells=lands)
+        report_problems(result.warnings, result.errors[1:])
+        if result.errors:
+            raise result.errors[0]
+        yield settings, next(iter(result.sources)) if len(result.sources) == 1 else shared.source

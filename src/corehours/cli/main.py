@@ -19,19 +19,16 @@ from corehours.cli import (
     replay,
     reports,
     setup,
+    sources,
+    upkeep,
 )
-from corehours.cli.options import complain
+from corehours.cli.options import Group, complain
 from corehours.errors import CorehoursError
 
 COULD_NOT = 2
 
 
-class _InOrderOfUse(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
-
-
-@click.group(cls=_InOrderOfUse, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="corehours", prog_name="corehours")
 def program() -> None:
     """Check a site's HTCondor and Grid Engine history against GRACC, job by job.
@@ -58,6 +55,8 @@ for _command in (
     reports.report,
     query.sql,
     reports.export,
+    upkeep.lake,
+    sources.source,
     advise.advise,
     replay.replay,
     distance.distance,

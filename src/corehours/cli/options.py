@@ -3,6 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,8 @@ from typing import Any
 import click
 
 from corehours import config, periods
-from corehours.errors import nearest_name
+from corehours.errors import CorehoursError, nearest_name
+from corehours.lake import site
 from corehours.lake.layout import Lake
 from corehours.render import formats
 
@@ -67,7 +69,7 @@ class Shared:
 
     @cached_property
     def settings(self) -> config.Settings:
-        return config.load(self.config_option, self.lake_option)
+        return site.load(self.config_option, self.lake_option)
 
     @property
     def lake(self) -> Lake:
@@ -75,6 +77,30 @@ class Shared:
 
     def emit(self, columns: Sequence[str], rows: Iterable[formats.Row]) -> None:
         formats.write(sys.stdout, self.format, columns, rows)
+
+
+class Group(click.Group):
+    """Lists its commands in the order of their use."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
+
+
+def confirm(question: str, *, yes: bool) -> None:
+    """Before anything is removed. What would go has been shown."""
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise CorehoursError(
+            "Nothing was changed: there is no terminal to ask at. To go ahead, add --yes."
+        )
+    with suppress(click.Abort):
+        if click.confirm(question, err=True):
+            return
+    raise CorehoursError("Nothing was changed.")
 
 
 def shared_options(command: Command) -> Command:

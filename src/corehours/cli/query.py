@@ -4,13 +4,18 @@ import os
 import shutil
 import sys
 import tempfile
+from datetime import date
 from pathlib import Path
 
 import click
 
+from corehours import periods
+from corehours.cli.ingesting import report_problems
 from corehours.cli.options import Shared, say, shared_options
 from corehours.cli.outputs import refuse_input
 from corehours.errors import CorehoursError
+from corehours.lake import access
+from corehours.lake.damage import DamageError
 
 _TABLE_ROWS = 1000
 
@@ -19,7 +24,7 @@ _TABLE_ROWS = 1000
 @click.argument("statement", metavar="QUERY")
 @shared_options
 def sql(shared: Shared, statement: str) -> None:
-    """Query the views jobs, site_jobs, rejects, findings and verdicts.
+    """Query the views jobs, site_jobs, rejects, findings, verdicts and events.
 
     QUERY is DuckDB's SQL, a file that holds it, or - for standard input.
 
@@ -29,7 +34,7 @@ def sql(shared: Shared, statement: str) -> None:
     import duckdb
 
     from corehours.lake import query, views
-    from corehours.lake.sources import checked_name
+    from corehours.lake.sources import chosen_names
     from corehours.render import relations
 
     if statement == "-":
@@ -43,13 +48,9 @@ def sql(shared: Shared, statement: str) -> None:
     with tempfile.NamedTemporaryFile("w+", encoding="utf-8", newline="") as answer:
         try:
             with query.scratch_database() as database, lake.reading():
-                views.define_all(
-                    database,
-                    lake,
-                    shared.settings.sources,
-                    checked_name(lake, shared.source),
-                    mentioned_in=statement,
-                )
+                names = chosen_names(lake, shared.source)
+                configured = {} if shared.source else shared.settings.all_sources
+                views.define_all(database, lake, names, configured, statement)
                 if (result := database.sql(statement)) is None:
                     return
                 is_cut = relations.write(answer, shared.format, result, _TABLE_ROWS)
@@ -71,14 +72,20 @@ def sql(shared: Shared, statement: str) -> None:
     metavar="[FILE]",
     help="Metrics for node_exporter's textfile collector.",
 )
+@click.option("--day", metavar="DAY", help="Tell that day's story: found, resent, confirmed.")
 @shared_options
-def status(shared: Shared, prometheus: str | None) -> None:
+def status(shared: Shared, prometheus: str | None, day: str | None) -> None:
     """Show each source's coverage, gaps, backlog and recent verdicts."""
     from dataclasses import asdict
 
     from corehours.render import status as rendering
     from corehours.status import source_statuses
 
+    if day and prometheus:
+        raise CorehoursError("--prometheus is about all days. Leave out --day.")
+    if day:
+        _tell(shared, periods.parse_day(day))
+        return
     statuses = source_statuses(shared.settings, shared.source)
     if prometheus:
         from corehours.render.prometheus import render
@@ -96,3 +103,24 @@ def status(shared: Shared, prometheus: str | None) -> None:
     else:
         rows = [asdict(each) for each in statuses]
         shared.emit(list(rows[0]) if rows else ["source"], rows)
+    if not prometheus:
+        report_problems([*filter(None, [access.openness_warning(shared.lake.root)])], [])
+        if damage := [each for source in statuses for each in source.damage]:
+            raise DamageError.of(damage)
+
+
+def _tell(shared: Shared, day: date) -> None:
+    from dataclasses import asdict
+
+    from corehours import schema
+    from corehours.render.status import render_stories
+    from corehours.status import stories
+
+    told = stories(shared.settings, shared.source, day)
+    if shared.format != "table":
+        rows = ({"source": s, "day": day, **asdict(e)} for s, story in told.items() for e in story)
+        shared.emit(["source", "day", *(column.name for column in schema.EVENTS)], rows)
+    elif told:
+        click.echo(render_stories(day, told))
+    else:
+        say(f"{day} has not been checked. Run: corehours reconcile --day {day}")

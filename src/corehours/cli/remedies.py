@@ -1,6 +1,5 @@
 """`explain`, `resend` and `accept`."""
 
-import getpass
 import io
 from collections import Counter
 from collections.abc import Sequence, Set
@@ -22,6 +21,7 @@ from corehours.cli.options import (
     warn,
 )
 from corehours.errors import CorehoursError
+from corehours.lake.damage import DamageError
 from corehours.periods import Period
 from corehours.render import formats
 from corehours.render.text import count
@@ -76,6 +76,7 @@ def explain(shared: Shared, job: str, period: Period | None, gracc: str | None) 
     metavar="DIR",
     help="Where to write.",
 )
+@click.option("--again", is_flag=True, help="Also the jobs that were written in the last 3 days.")
 @probe_option
 @gracc_option
 @period_options(until_yesterday=True)
@@ -85,13 +86,14 @@ def resend(
     named: str | None,
     period: Period | None,
     folder: Path,
+    again: bool,
     probes: Sequence[str],
     gracc: str | None,
 ) -> int:
     """Write the missing jobs as files for the probe to send.
 
     Checks the period again first. Documents that are wrong or doubled go into ticket.csv, for OSG.
-    Nothing is sent from here.
+    Nothing is sent from here. Exits with 2 if a missing job could not be written.
     """
     from corehours.remedies import resend as resending
     from corehours.workflow import ingest_and_reconcile
@@ -101,7 +103,7 @@ def resend(
         shared.settings, [], shared.source, period, gracc=gracc, probes=probes, ingest=ingest_first
     )
     report_problems(result.warnings, result.errors)
-    outcomes = list(resending.write_missing(shared.lake, result.findings, folder))
+    outcomes = list(resending.write_missing(shared.lake, result.findings, folder, again=again))
     _show_outcomes(shared, outcomes, folder)
     if ticket := resending.ticket_rows(result.findings):
         formats.write(text := io.StringIO(), "csv", resending.TICKET_COLUMNS, ticket)
@@ -121,21 +123,30 @@ def resend(
         say(f"No job of {period} is missing or wrong, so there is nothing to send.")
     fresh = {each.file for each in outcomes} | ({"ticket.csv"} if ticket else set())
     _warn_of_stale_files(folder, fresh)
-    return 2 if result.errors or (unsure and not outcomes) else 0
+    is_short = any(each.outcome not in (resending.WRITTEN, resending.ALREADY) for each in outcomes)
+    if is_short and (damage := resending.damaged_ads(shared.lake, result.findings)):
+        raise DamageError.of(damage)
+    return 2 if result.errors or is_short or (unsure and not outcomes) else 0
 
 
 def _show_outcomes(shared: Shared, outcomes: Sequence["Outcome"], folder: Path) -> None:
-    from corehours.remedies.resend import Outcome
+    from corehours.remedies.resend import ALREADY, WRITTEN, Outcome
 
+    fresh = (each for each in outcomes if each.outcome != ALREADY)
     if shared.format != "table":
         shared.emit(Outcome._fields, (each._asdict() for each in outcomes))
-    elif notable := [each._asdict() for each in outcomes if each.outcome != "written" or each.note]:
+    elif notable := [each._asdict() for each in fresh if each.outcome != WRITTEN or each.note]:
         shared.emit([name for name in Outcome._fields if name != "file"], notable)
     tally = Counter(each.outcome for each in outcomes)
-    if written := tally.pop("written", 0):
+    if written := tally.pop(WRITTEN, 0):
         say(
             f"Wrote {count(written, 'job')} to {folder}/. Give the files to the probe's user, and "
             "move them into its PER_JOB_HISTORY_DIR."
+        )
+    if waiting := tally.pop(ALREADY, 0):
+        say(
+            f"Left out {count(waiting, 'job')} already written in the last 3 days, since sending one "
+            "twice can make a duplicate. If those files never reached the probe, add --again."
         )
     for reason, jobs in tally.items():
         say(f"Not written, {reason}: {count(jobs, 'job')}.")
@@ -156,32 +167,22 @@ def _warn_of_stale_files(folder: Path, fresh: Set[str | None]) -> None:
 @period_options(until_yesterday=True)
 @shared_options
 def accept(shared: Shared, named: str | None, period: Period | None, reason: str) -> None:
-    """Sign off a known drift or an incomplete day.
+    """Sign off a known drift, an incomplete day or a gap.
 
     Its alert clears and its record stays. Any new difference on that day reopens it.
     """
-    from corehours.lake import verdict_store
-    from corehours.lake.layout import open_for_writing, writing_to
-    from corehours.verdicts import Acceptance
+    from corehours.remedies import accept as accepting
     from corehours.workflow import chosen_sources
 
-    period, lake = _one_period(named, period), shared.lake
+    period = _one_period(named, period)
     if not reason.strip():
         raise CorehoursError("--reason is empty. Say why, or name the ticket.")
-    sign_off = Acceptance(reason.strip(), getpass.getuser(), periods.now())
-    with writing_to(shared.settings.lake):
-        lake = open_for_writing(lake.root)
-        accepted = [
-            verdict.as_dict()
-            for source in chosen_sources(shared.settings, shared.source)
-            for day in lake.days("verdicts", source, "json")
-            if day and period.first <= day <= period.last
-            if (verdict := verdict_store.accept(lake, source, day, sign_off))
-        ]
+    sources = chosen_sources(shared.settings, shared.source)
+    accepted = accepting.accept(shared.settings, sources, period, reason.strip())
     if not accepted:
         raise CorehoursError(
-            f"No drift or incomplete day is on record for {period}. "
+            f"No drift, incomplete day or gap is on record for {period}. "
             "Run `corehours reconcile` on it first."
         )
-    shared.emit(("source", "day", "status", "unexplained_core_hours"), accepted)
+    shared.emit(accepting.Accepted._fields, (each._asdict() for each in accepted))
     say(f"Accepted {count(len(accepted), 'day')}.")

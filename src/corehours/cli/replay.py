@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from corehours.cli.ingesting import ingest_paths
+from corehours.cli.ingesting import looking_at
 from corehours.cli.options import (
     AMOUNT,
     POLICY_NAMES,
@@ -57,7 +57,7 @@ def _workload(shared: Shared, paths: Sequence[str], period: Period | None) -> "W
 
     if len(paths) == 1 and os.path.isfile(paths[0]) and (jobs := _workload_file(paths[0], period)):
         return jobs
-    with chosen_jobs(shared.settings, ingest_paths(shared, paths), period) as database:
+    with looking_at(shared, paths) as seen, chosen_jobs(*seen, period) as database:
         database.execute("CREATE VIEW chosen AS FROM period_jobs")
         return workload.from_lake(database)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from corehours.cli.ingesting import ingest_paths
+from corehours.cli.ingesting import looking_at
 from corehours.cli.options import (
     Choice,
     Shared,
@@ -72,9 +72,11 @@ def report(
     wanted = catalogue.find(name)
     # In `--by owner week`, the second word arrives as a PATH.
     more = [path for path in paths if by and path in wanted.by and not Path(path).exists()]
-    source = ingest_paths(shared, [path for path in paths if path not in more])
     groups = [group.lower() for group in _listed([*by, *more])]
-    with answering.chosen_jobs(shared.settings, source, period, zone, _listed(exclude)) as database:
+    with (
+        looking_at(shared, [path for path in paths if path not in more]) as (settings, source),
+        answering.chosen_jobs(settings, source, period, zone, _listed(exclude)) as database,
+    ):
         for problem in answering.unmatched(database, _listed(exclude)):
             warn(problem)
         answer = answering.answer(database, wanted, groups, split=split)
@@ -146,15 +148,26 @@ def export(
     kind = kind or (ending if ending in _EXPORTS else "json" if shared.format == "json" else "csv")
     if kind == "parquet" and not out and sys.stdout.isatty():
         raise CorehoursError("Parquet is not for a terminal. Add --out FILE.")
-    source = ingest_paths(shared, paths)
     with (
+        looking_at(shared, paths) as (settings, source),
         writing(shared, out, paths) if out else nullcontext(),
         tempfile.NamedTemporaryFile() as draft,
     ):
-        has_jobs = export_jobs(
-            shared.settings, source, period, zone, kind, Path(draft.name), anonymize=anonymize
-        )
-        if not has_jobs:
+        key = _pseudonym_key(shared) if anonymize else None
+        if not export_jobs(settings, source, period, zone, kind, Path(draft.name), key=key):
             warn(f"No job to export. {_SEE_STATUS}")
         with open(draft.name, "rb") as written, click.open_file(out or "-", "wb") as target:
             shutil.copyfileobj(written, target)
+
+
+def _pseudonym_key(shared: Shared) -> bytes:
+    from corehours.lake.pseudonym_key import new_key
+    from corehours.reports.anonymizing import key_of
+
+    if key := key_of(shared.settings):
+        return key
+    warn(
+        "The lake has no key for pseudonyms that you may read, so these hold for this export alone. "
+        "For lasting ones, set COREHOURS_ANONYMIZE_KEY."
+    )
+    return new_key()

@@ -35,6 +35,7 @@ def demo(shared: Shared, folder: Path) -> int:
     into FOLDER (./corehours-demo), then ingests and reconciles them.
     """
     from corehours.demo.site import write_site
+    from corehours.lake import site
     from corehours.reconciliation import judge
     from corehours.render import reconciliation
     from corehours.workflow import ingest_and_reconcile
@@ -44,7 +45,7 @@ def demo(shared: Shared, folder: Path) -> int:
     period = write_site(folder, periods.yesterday())
     # Its own config and lake, whatever the environment says: made-up jobs must not join real ones.
     file = folder / "corehours.toml"
-    settings = config.load(file, shared.lake_option or folder / "lake")
+    settings = site.load(file, shared.lake_option or folder / "lake")
     result = ingest_and_reconcile(
         settings, [], None, period, gracc=settings.gracc.url, ingest=ingest_first
     )

@@ -10,6 +10,7 @@ from corehours.config.settings import (
     Source,
     StrPath,
     check_source_name,
+    lake_folder,
 )
 
 __all__ = [
@@ -22,5 +23,6 @@ __all__ = [
     "StrPath",
     "check_source_name",
     "config_file",
+    "lake_folder",
     "load",
 ]

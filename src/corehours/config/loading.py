@@ -18,6 +18,7 @@ from corehours.config.settings import (
     absolute_path,
     check_source_name,
     gracc_location,
+    lake_folder,
 )
 from corehours.errors import CorehoursError, unknown_name
 from corehours.schema import ENVIRONMENT_NAME
@@ -38,7 +39,7 @@ def load(config: StrPath | None = None, lake: StrPath | None = None) -> Settings
     ca_file = os.getenv("COREHOURS_GRACC_CA_FILE") or settings.gracc.ca_file
     return replace(
         settings,
-        lake=absolute_path(lake or os.getenv("COREHOURS_LAKE") or settings.lake),
+        lake=lake_folder(lake or os.getenv("COREHOURS_LAKE") or settings.lake),
         gracc=replace(settings.gracc, ca_file=ca_file),
     )
 
@@ -73,7 +74,7 @@ def _settings(document: dict[str, Any], file: Path) -> Settings:
             raise CorehoursError(f"`email` in [alerts] has {address!r}. Write it as name@domain.")
     return replace(
         settings,
-        lake=absolute_path(settings.lake, folder),
+        lake=lake_folder(settings.lake, folder),
         gracc=replace(
             gracc,
             url=gracc.url and gracc_location(gracc.url, folder),
@@ -83,6 +84,7 @@ def _settings(document: dict[str, Any], file: Path) -> Settings:
         alerts=alerts,
         sources=sources,
         file=file,
+        states_keep_ads_days="keep_ads_days" in document,
     )
 
 

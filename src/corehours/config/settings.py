@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from corehours.errors import CorehoursError
+from corehours.periods import PROBE_LIMIT
 
 PUBLIC_GRACC = "https://gracc.opensciencegrid.org/q"
 
@@ -85,12 +86,19 @@ class Alerts:
 @dataclass(frozen=True)
 class Settings:
     lake: str = "lake"
-    keep_ads_days: float = 30
+    keep_ads_days: float = PROBE_LIMIT.days
     gracc: Gracc = Gracc()
     checks: Checks = Checks()
     alerts: Alerts = Alerts()
     sources: Mapping[str, Source] = field(default_factory=dict)
     file: Path | None = None
+    states_keep_ads_days: bool = False
+    former_sources: Mapping[str, Source] = field(default_factory=dict)
+    """Those that the lake remembers from an earlier config. They are no longer read."""
+
+    @property
+    def all_sources(self) -> dict[str, Source]:
+        return {**self.former_sources, **self.sources}
 
     @property
     def configured_gracc(self) -> str:
@@ -106,18 +114,40 @@ class Settings:
         return [source.name for source in needed if source.is_readable]
 
     def source(self, name: str) -> Source:
-        return self.sources.get(name) or Source(name)
+        return self.all_sources.get(name) or Source(name)
 
 
 def gracc_location(given: StrPath, folder: Path = Path()) -> str:
     """One spelling for a URL or an export file."""
     text = os.fspath(given).strip()
-    if "@" in text.partition("://")[2]:
+    is_url = "://" in text
+    if is_url or not os.path.exists(absolute_path(text, folder)):
+        _refuse_secret(text.partition("://")[2] if is_url else text, is_url=is_url)
+    return text.rstrip("/") if is_url else absolute_path(text, folder)
+
+
+def _refuse_secret(address: str, *, is_url: bool) -> None:
+    """No message may repeat such an address."""
+    if re.search("@" if is_url else r"^[^/]*(?:@[^/]*[/:]|:.*@)", address):
         raise CorehoursError(
             "GRACC's address holds credentials, which would be stored and shown with it. Put them "
             "in COREHOURS_GRACC_USER and COREHOURS_GRACC_PASSWORD."
         )
-    return text.rstrip("/") if "://" in text else absolute_path(text, folder)
+    if re.search("[?#;]" if is_url else r"\?.*=", address):
+        raise CorehoursError(
+            "GRACC's address goes on after its path, with `?`, `#` or `;`, and that may be a secret. "
+            "Leave it out. Credentials go in COREHOURS_GRACC_USER and COREHOURS_GRACC_PASSWORD."
+        )
+
+
+def lake_folder(given: StrPath, folder: Path = Path()) -> str:
+    # Path() makes one slash of two.
+    if found := re.match(r"([A-Za-z][\w+.-]+):/", os.fspath(given).strip()):
+        raise CorehoursError(
+            f"The lake must be a folder, not an address ({found[1]}://...). Give one on a local or "
+            "shared disk; `corehours lake backup` makes a copy that you can upload."
+        )
+    return absolute_path(given, folder)
 
 
 def check_source_name(name: str) -> str:

@@ -57,7 +57,7 @@ class Coverage:
                 [*(h for h in holes if not pauses.is_ordinary(usual, *h)), *ledger.lost]
             ),
             unread=spans.subtract(ledger.held, ledger.accounted),
-            outside=_outside(known, usual, ledger.looked),
+            outside=_outside(known, usual, ledger),
             completed_only=spans.subtract(ledger.completed_only, ledger.covered),
         )
 
@@ -83,6 +83,9 @@ class Coverage:
 
     def lacks_removed_jobs(self, day: date) -> bool:
         return _seconds_on(day, self.completed_only) > 0
+
+    def has_gap(self, day: date) -> bool:
+        return _seconds_on(day, self.gaps) > 0
 
     def gap_seconds(self, day: date) -> float:
         return _seconds_on(day, [*self.gaps, *self.unread])
@@ -117,14 +120,15 @@ def _confirmed(ledger: Ledger) -> list[Span]:
     ]
 
 
-def _outside(known: list[Span], usual: pauses.Pauses, looked: int) -> list[Span]:
+def _outside(known: list[Span], usual: pauses.Pauses, ledger: Ledger) -> list[Span]:
     if not known:
         return [ALL_TIME]
     first, last = known[0][0], known[-1][1]
     midnight_before, midnight_after = first - first % DAY_MS, last + -last % DAY_MS
-    if pauses.is_ordinary(usual, midnight_before, first):
+    if first not in ledger.cut_at and pauses.is_ordinary(usual, midnight_before, first):
         first = midnight_before
     # A day that was not over at the last ingest may have gained records since.
-    if midnight_after <= looked and pauses.is_ordinary(usual, last, midnight_after):
+    is_over = midnight_after <= ledger.looked and last not in ledger.cut_at
+    if is_over and pauses.is_ordinary(usual, last, midnight_after):
         last = midnight_after
     return spans.subtract([ALL_TIME], [(first, last)])

@@ -1,7 +1,8 @@
 """What ingest writes down of the time that it has read, once the rows have landed."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from corehours import spans
 from corehours.coverage import pauses
@@ -35,6 +36,8 @@ class Ledger:
     """The file that was being read was gone, and later history had appeared."""
     unconfirmed: list[Span] = field(default_factory=list)
     """A silence between a file's first or last few records and the rest. Their dates may be wrong."""
+    cut_at: list[int] = field(default_factory=list)
+    """The first or last moment of a file beside which another lay unread."""
     pauses: Pauses = field(default_factory=dict)
     looked: int = 0
     """When the input with the newest records was last read to its end."""
@@ -53,7 +56,9 @@ class Ledger:
             last = max((end for _, end in (*self.covered, *self.completed_only)), default=now)
             self.quiet, self.looked = spans.within(self.quiet, (0, min(last, now))), 0
 
-    def add(self, extent: Extent, period: Span | None, looked: int | None) -> None:
+    def add(
+        self, extent: Extent, period: Span | None, looked: int | None, *, is_rotated: bool = False
+    ) -> None:
         """A file has landed, whole or for `period`. `looked` is None if it was left unfinished."""
         if not extent.spans:
             return
@@ -75,7 +80,7 @@ class Ledger:
             self.completed_only = spans.union([*self.completed_only, *landed])
         if extent.form == "extract" and looked:
             self.add_quiet(spans.within(self._rest_of_days(extent.spans, looked), limits))
-        self._turned_up(landed, is_log=extent.form == "log")
+        self._turned_up(landed, is_rotated=is_rotated and extent.form == "log")
         records = [*self.covered, *self.completed_only]
         if looked and all(end <= extent.last + 1 for _, end in records):
             self.looked = max(self.looked, looked)
@@ -87,10 +92,22 @@ class Ledger:
     def add_quiet(self, more: Iterable[Span]) -> None:
         self.quiet = spans.subtract([*self.quiet, *more], self.covered)
 
-    def withdraw(self, stretches: list[Span]) -> None:
+    def withdraw(self, stretches: Sequence[Span]) -> None:
         """The rows of this time have left the source."""
         for name in ("covered", "completed_only", "quiet"):
             setattr(self, name, spans.subtract(getattr(self, name), stretches))
+
+    def lose(self, stretches: Sequence[Span]) -> None:
+        """Rows of this time were read once, and are gone."""
+        if stretches:
+            self.withdraw(stretches)
+            self.lost = spans.union([*self.lost, *stretches])
+
+    def since(self, start: int) -> "Ledger":
+        """As if nothing earlier had been read."""
+        names = (*_SPAN_LISTS, "unconfirmed")
+        cut: Any = {name: spans.within(getattr(self, name), (start, ALL_TIME[1])) for name in names}
+        return replace(self, **cut)
 
     def _rest_of_days(self, stretches: Iterable[Span], looked: int) -> list[Span]:
         """An extract is usually made for whole days, so it runs on to a midnight that is near."""
@@ -100,15 +117,18 @@ class Ledger:
             rests.append((end, end + -end % DAY_MS))
         return [r for r in rests if r[1] <= looked and pauses.is_ordinary(self.pauses, *r)]
 
-    def _turned_up(self, landed: list[Span], *, is_log: bool) -> None:
-        """Once files from a lost time are found, what is left of it is judged like any pause."""
+    def _turned_up(self, landed: list[Span], *, is_rotated: bool) -> None:
+        """A loss ends when files from its time leave no more of it than a pause would."""
         stretches = [(start, end) for start, end in landed if end - start > 1]
-        # The log that went missing may turn out to end where reading stopped.
-        self.lost = [
-            (start, end)
-            for start, end in self.lost
-            if not spans.within(stretches, (start - is_log, end))
-        ]
+        still_lost: list[Span] = []
+        for start, end in self.lost:
+            # The log that went missing may turn out to end where reading stopped. A copy need not.
+            if spans.within(stretches, (start - is_rotated, end)):
+                rest = spans.subtract([(start, end)], self.accounted)
+                still_lost += [each for each in rest if not pauses.is_usual(self.pauses, *each)]
+            else:
+                still_lost.append((start, end))
+        self.lost = spans.union(still_lost)
 
     @classmethod
     def joined(cls, ledgers: Iterable["Ledger"]) -> "Ledger":
@@ -116,6 +136,7 @@ class Ledger:
         for ledger in ledgers:
             for name in _SPAN_LISTS:
                 setattr(whole, name, spans.union([*getattr(whole, name), *getattr(ledger, name)]))
+            whole.cut_at += ledger.cut_at
             whole.unconfirmed += ledger.unconfirmed
             whole.pauses = pauses.merged(whole.pauses, ledger.pauses)
             whole.looked = max(whole.looked, ledger.looked)

@@ -36,3 +36,8 @@ def longest_ordinary(pauses: Pauses, around: int) -> int:
 def is_ordinary(pauses: Pauses, start: int, end: int) -> bool:
     is_short = end - start <= _TIMES_THE_USUAL * SHORTEST_MS
     return is_short or end - start <= longest_ordinary(pauses, start)
+
+
+def is_usual(pauses: Pauses, start: int, end: int) -> bool:
+    """The stricter test, for time in which records are known to have gone missing."""
+    return end - start <= max(2 * (usual(pauses, start) or 0), _TIMES_THE_USUAL * SHORTEST_MS)

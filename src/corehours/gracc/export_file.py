@@ -14,6 +14,7 @@ from corehours.gracc.documents import Hit
 from corehours.gracc.replies import MalformedReplyError, read_reply, reason
 
 _LARGEST_SINGLE_VALUE = 512 * 2**20
+_LONG_LINE = 2**22
 
 
 class ExportFile:
@@ -93,17 +94,39 @@ class ExportFile:
             "_source": document,
         }
 
+    def _rest(self, text: io.TextIOWrapper, start: str, *, of_line: bool) -> str:
+        """A value that may be large. One past the limit is refused before any of it is parsed."""
+        parts, size = [start], len(start)
+        if not of_line and os.path.isfile(self._path):
+            self._refuse_past_limit(os.path.getsize(self._path))
+        while more := text.readline(_LONG_LINE) if of_line else text.read(_LONG_LINE):
+            parts.append(more)
+            self._refuse_past_limit(size := size + len(more))
+            if of_line and more.endswith("\n"):
+                break
+        return "".join(parts)
+
+    def _refuse_past_limit(self, size: int) -> None:
+        if size > _LARGEST_SINGLE_VALUE:
+            raise CorehoursError(
+                f"{self._path} is one JSON value of over {_LARGEST_SINGLE_VALUE >> 20} MiB. Export it "
+                "again, one document a line, which has no limit."
+            )
+
     def _values(self) -> Iterator[tuple[int, Any]]:
         # Arrow decompresses by the file's ending, but cannot read a pipe.
         raw = pa.input_stream(self._path) if os.path.isfile(self._path) else io.FileIO(self._path)
         with io.TextIOWrapper(io.BufferedReader(raw, 1 << 20), "utf-8-sig", "replace") as text:
-            for number, line in enumerate(
-                iter(lambda: text.readline(_LARGEST_SINGLE_VALUE), ""), 1
-            ):
+            for number, line in enumerate(iter(lambda: text.readline(_LONG_LINE), ""), 1):
+                is_cut = len(line) == _LONG_LINE and not line.endswith("\n")
                 if line.strip() in ("[", "{") or (
-                    line.lstrip().startswith("[{") and not line.rstrip().endswith("]")
+                    line.lstrip().startswith("[{")
+                    and not is_cut
+                    and not line.rstrip().endswith("]")
                 ):
-                    line += text.read(_LARGEST_SINGLE_VALUE)  # One value, laid out over many lines.
+                    line = self._rest(text, line, of_line=False)  # One value, over many lines.
+                elif is_cut:
+                    line = self._rest(text, line, of_line=True)
                 try:
                     if not line.isspace():
                         yield number, orjson.loads(line)

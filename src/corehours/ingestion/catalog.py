@@ -10,7 +10,9 @@ from typing import Any
 
 from corehours.coverage.extent import Extent
 from corehours.ingestion.content import Content
-from corehours.lake.layout import Lake, from_json
+from corehours.lake import manifest
+from corehours.lake.documents import from_json
+from corehours.lake.layout import Lake
 from corehours.readers.base import Reader
 from corehours.schema import PART_BITS
 
@@ -29,6 +31,8 @@ class KnownFile:
     source: str = ""
     checkpoint: int = 0
     """Every record before this offset has landed."""
+    commit: int = 0
+    """The commit of the source's manifest that says so."""
     extent: Extent = field(default_factory=Extent)
     """The time that those records cover."""
     ends_in_a_reject: bool = False
@@ -66,10 +70,18 @@ def _head_digest(content: Content, reader: Reader) -> str:
     return digest(content.head[: first.end()] if first else content.head)
 
 
+def _as_landed(lake: Lake, entry: Mapping[str, Any]) -> KnownFile:
+    """Without its checkpoint, if the rows that this stands for are not in the lake."""
+    known = KnownFile.of(entry)
+    if known.checkpoint and not manifest.has_commit(lake, known.source, known.commit):
+        known.checkpoint, known.extent = 0, Extent()
+    return known
+
+
 def find(lake: Lake, content: Content, reader: Reader) -> KnownFile | None:
     """The longest known file that this one starts with."""
-    entries = lake.read_json(lake.state_file("files", _head_digest(content, reader))) or {}
-    seen = sorted(map(KnownFile.of, entries.values()), key=lambda known: known.length)
+    entries = lake.read_json(lake.state_file("files", _head_digest(content, reader)))
+    seen = sorted((_as_landed(lake, e) for e in entries.values()), key=lambda known: known.length)
     matches = [known for known in seen if known.is_start_of(content)]
     return matches[-1] if matches else None
 
@@ -93,7 +105,7 @@ def identify(lake: Lake, content: Content, reader: Reader) -> KnownFile:
 def editing(lake: Lake, known: KnownFile) -> Iterator[KnownFile]:
     """The entry as it stands now, which another process may have moved on."""
     with lake.editing(lake.state_file("files", known.head)) as entries:
-        stored = KnownFile.of(entries.get(str(known.id), asdict(known)))
+        stored = _as_landed(lake, entries.get(str(known.id), asdict(known)))
         yield stored
         entries[str(known.id)] = asdict(stored)
 

@@ -6,8 +6,9 @@ Coverage comes first. After a crash between the two, the files are read again.
 from collections.abc import Sequence, Set
 from datetime import date
 
-from corehours.ingestion import catalog
+from corehours.ingestion import catalog, listing
 from corehours.ingestion.reading import Reading
+from corehours.lake import manifest
 from corehours.lake.coverage_store import editing_ledgers
 from corehours.lake.layout import Lake
 from corehours.periods import Period, runs_of
@@ -17,13 +18,14 @@ def cover(lake: Lake, readings: Sequence[Reading], period: Period | None, looked
     """`looked` is when the reading began."""
     # A source that is not there has given all its rows to a configured one.
     for source in {reading.source.name for reading in readings} & {*lake.source_names()}:
-        with editing_ledgers(lake, source) as ledgers:
+        with editing_ledgers(lake, source, commits=True) as ledgers:
             for reading in readings:
                 if reading.source.name == source and reading.extent.spans:
                     ledgers[reading.extent.schedd or ""].add(
                         reading.extent,
                         period.milliseconds if period else None,
                         looked if reading.finished else None,
+                        is_rotated=listing.is_rotation(reading.path),
                     )
 
 
@@ -38,6 +40,7 @@ def advance(lake: Lake, reading: Reading, period: Period | None) -> None:
     """After a read of one period, the checkpoint stays."""
     with catalog.editing(lake, reading.known) as stored:
         stored.source = reading.source.name
+        stored.commit = manifest.latest_commit(lake, stored.source)
         stored.ends_in_a_reject = reading.ends_in_a_reject
         if not period and reading.reached >= stored.checkpoint:
             stored.checkpoint, stored.extent = reading.reached, reading.extent

@@ -20,6 +20,8 @@ from corehours.readers.chunk import PADDING, Chunk, new_buffer
 CHUNK_BYTES = 16 * 2**20
 NEVER_FINISHED = f"{CUT_SHORT}: its file was rotated before the record was finished"
 _LONGEST_RECORD_END = 4096
+_MOST_RECORDS = 80_000
+_SAMPLE_BYTES = 1024
 
 
 @dataclass
@@ -69,7 +71,7 @@ def pieces(content: Content, reader: Reader, start: int, end: int | None = None)
         whole = size if at_end and end is not None else _last_end(view, size, reader.record_end)
         carried = bytes(view[whole:size])
         if whole:
-            yield Piece(start, start + whole, "whole", Chunk(buffer, whole, start))
+            yield from _thinned(Chunk(buffer, whole, start), reader.record_end)
             start += whole
         if len(carried) > LARGEST_RECORD:
             resume = _next_end(content, start + len(carried), carried, reader.record_end)
@@ -79,6 +81,24 @@ def pieces(content: Content, reader: Reader, start: int, end: int | None = None)
             if carried:
                 yield Piece(start, start + len(carried), "unclosed", Chunk.of(carried, start))
             return
+
+
+def _thinned(chunk: Chunk, record_end: re.Pattern[bytes]) -> Iterator[Piece]:
+    """Each reject costs far more memory than its bytes, so a chunk of tiny records is cut up."""
+    data, start = chunk.bytes.data, 0
+    samples = range(0, chunk.size, max(chunk.size // 64, _SAMPLE_BYTES))
+    seen = sum(
+        len(record_end.findall(data, at, min(at + _SAMPLE_BYTES, chunk.size))) for at in samples
+    )
+    parts = seen * chunk.size // (len(samples) * _SAMPLE_BYTES * _MOST_RECORDS)
+    if parts < 2:
+        yield Piece(chunk.offset, chunk.offset + chunk.size, "whole", chunk)
+        return
+    while start < chunk.size:
+        found = record_end.search(data, start + chunk.size // parts, chunk.size)
+        end, at = found.end() if found else chunk.size, chunk.offset + start
+        yield Piece(at, chunk.offset + end, "whole", Chunk.of(chunk.raw(start, end), at))
+        start = end
 
 
 def _last_end(buffer: memoryview, size: int, record_end: re.Pattern[bytes]) -> int:

@@ -15,8 +15,9 @@ import pyarrow.compute as pc
 
 from corehours import periods, tables
 from corehours.lake import increment_store
-from corehours.lake.commit import read_batches
+from corehours.lake.commit import rows_at
 from corehours.lake.layout import Lake
+from corehours.lake.places import Place
 from corehours.lake.sources import read_state
 from corehours.lake.stage import Stage
 from corehours.readers.gridengine.reader import AccountingReader
@@ -98,7 +99,7 @@ class ContinuedJobs:
         for run, end in found:
             days[periods.from_ms(end).date()].append(run)
         for day, runs in days.items():
-            for rows in read_batches(self._lake.day_file("jobs", source, day), tables.JOBS):
+            for rows in rows_at(self._lake, Place("jobs", source, day)):
                 named = rows.filter(pc.is_in(run_names(rows), pa.array(runs)))
                 yield named.filter(np.array([each in found for each in _endings(named)], bool))
 

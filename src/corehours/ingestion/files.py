@@ -13,7 +13,16 @@ from corehours import periods, spans
 from corehours.coverage.extent import Extent
 from corehours.coverage.timeline import Timeline
 from corehours.errors import CorehoursError
-from corehours.ingestion import catalog, checkpoints, leftovers, listing, per_job, rotations, weeks
+from corehours.ingestion import (
+    catalog,
+    checkpoints,
+    leftovers,
+    listing,
+    neighbours,
+    per_job,
+    rotations,
+    weeks,
+)
 from corehours.ingestion.chunks import CHUNK_BYTES, Piece, pieces
 from corehours.ingestion.content import Content, stamp
 from corehours.ingestion.following import follow
@@ -22,6 +31,7 @@ from corehours.ingestion.naming import Naming
 from corehours.ingestion.opening import described, naming_errors, open_history, shown, unreadable
 from corehours.ingestion.progress import Progress, Stopped
 from corehours.ingestion.reading import Reading
+from corehours.ingestion.refusal import refuse_if_hopeless
 from corehours.ingestion.report import IngestResult
 from corehours.ingestion.roots import Files, Root
 from corehours.lake.coverage_store import read_pauses
@@ -68,6 +78,7 @@ class PathIngest:
         self._stamps = dict(root.stamps)
         """Each file that has been read to its end, as it was then."""
         self._others: list[CorehoursError] = []
+        self._failed: set[str] = set()
         self._whole = True
         """Whether every file was read to its end."""
         self._pauses_of = cache(partial(read_pauses, run.lake))
@@ -97,7 +108,7 @@ class PathIngest:
                 yield from self._guarded(self._root.path, self._per_job_work(small))
                 if not self._has_rotated():
                     return
-                self._whole, self._others = True, []
+                self._whole, self._others, self._failed = True, [], set()
                 changed = self._list()
         except Stopped:
             pass
@@ -138,6 +149,7 @@ class PathIngest:
                 return
             self._whole = False
             is_rotated = not os.path.lexists(path) and self._has_rotated()
+            self._failed |= {path} if os.path.lexists(path) else set()
             if not is_rotated and str(error) not in map(str, errors):
                 errors.append(error)
 
@@ -168,6 +180,8 @@ class PathIngest:
                 for piece in run.progress.reading(content, self._pieces(content, reading, start)):
                     reached = reached if piece.state == "unclosed" else piece.end
                     piece.is_last_ever = is_finished
+                    share = reading.bytes_rejected / max(reading.bytes_read, 1)
+                    refuse_if_hopeless(content, reader, piece.start, reading.rejected, share)
                     yield reading, piece
             except Stopped:
                 stopped = True
@@ -246,6 +260,8 @@ class PathIngest:
         for reading in confirmed:
             if reading.known.head:
                 checkpoints.advance(run.lake, reading, run.period)
+        if self._can_be_reread and (confirmed or self._failed):
+            neighbours.note_unread(run.lake, root.path, self._files.keys(), self._failed)
         if not run.period and self._can_be_reread:
             self._remember([reading for reading in confirmed if reading.finished])
 

@@ -10,7 +10,7 @@ from corehours.ingestion.content import Content
 from corehours.ingestion.opening import naming_errors, open_history
 from corehours.ingestion.progress import Progress
 from corehours.ingestion.run import absolute
-from corehours.lake.layout import open_for_writing, writing_to
+from corehours.lake.writing import writing
 from corehours.readers.recognise import NotHistoryError
 from corehours.workers import thread_pool
 
@@ -21,8 +21,7 @@ def index(settings: Settings, paths: Sequence[StrPath], progress: Progress) -> l
     jobs: Counter[str] = Counter()
     ranges: dict[str, list[dict[str, Any]]] = {}
     skipped = []
-    with writing_to(settings.lake), thread_pool() as pool:
-        lake = open_for_writing(settings.lake)
+    with writing(settings) as lake, thread_pool() as pool:
         for path, strict in files.items():
             try:
                 with naming_errors(lake, path), Content(path) as content:

@@ -1,26 +1,24 @@
 """Parses pieces on all cores and stages their rows, source by source."""
 
-import math
 from collections.abc import Iterable
 from concurrent.futures import Executor
-from datetime import date, timedelta
 
 import pyarrow as pa
 
-from corehours import periods, tables
+from corehours import tables
+from corehours.ingestion import kept_ads
+from corehours.ingestion.admission import Admission
 from corehours.ingestion.chunks import Piece
 from corehours.ingestion.continued import ContinuedJobs
 from corehours.ingestion.reading import Reading
 from corehours.ingestion.report import IngestResult
 from corehours.ingestion.weeks import in_period
-from corehours.lake import ad_store
 from corehours.lake.layout import Lake
 from corehours.lake.sources import editing_state, read_state
 from corehours.lake.stage import Stage
 from corehours.periods import Period
 from corehours.readers.base import Parsed
 from corehours.readers.gridengine.reporting import WithIncrements
-from corehours.readers.htcondor import whole_ads
 from corehours.workers import ordered_map
 
 Work = tuple[Reading, Piece]
@@ -31,9 +29,10 @@ class Landing:
         self, lake: Lake, pool: Executor, result: IngestResult, keep_ads_days: float
     ) -> None:
         self._lake, self._pool, self._result = lake, pool, result
-        oldest = periods.now() - timedelta(days=keep_ads_days)
-        self._keep_ads_since = periods.to_ms(oldest) if keep_ads_days else math.inf
-        ad_store.forget_before(lake, oldest.date() if keep_ads_days else date.max)
+        self._keep_ads_since, self._admission = (
+            kept_ads.wanted_since(keep_ads_days),
+            Admission(lake),
+        )
         self._jobs: dict[str, Stage] = {}
         self._rejects: dict[str, Stage] = {}
         self._continued = ContinuedJobs(lake, pool)
@@ -51,22 +50,23 @@ class Landing:
             report.bytes_read += piece.end - piece.start
             report.records += jobs.num_rows + len(parsed.rejects)
             if isinstance(parsed, WithIncrements):
-                jobs = self._continued.hold(source, jobs, parsed.increments)
+                admitted = self._admission.jobs(source, jobs)
+                jobs = self._continued.hold(source, admitted, parsed.increments)
                 if self._continued.is_full:
                     self._land_continued()
-            self.add_jobs(source, jobs)
+            self.add(source, "jobs", jobs)
             if parsed.rejects:
                 report.rejects += len(parsed.rejects)
                 report.reject_reasons.update(reject.reason for reject in parsed.rejects)
-                if source not in self._rejects:
-                    self._rejects[source] = Stage.for_rejects(self._lake, self._pool, source)
-                self._rejects[source].add(reading.rejects(parsed))
+                self.add(source, "rejects", reading.rejects(parsed))
 
-    def add_jobs(self, source: str, jobs: pa.Table) -> None:
-        if source not in self._jobs:
+    def add(self, source: str, table: str, rows: pa.Table) -> None:
+        stages = self._jobs if table == "jobs" else self._rejects
+        if source not in stages:
             kind = read_state(self._lake, source).kind
-            self._jobs[source] = Stage.for_jobs(self._lake, self._pool, source, kind)
-        self._jobs[source].add(jobs)
+            stages[source] = Stage.of(self._lake, self._pool, table, source, kind)
+        admit = self._admission.jobs if table == "jobs" else self._admission.rejects
+        stages[source].add(admit(source, rows))
 
     def finish(self) -> None:
         """After this, all that was taken is on disk."""
@@ -85,14 +85,11 @@ class Landing:
 
     def _parse(self, work: Work) -> tuple[Reading, Piece, Parsed]:
         reading, piece = work
-        chunk, form = piece.chunk, whole_ads.form_of(reading.reader)
+        chunk = piece.chunk
         parsed = piece.parse(reading.reader, reading.source.attributes)
-        if chunk and form:
-            left = tables.floats(parsed.jobs["left_queue_time"])
-            if (recent := left >= self._keep_ads_since).any():
-                first, last = (
-                    periods.from_ms(t).date() for t in (left[recent].min(), left[recent].max())
-                )
-                ads = whole_ads.pack(reading.reader, chunk, parsed, recent)
-                ad_store.keep(self._lake, form, first, last, ads)
+        if chunk and reading.reader.kind == "htcondor":
+            recent = tables.floats(parsed.jobs["left_queue_time"]) >= self._keep_ads_since
+            if recent.any():
+                recent &= ~self._admission.refuses_ads(reading.source.name, parsed.jobs)
+                kept_ads.keep(self._lake, reading.reader, chunk, parsed, recent)
         return reading, piece, parsed

@@ -14,10 +14,12 @@ from corehours.ingestion.opening import shown
 from corehours.ingestion.reading import Reading
 from corehours.ingestion.report import IngestResult
 from corehours.ingestion.roots import Root
-from corehours.lake.commit import drop
+from corehours.lake.commit import drop, rows_at
 from corehours.lake.layout import Lake
 from corehours.lake.merge import at_places
 from corehours.schema import PART_BITS
+
+_WITHOUT_TEXT = tables.REJECTS.remove(tables.REJECTS.get_field_index("text"))
 
 
 def report_unread(
@@ -73,5 +75,6 @@ def forget_torn_end(lake: Lake, source: str, file: KnownFile) -> None:
 
 
 def _forget(lake: Lake, source: str, condition: pc.Expression) -> None:
-    file = lake.rejects_file(source)
-    drop(lake, file, tables.REJECTS, lambda rows: at_places(rows.filter(condition), rows))
+    for place in lake.places("rejects", source):
+        if any(rows.filter(condition).num_rows for rows in rows_at(lake, place, _WITHOUT_TEXT)):
+            drop(lake, place, lambda rows: at_places(rows.filter(condition), rows))

@@ -12,6 +12,7 @@ STDIN = "-"
 _PER_JOB = re.compile(r"history\.(?:\d+\.\d+(?:\.job\d+)?|.+#\d+\.\d+(?:#\d+)?)")
 _HISTORY = re.compile(rf"history{ROTATED}|accounting(?:\.jsonl)?{ROTATED}")
 _REPORTING = re.compile(rf"reporting(?:\.jsonl)?{ROTATED}")
+_OWN_NAME = re.compile(r"history|(?:accounting|reporting)(?:\.jsonl)?")
 _ROTATION = re.compile(rf".+?(?=[._-]){ROTATED}")
 
 
@@ -87,3 +88,20 @@ def _one_copy_each(files: list[str]) -> list[str]:
     present = set(files)
     suffix = re.compile(f"{COMPRESSED}$")
     return sorted(f for f in files if (plain := suffix.sub("", f)) == f or plain not in present)
+
+
+def in_order_of_writing(file: str) -> list[str]:
+    """A scheduler's file with its rotations, the oldest first; nothing for a file of another name."""
+    own = _OWN_NAME.match(os.path.basename(file))
+    if not own or not is_schedulers_own(file) or is_per_job(file):
+        return []
+    live = os.path.join(os.path.dirname(file), own[0])
+
+    def age(rotation: str) -> tuple[bool, int]:
+        digits = "".join(re.findall(r"\d", re.sub(f"{COMPRESSED}$", "", rotation[len(live) :])))
+        # A time stamp rises with time, and a serial number falls.
+        return (
+            (True, int(digits.ljust(20, "0"))) if len(digits) >= 6 else (False, -int(digits or 0))
+        )
+
+    return [*sorted(rotations_of(live), key=age), *filter(os.path.isfile, [live])]

@@ -15,6 +15,7 @@ from corehours.ingestion.following import gap_warning
 from corehours.ingestion.landing import Work
 from corehours.ingestion.reading import Reading
 from corehours.ingestion.schedd import ScheddHistory
+from corehours.lake import manifest
 from corehours.lake.coverage_store import editing_ledgers, read_pauses
 from corehours.readers.chunk import Chunk
 from corehours.readers.htcondor.history import HistoryReader
@@ -24,8 +25,9 @@ class ScheddIngest:
     def __init__(self, run: Run, source: Source) -> None:
         self._run, self._source = run, source
         self._file = run.lake.state_file("schedds", source.name)
-        stored = run.lake.read_json(self._file) or {}
-        self._before = stored if stored.get("schedd") == source.schedd else {}
+        stored = run.lake.read_json(self._file)
+        has_landed = manifest.has_commit(run.lake, source.name, stored.get("commit", 0))
+        self._before = stored if has_landed and stored.get("schedd") == source.schedd else {}
         self._history: ScheddHistory | None = None
         name, reader, known = f"schedd:{source.schedd}", HistoryReader(), catalog.stream_file()
         run.naming.claim(name, name, source.name, reader, known)
@@ -68,6 +70,7 @@ class ScheddIngest:
         with run.lake.editing(self._file) as stored:
             stored.clear()
             stored.update(schedd=self._source.schedd, newest=history.newest, watch=vars(watch))
+            stored["commit"] = manifest.latest_commit(run.lake, self._source.name)
 
     def _watched(self, history: ScheddHistory) -> Watch:
         """An answer that reaches the last job that was read leaves nothing out since then."""

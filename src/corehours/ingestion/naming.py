@@ -1,8 +1,12 @@
 """Which source a file's records belong to. A file belongs to one."""
 
+import os
+from functools import cache, partial
+
 from corehours import schema
 from corehours.config import Settings, Source, check_source_name
 from corehours.errors import CorehoursError, unknown_name
+from corehours.ingestion import adoption, listing
 from corehours.ingestion.catalog import KnownFile
 from corehours.lake import moves
 from corehours.lake.layout import Lake
@@ -37,6 +41,8 @@ class Naming:
     def __init__(self, settings: Settings, lake: Lake) -> None:
         self._settings, self._lake = settings, lake
         self._claimed: set[tuple[str, str, str]] = set()
+        self._is_other_schedd = cache(partial(adoption.has_given_way, settings, lake))
+        self._usual = cache(self._source_read_from)
         self._to_move: dict[tuple[str, str], set[int]] = {}
 
     def wanted_for(self, path: str, asked: str | None) -> str | None:
@@ -57,8 +63,10 @@ class Naming:
         # A source that has been emptied by a move no longer has a say.
         earlier = read_state(self._lake, known.source) if known.source else None
         before = known.source if earlier and earlier.kind else None
-        source = self._settings.source(wanted or before or reader.kind)
-        if earlier and before and before != source.name:
+        source = self._settings.source(wanted or before or self._usual(root, reader.kind))
+        if before and before != source.name and self._is_other_schedd(before, source):
+            source = self._settings.source(before)  # What is left there of the one before.
+        elif earlier and before and before != source.name:
             renamed = source.name in self._settings.sources and before not in self._settings.sources
             if earlier.named and not renamed:
                 raise CorehoursError(
@@ -71,6 +79,19 @@ class Naming:
             self._prepare(source, reader, root, named=wanted is not None)
             self._claimed.add(claim)
         return source
+
+    def _source_read_from(self, root: str, kind: str) -> str:
+        """For a new file at a PATH whose others went to a named source; or else the default."""
+        states = {name: read_state(self._lake, name) for name in self._lake.source_names()}
+        names = [
+            name
+            for name, state in states.items()
+            if state.named and state.kind == kind and root in state.roots and not state.is_retired
+        ]
+        is_lasting = listing.can_be_reread(root) and (
+            os.path.isdir(root) or listing.is_schedulers_own(root)
+        )
+        return names[0] if len(names) == 1 and is_lasting else kind
 
     def _prepare(self, source: Source, reader: Reader, root: str, *, named: bool) -> None:
         if reader.kind == "gridengine":
@@ -87,16 +108,6 @@ class Naming:
             state.kind = reader.kind
             state.named |= named and source.name not in schema.KEYS
             state.roots = sorted({*state.roots, root})
-
-    def move_newly_configured(self) -> None:
-        """Rows that landed before their path was configured, or under an earlier name, follow it."""
-        moves.finish_interrupted(self._lake)
-        for origin in set(self._lake.source_names()) - self._settings.sources.keys():
-            was = read_state(self._lake, origin)
-            for target in self._settings.sources.values():
-                fits = read_state(self._lake, target.name).kind in ("", was.kind)
-                if fits and any(map(target.holds, was.roots)):
-                    moves.move(self._lake, origin, target)
 
     def move_claimed(self) -> None:
         """Rows of files that were first read under another name follow them."""

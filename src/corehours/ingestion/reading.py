@@ -48,6 +48,8 @@ class Reading:
     ends_in_a_reject: bool = False
     readable: int = 0
     rejected: int = 0
+    bytes_read: int = 0
+    bytes_rejected: int = 0
     times: list[int] = field(default_factory=list)
     """The earliest and the latest plausible time at which one of its jobs left the queue."""
     file_starts: set[int] = field(default_factory=set)
@@ -70,6 +72,8 @@ class Reading:
             self.reached = piece.end
         self.readable += parsed.jobs.num_rows
         self.rejected += len(parsed.rejects)
+        self.bytes_read += piece.end - piece.start
+        self.bytes_rejected += sum(len(reject.text) + 1 for reject in parsed.rejects)
         self.file_starts.update(parsed.file_starts)
         if not self.indexed:
             self.timeline.add(parsed.jobs, parsed.written, parsed.file_starts)
@@ -111,6 +115,9 @@ class Reading:
             "reason": pa.array([reject.reason for reject in parsed.rejects], pa.string()),
             "text": pa.array([reject.text for reject in parsed.rejects], pa.string()),
             "end_time": np.where(is_plausible(own_times), own_times, np.nan),
+            "core_hours": np.array(
+                [self.reader.legible_core_hours(r.text) for r in parsed.rejects], float
+            ),
             "near_time": self._times_before(parsed.jobs, offsets),
             **self._provenance(offsets),
         }

@@ -14,9 +14,10 @@ import numpy as np
 import pyarrow as pa
 
 from corehours import periods, schema, tables
-from corehours.lake.commit import drop, read_batches
+from corehours.lake.commit import drop, rows_at
 from corehours.lake.layout import Lake
 from corehours.lake.merge import at_places, fingerprints, merge
+from corehours.lake.places import Place
 from corehours.tables import Ints
 from corehours.workers import ordered_map
 
@@ -65,12 +66,14 @@ def _shared_keys(
 
     def keys_of(day: date) -> tuple[Ints, Ints]:
         """Each row's fingerprint, and the day of its submission."""
-        file, none = lake.day_file("jobs", source, day), np.zeros(0, np.int64)
+        place, none = Place("jobs", source, day), np.zeros(0, np.int64)
         if _number(day) > latest:  # Nothing new here, so only a job that waited since then counts.
-            submitted = (_submit_days(rows).min() for rows in read_batches(file, _SUBMITTED))
+            submitted = (_submit_days(rows).min() for rows in rows_at(lake, place, _SUBMITTED))
             if min(submitted, default=np.inf) > latest:
                 return none, none
-        parts = [(fingerprints(r, _KEY), _submit_days(r)) for r in read_batches(file, _KEY_COLUMNS)]
+        parts = [
+            (fingerprints(r, _KEY), _submit_days(r)) for r in rows_at(lake, place, _KEY_COLUMNS)
+        ]
         keys, submit_days = map(np.concatenate, zip((none, none), *parts, strict=True))
         return keys, submit_days
 
@@ -99,7 +102,7 @@ def _keep_one_each(lake: Lake, source: str, shared: dict[date, Ints]) -> int:
     copies = pa.concat_tables(
         rows.filter(np.isin(fingerprints(rows, _KEY), keys))
         for day, keys in shared.items()
-        for rows in read_batches(lake.day_file("jobs", source, day), tables.JOBS)
+        for rows in rows_at(lake, Place("jobs", source, day))
     )
     kept, _ = merge(copies[:0], copies, _KEY)
     copies_by_day, kept_by_day = (
@@ -109,6 +112,6 @@ def _keep_one_each(lake: Lake, source: str, shared: dict[date, Ints]) -> int:
     for number, rows in copies_by_day.items():
         beaten = rows.filter(~at_places(kept_by_day.get(number, kept[:0]), rows))
         if beaten.num_rows:
-            file = lake.day_file("jobs", source, periods.EPOCH + number * periods.DAY)
-            dropped += drop(lake, file, tables.JOBS, partial(at_places, beaten))
+            place = Place("jobs", source, periods.EPOCH + number * periods.DAY)
+            dropped += drop(lake, place, partial(at_places, beaten))
     return dropped

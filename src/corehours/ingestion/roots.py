@@ -8,7 +8,9 @@ from corehours.coverage.watch import Watch
 from corehours.ingestion import listing, rotations
 from corehours.ingestion.catalog import digest
 from corehours.ingestion.content import stamp
-from corehours.lake.layout import Lake, from_json
+from corehours.lake import manifest
+from corehours.lake.documents import from_json
+from corehours.lake.layout import Lake
 
 Files = dict[str, os.stat_result | None]
 """Standard input has no status."""
@@ -22,6 +24,8 @@ class Root:
     sources: list[str] = field(default_factory=list)
     stamps: dict[str, str] = field(default_factory=dict)
     """The files that were read to their end."""
+    commits: dict[str, int] = field(default_factory=dict)
+    """For each source, the commit of its manifest that all this rests on."""
     unclosed_bytes: dict[str, int] = field(default_factory=dict)
     live_file: str = ""
     """The file with the newest records, which the scheduler may be writing to."""
@@ -39,10 +43,14 @@ class Root:
 
     @classmethod
     def load(cls, lake: Lake, path: str) -> "Root":
-        stored = lake.read_json(cls._file(lake, path)) or {}
+        stored, names = lake.read_json(cls._file(lake, path)), lake.source_names()
+        commits = stored.get("commits", {}).items()
+        if not all(manifest.has_commit(lake, s, commit) for s, commit in commits if s in names):
+            stored = {}
         return from_json(cls, stored | {"path": path, "watch": Watch(**stored.get("watch", {}))})
 
     def save(self, lake: Lake) -> None:
+        self.commits = {source: manifest.latest_commit(lake, source) for source in self.sources}
         with lake.editing(self._file(lake, self.path)) as stored:
             stored.clear()
             stored.update(asdict(self))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from corehours import periods
 from corehours.config import Settings, StrPath
 from corehours.errors import CorehoursError
-from corehours.ingestion import checkpoints, listing, repeats
+from corehours.ingestion import adoption, checkpoints, kept_ads, listing, repeats
 from corehours.ingestion.files import PathIngest, Run
 from corehours.ingestion.landing import Landing
 from corehours.ingestion.live import ScheddIngest
@@ -14,8 +14,11 @@ from corehours.ingestion.naming import Naming, configured_sources
 from corehours.ingestion.progress import Progress
 from corehours.ingestion.reading import Reading
 from corehours.ingestion.report import IngestResult
-from corehours.lake.layout import open_for_writing, writing_to
+from corehours.lake import ad_store, manifest, survey
+from corehours.lake.damage import DamageError
+from corehours.lake.places import RECORDS
 from corehours.lake.sources import editing_state, read_state
+from corehours.lake.writing import open_for_writing, writing_to
 from corehours.periods import Period
 from corehours.workers import thread_pool
 
@@ -35,15 +38,19 @@ def ingest(
     roots = [(root, source) for root in dict.fromkeys(map(absolute, paths))]
     for root, _ in roots:
         listing.files_of(root)  # A mistyped PATH must not leave an empty lake behind.
+    lake, result = open_for_writing(settings), IngestResult()
+    result.warnings += lake.warnings
+    configured = [
+        each for each in configured if source or not read_state(lake, each.name).is_retired
+    ]
     roots += [(path, each.name) for each in configured for path in each.path]
-    result = IngestResult()
-    with writing_to(settings.lake), thread_pool() as pool:
-        lake = open_for_writing(settings.lake)
+    with writing_to(settings.lake):
+        adoption.move_newly_configured(settings, lake)
+    with writing_to(settings.lake), lake.lock("upkeep", shared=True), thread_pool() as pool:
         naming, landing = (
             Naming(settings, lake),
             Landing(lake, pool, result, settings.keep_ads_days),
         )
-        naming.move_newly_configured()
         run = Run(lake, pool, naming, landing, progress or Progress(), result, period, again)
         inputs = []
         for root, asked in roots:
@@ -56,6 +63,7 @@ def ingest(
         for each in configured:
             if each.schedd:
                 _land(run, settings, [ScheddIngest(run, each)])
+        kept_ads.expire(lake, settings.keep_ads_days)
     return result
 
 
@@ -63,11 +71,34 @@ def _land(run: Run, settings: Settings, inputs: Sequence[PathIngest | ScheddInge
     run.landing.take((work for each in inputs for work in each.work()), run.period)
     run.naming.move_claimed()
     run.landing.finish()
-    _tidy(run, settings, [reading for each in inputs for reading in each.readings])
+    readings = [reading for each in inputs for reading in each.readings]
+    _tidy(run, settings, readings)
+    _commit(run, readings)
     for each in inputs:
         each.record()
     while run.given_up:
         checkpoints.uncover(run.lake, *run.given_up.popitem())
+
+
+def _commit(run: Run, readings: Sequence[Reading]) -> None:
+    """Brings the manifests and the index of ads up to what has landed."""
+    lake, read = run.lake, {reading.source.name for reading in readings}
+    if any(reading.reader.kind == "htcondor" for reading in readings):
+        ad_store.settle(lake)
+        if run.again and (times := [time for reading in readings for time in reading.times]):
+            kept_ads.drop_repeats(lake, periods.from_ms(min(times)).date())
+    for source in sorted(
+        (read | {place.source for place in lake.touched}) & {*lake.source_names()}
+    ):
+        places = None
+        if run.again or survey.was_copied(lake, source):
+            listing = manifest.read(lake, source)
+            places = [
+                p for table in RECORDS for p in survey.all_places(lake, listing, table, source)
+            ]
+        if damage := survey.commit(lake, source, places):
+            run.result.warnings.append(str(DamageError.of(damage)))
+    lake.touched.clear()
 
 
 def _refuse_misplaced(settings: Settings, paths: Sequence[StrPath]) -> None:

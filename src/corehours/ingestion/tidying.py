@@ -10,21 +10,21 @@ from corehours import schema, tables
 from corehours.config import Source
 from corehours.ingestion.landing import Landing
 from corehours.lake import moves, query, views
-from corehours.lake.commit import drop, read_batches
+from corehours.lake.commit import drop, rows_at
 from corehours.lake.layout import Lake
 from corehours.lake.merge import at_places
+from corehours.lake.places import Place
 from corehours.lake.sources import read_state
 from corehours.readers.base import CUT_SHORT
 from corehours.readers.chunk import Chunk
 from corehours.readers.recognise import NotHistoryError, recognise
 
 
-def _drop_jobs(lake: Lake, source: str, places: pa.Table) -> int:
+def _drop(lake: Lake, table: str, source: str, places: pa.Table) -> int:
     dropped = 0
     for day in pc.unique(places["day"]).to_pylist():
         on_day = places["day"].is_null() if day is None else pc.equal(places["day"], day)
-        file = lake.day_file("jobs", source, day)
-        dropped += drop(lake, file, tables.JOBS, partial(at_places, places.filter(on_day)))
+        dropped += drop(lake, Place(table, source, day), partial(at_places, places.filter(on_day)))
     return dropped
 
 
@@ -32,28 +32,29 @@ def drop_thinner_rows(lake: Lake, source: str) -> int:
     """An ad that lacks the times that date or key its job can land beside the job's whole ad."""
     thin_files = read_state(lake, source).thin_files
     with query.scratch_database() as database, lake.reading():
-        views.define_jobs(database, lake, source)
+        views.define_undamaged(database, lake, "jobs", [source])
         found = query.relation(
             database, "lake/thinner_rows", thin_files=thin_files
         ).to_arrow_table()
-    return _drop_jobs(lake, source, found)
+    return _drop(lake, "jobs", source, found)
 
 
 def drop_rows_named_elsewhere(lake: Lake, default: str, named: Source) -> list[date | None]:
     """Returns the day of each row that it took out."""
     with query.scratch_database() as database, lake.reading():
-        views.define_jobs(database, lake, default)
-        views.define_jobs(database, lake, named.name, name="named")
+        views.define_undamaged(database, lake, "jobs", [default])
+        views.define_undamaged(database, lake, "jobs", [named.name], name="named")
         found = query.relation(database, "lake/rows_named_elsewhere").to_arrow_table()
-    if _drop_jobs(lake, default, found):
-        moves.hand_over(lake, default, named)
+    if _drop(lake, "jobs", default, found):
+        moves.move(lake, default, named)
     return list(found["day"].to_pylist())
 
 
 def retry_rejects(lake: Lake, source: Source, landing: Landing) -> None:
     """Reads each reject's stored text again, as its file may be long gone."""
     kind = read_state(lake, source.name).kind
-    for rejects in read_batches(lake.rejects_file(source.name), tables.REJECTS):
+    places = lake.places("rejects", source.name)
+    for rejects in (rows for place in places for rows in rows_at(lake, place)):
         texts = rejects.filter(pc.invert(pc.starts_with(rejects["reason"], CUT_SHORT)))
         for number, text in enumerate(texts["text"].to_pylist()):
             try:
@@ -69,14 +70,14 @@ def retry_rejects(lake: Lake, source: Source, landing: Landing) -> None:
                 for name in schema.PROVENANCE:
                     column = texts[name].take([number])
                     jobs = jobs.set_column(tables.JOBS.get_field_index(name), name, column)
-                landing.add_jobs(source.name, jobs)
+                landing.add(source.name, "jobs", jobs)
 
 
 def drop_landed_rejects(lake: Lake, source: str) -> None:
-    if not lake.rejects_file(source).exists():
+    if not lake.days("rejects", source):
         return
     with query.scratch_database() as database, lake.reading():
-        views.define_jobs(database, lake, source)
-        views.define_rejects(database, lake, source)
+        views.define_undamaged(database, lake, "jobs", [source])
+        views.define_undamaged(database, lake, "rejects", [source])
         landed = query.relation(database, "lake/landed_rejects").to_arrow_table()
-    drop(lake, lake.rejects_file(source), tables.REJECTS, partial(at_places, landed))
+    _drop(lake, "rejects", source, landed)

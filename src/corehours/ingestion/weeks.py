@@ -2,9 +2,11 @@
 
 from collections import Counter
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import date
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +20,9 @@ from corehours.ingestion.chunks import Piece, pieces
 from corehours.ingestion.content import Content
 from corehours.ingestion.opening import described
 from corehours.ingestion.progress import Progress
+from corehours.ingestion.refusal import refuse_if_hopeless
+from corehours.lake.damage import DamageError
+from corehours.lake.documents import from_json
 from corehours.lake.layout import Lake
 from corehours.periods import Period
 from corehours.readers.base import Parsed, Reader
@@ -85,14 +90,17 @@ def update(
         index.extent = timeline.finish()
         if not content.is_stream:
             catalog.confirm(lake, content, known, index.length)
-            with lake.editing(file) as stored:
-                stored.update(asdict(index))
+            with lake.rewriting(file) as draft:
+                lake.write_json(draft, file, asdict(index))
 
     # Of the processes that backfill a file's weeks, one scans it while the others wait.
     with lake.lock(f"index-{known.id % 31}"):
-        stored = lake.read_json(file) or {}
-        index = WeekIndex(**stored | {"extent": Extent(**stored.get("extent", {}))})
-        saved = index.length
+        stored: dict[str, Any] = {}
+        with suppress(DamageError):  # It is only a short cut, and is made anew.
+            stored = lake.read_json(file)
+        index = from_json(WeekIndex, stored | {"extent": Extent(**stored.get("extent", {}))})
+        began = saved = index.length
+        rejects = rejected = 0
         timeline = Timeline(described(index.extent, reader, content.path), source_pauses)
         work = progress.reading(content, pieces(content, reader, index.length))
         for piece, parsed, part in ordered_map(pool, partial(_scan, reader), work):
@@ -101,6 +109,11 @@ def update(
             else:
                 index.extend(part)
                 timeline.add(parsed.jobs, parsed.written, parsed.file_starts)
+                rejects += len(parsed.rejects)
+                rejected += sum(len(reject.text) + 1 for reject in parsed.rejects)
+                refuse_if_hopeless(
+                    content, reader, piece.end, rejects, rejected / (piece.end - began)
+                )
             if content.size is not None and index.length - saved > _SAVE_EVERY:
                 save()
                 saved = index.length

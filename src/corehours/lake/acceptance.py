@@ -3,19 +3,20 @@
 import hashlib
 import math
 from collections import Counter
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
 from corehours.lake.layout import Lake
+from corehours.lake.places import Place
 from corehours.verdicts import CAUSES, Acceptance, Verdict
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_UNCOVERED = "uncovered seconds"
+_UNCOVERED, _HOURS_LEFT, _REJECTS = "uncovered seconds", "day not over", "rejected records"
 _IDENTITY = [
     "cause",
     "job_id",
@@ -36,56 +37,86 @@ def _differences(verdict: Verdict, findings: "pa.Table") -> Counter[str]:
     ]
     if verdict.compared == "totals":
         items += [(name, verdict.causes[name]) for name in open_causes if name in verdict.causes]
-    # The shares of incomplete causes follow from the jobs, and may shrink.
-    items += [
-        check.message
-        for check in verdict.failed_checks
-        if check.measure in ("hours_left", "rejected_percent")
-    ]
-    differences = Counter(hashlib.sha256(orjson.dumps(item)).hexdigest()[:16] for item in items)
+    differences = Counter(map(_digest, items))
     # These are counted rather than named, so that a sign-off still stands when they shrink.
     differences[_UNCOVERED] = math.ceil(verdict.uncovered_seconds)
+    failed = {check.measure for check in verdict.failed_checks}
+    differences[_HOURS_LEFT] = int("hours_left" in failed)
+    differences[_REJECTS] = verdict.rejected_records * ("rejected_percent" in failed)
     if any(check.is_summary_drift for check in verdict.failed_checks):
         differences["hours with the summary's"] = math.ceil(verdict.unexplained_core_hours)
     return +differences
 
 
-def _file(lake: Lake, verdict: Verdict) -> Path:
-    return lake.day_file("accepted", verdict.source, verdict.day, "json")
+def _digest(item: object) -> str:
+    return hashlib.sha256(orjson.dumps(item)).hexdigest()[:16]
+
+
+def _entries(lake: Lake, source: str, day: date) -> list[dict[str, Any]]:
+    return list(lake.read_json(lake.file(Place("accepted", source, day))).get("sign_offs", ()))
+
+
+def _sign_off(entry: dict[str, Any]) -> Acceptance:
+    stored = entry["sign_off"]
+    return Acceptance(stored["reason"], stored["by"], datetime.fromisoformat(stored["at"]))
+
+
+def sign_offs(lake: Lake, source: str, day: date) -> list[Acceptance]:
+    return list(map(_sign_off, _entries(lake, source, day)))
+
+
+def _add(lake: Lake, draft: Path, source: str, day: date, **entry: object) -> None:
+    entries = [*_entries(lake, source, day), entry]
+    lake.write_day(draft, Place("accepted", source, day), {"sign_offs": entries})
 
 
 def record(lake: Lake, draft: Path, verdict: Verdict, findings: "pa.Table") -> None:
-    """Adds the verdict's sign-off to the day's earlier ones. The caller holds the verdict's lock."""
-    earlier = lake.read_json(_file(lake, verdict)) or []
-    entry = {"sign_off": verdict.accepted, "differences": _differences(verdict, findings)}
-    draft.write_bytes(orjson.dumps([*earlier, entry]))
-    lake.publish(draft, _file(lake, verdict))
+    """Adds the verdict's sign-off to the day's earlier ones. The caller holds the day's lock."""
+    differences = _differences(verdict, findings)
+    _add(
+        lake, draft, verdict.source, verdict.day, sign_off=verdict.accepted, differences=differences
+    )
+
+
+def record_gap(
+    lake: Lake, draft: Path, source: str, day: date, sign_off: Acceptance, seconds: float
+) -> None:
+    """For a gap that no verdict shows yet."""
+    earlier = [entry["differences"] for entry in _entries(lake, source, day)[-1:]]
+    differences = dict(*earlier) | {_UNCOVERED: math.ceil(seconds)}
+    _add(lake, draft, source, day, sign_off=sign_off, differences=differences, is_of_a_gap=True)
+
+
+def accepted_gap_seconds(lake: Lake, source: str, day: date) -> int:
+    entries = _entries(lake, source, day)
+    return int(entries[-1]["differences"].get(_UNCOVERED, 0)) if entries else 0
 
 
 def still_standing(lake: Lake, verdict: Verdict, findings: "pa.Table") -> Acceptance | None:
-    entries = lake.read_json(_file(lake, verdict))
+    entries = _entries(lake, verdict.source, verdict.day)
     if not entries or verdict.status == "ok":
         return None
+    if entries[-1].get("is_of_a_gap"):  # Which takes in the documents that GRACC has of that time.
+        import pyarrow.compute as pc
+
+        findings = findings.filter(pc.field("cause") != "outside_history")
     if not _differences(verdict, findings) <= Counter(entries[-1]["differences"]):
         return None
-    sign_off = entries[-1]["sign_off"]
-    return Acceptance(sign_off["reason"], sign_off["by"], datetime.fromisoformat(sign_off["at"]))
+    return _sign_off(entries[-1])
 
 
-def migrate(lake: Lake, source: str) -> None:
-    """Format 1 measured missing history otherwise, so a sign-off of any covers all of its day's."""
-    for day in lake.days("accepted", source, "json"):
-        stored = lake.read_json(lake.day_file("verdicts", source, day, "json"))
-        verdict = stored and Verdict.from_json(stored)
-        if not (verdict and verdict.accepted):
-            continue
-        measures = {check.measure for check in verdict.failed_checks}
+def migrated(sign_offs: list[dict[str, Any]], verdict: Verdict | None) -> list[dict[str, Any]]:
+    """Format 1 knew these differences by their messages, and measured missing history otherwise."""
+    if verdict and verdict.accepted and sign_offs:
+        differences = sign_offs[-1]["differences"]
+        failed = {check.measure: check.message for check in verdict.failed_checks}
         if (
-            measures & {"gap_seconds", "empty_outside_history"}
+            failed.keys() & {"gap_seconds", "empty_outside_history"}
             or "outside_history" in verdict.causes
         ):
-            with lake.rewriting(_file(lake, verdict)) as draft:
-                entries = lake.read_json(_file(lake, verdict))
-                entries[-1]["differences"][_UNCOVERED] = 86_400
-                draft.write_bytes(orjson.dumps(entries))
-                lake.publish(draft, _file(lake, verdict))
+            differences[_UNCOVERED] = 86_400
+        if "hours_left" in failed:
+            differences[_HOURS_LEFT] = 1
+        if "rejected_percent" in failed:
+            differences[_REJECTS] = verdict.rejected_records
+    return sign_offs

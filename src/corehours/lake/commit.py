@@ -6,14 +6,24 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from corehours import tables
+from corehours.lake import manifest, seals, survey
 from corehours.lake.layout import Lake
 from corehours.lake.merge import fingerprints, merge
+from corehours.lake.places import Place
+from corehours.lake.seals import Seal
 from corehours.lake.spill import Spill
 from corehours.schema import RecordKey
 from corehours.tables import LABEL, Mask, split
 
+LAYOUTS = {
+    "jobs": tables.JOBS,
+    "rejects": tables.REJECTS,
+    "findings": pa.schema(list(tables.FINDINGS)[2:]),
+}
 ROWS_IN_MEMORY = 300_000
 """A larger file is merged a part at a time."""
 
@@ -50,8 +60,35 @@ def _encodings(names: Sequence[str]) -> dict[str, Any]:
     }
 
 
+def rows_at(lake: Lake, place: Place, layout: pa.Schema | None = None) -> Iterator[pa.Table]:
+    """The same for a day's file; nothing if that is damaged, which queries and `verify` report."""
+    if _condition(lake, place)[0].seal:
+        yield from read_batches(lake.file(place), layout or LAYOUTS[place.table])
+
+
+def _condition(lake: Lake, place: Place) -> tuple[survey.Condition, Seal | None]:
+    """With what the manifest says of it, which is read first so that it is never the newer."""
+    listed = manifest.cached(lake, place.source, place.table).seal_of(place)
+    found = survey.condition(lake, place, listed)
+    if found.seal and not found.problem:
+        lake.touched[place] = found.stamp, found.seal
+    return found, listed
+
+
+class _Draft:
+    """The next version of a file, and what its seal is to say."""
+
+    def __init__(self, writer: pq.ParquetWriter, seal: Seal) -> None:
+        self._writer, self.seal = writer, seal
+
+    def add(self, rows: pa.Table) -> None:
+        newest = max(self.seal.newest, pc.max(_written(rows)).as_py() or 0)
+        self.seal = self.seal._replace(rows=self.seal.rows + rows.num_rows, newest=newest)
+        _write(self._writer, rows)
+
+
 @contextmanager
-def _writer(draft: Path, layout: pa.Schema) -> Iterator[pq.ParquetWriter]:
+def _drafting(draft: Path, layout: pa.Schema, *earlier: Seal | None) -> Iterator[_Draft]:
     encodings = _encodings(layout.names)
     # Unbuffered, each page would be two writes.
     with (
@@ -60,7 +97,40 @@ def _writer(draft: Path, layout: pa.Schema) -> Iterator[pq.ParquetWriter]:
             file, layout, write_batch_size=16384, store_schema=False, **encodings
         ) as writer,
     ):
-        yield writer
+        version = seals.version_after(0, *(seal.version for seal in earlier if seal))
+        yield (made := _Draft(writer, Seal(version)))
+        writer.add_key_value_metadata({"seal": str(made.seal)})
+
+
+def _publish(lake: Lake, draft: Path, place: Place) -> None:
+    seal, stamp = seals.close(draft), manifest.stamp(draft.stat())
+    lake.publish(draft, lake.file(place))
+    lake.touched[place] = stamp, seal
+
+
+def write_sealed(draft: Path, rows: pa.Table) -> None:
+    with _drafting(draft, rows.schema) as made:
+        made.add(rows)
+    seals.close(draft)
+
+
+def put(lake: Lake, draft: Path, place: Place, rows: pa.Table) -> None:
+    """Replaces a file outright. The caller holds the lock that gave it `draft`."""
+    listed = manifest.cached(lake, place.source, place.table).seal_of(place)
+    with _drafting(draft, rows.schema, listed) as made:
+        made.add(rows)
+    _publish(lake, draft, place)
+
+
+def _written(rows: pa.Table) -> pa.ChunkedArray:
+    """When each record was written, in epoch milliseconds; 0 if that is not known."""
+    for name in {"left_queue_time", "near_time"}.intersection(rows.column_names):
+        return rows[name].cast(pa.int64()).fill_null(0)
+    return pa.chunked_array([], pa.int64())
+
+
+def _count_until(rows: pa.Table, until: int) -> int:
+    return pc.sum(pc.less_equal(_written(rows), until)).as_py() or 0
 
 
 def _write(writer: pq.ParquetWriter, rows: pa.Table) -> None:
@@ -75,22 +145,36 @@ def _write(writer: pq.ParquetWriter, rows: pa.Table) -> None:
     writer.write_table(rows.combine_chunks() if many_pieces else rows.unify_dictionaries())
 
 
-def land(
-    lake: Lake, file: Path, layout: pa.Schema, key: RecordKey, new: Iterable[pa.Table], rows: int
-) -> int:
-    """Merges `rows` new rows into a file, and returns by how many it grew."""
+def land(lake: Lake, place: Place, key: RecordKey, new: Iterable[pa.Table], rows: int) -> int:
+    """Merges `rows` new rows into a file, and returns by how many it grew.
+
+    A damaged file never holds them up. It is set aside, and the new one's seal says what it lacks.
+    """
+    file, layout = lake.file(place), LAYOUTS[place.table]
     with lake.rewriting(file) as draft:
-        before = pq.read_metadata(file).num_rows if file.exists() else 0
-        parts = -(-(before + rows) // ROWS_IN_MEMORY)
-        after, changed = 0, False
-        with _writer(draft, layout) as writer:
-            for old_part, new_part in _in_parts(lake, read_batches(file, layout), new, key, parts):
-                merged, differs = merge(_joined(old_part, layout), _joined(new_part, layout), key)
-                _write(writer, merged)
-                after, changed = after + merged.num_rows, changed or differs
+        (seal, _, problem), listed = _condition(lake, place)
+        old = read_batches(file, layout) if seal else ()
+        before = seal or Seal()
+        lacks, until = before.lacks, before.lacks_until
+        if problem and listed:
+            lacks, until = listed.rows + listed.lacks, max(listed.newest, listed.lacks_until)
+        parts, changed = -(-(before.rows + rows) // ROWS_IN_MEMORY), bool(problem)
+        with _drafting(draft, layout, seal, listed) as made:
+            for old_part, new_part in _in_parts(lake, old, new, key, parts):
+                landed = _joined(old_part, layout)
+                merged, differs = merge(landed, _joined(new_part, layout), key)
+                made.add(merged)
+                changed |= differs
+                if lacks or until:
+                    counted = 0 if problem else _count_until(landed, until)
+                    lacks -= _count_until(merged, until) - counted
+            if lacks > 0:
+                made.seal = made.seal._replace(lacks=lacks, lacks_until=until)
+        if not seal:
+            lake.set_aside(file)
         if changed:
-            lake.publish(draft, file)
-    return after - before
+            _publish(lake, draft, place)
+    return made.seal.rows - before.rows
 
 
 def _joined(pieces: Iterable[pa.Table], layout: pa.Schema) -> pa.Table:
@@ -123,17 +207,37 @@ def _gathered(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
         yield pa.concat_tables(held)
 
 
-def drop(lake: Lake, file: Path, layout: pa.Schema, unwanted: Callable[[pa.Table], Mask]) -> int:
+def drop(lake: Lake, place: Place, unwanted: Callable[[pa.Table], Mask]) -> int:
     """Takes rows out of a file, and returns how many."""
+
+    def without(rows: pa.Table) -> pa.Table:
+        return rows.filter(~gone) if (gone := unwanted(rows)).any() else rows
+
+    return change(lake, place, without)
+
+
+def change(
+    lake: Lake, place: Place, changed: Callable[[pa.Table], pa.Table], *, forgives: bool = False
+) -> int:
+    """Returns by how many rows the file shrank. `changed` gives back the very rows that it leaves be.
+
+    If it `forgives`, the file no longer lacks anything.
+    """
+    file, layout = lake.file(place), LAYOUTS[place.table]
     with lake.rewriting(file) as draft:
-        kept = dropped = 0
-        with _writer(draft, layout) as writer:
+        (seal, _, problem), _ = _condition(lake, place)
+        if problem or not seal:
+            return 0
+        differs = forgives
+        with _drafting(draft, layout, seal) as made:
+            if not forgives:
+                made.seal = made.seal._replace(lacks=seal.lacks, lacks_until=seal.lacks_until)
             for rows in read_batches(file, layout):
-                rest = rows.filter(~unwanted(rows))
-                _write(writer, rest)
-                kept, dropped = kept + rest.num_rows, dropped + rows.num_rows - rest.num_rows
-        if dropped and kept:
-            lake.publish(draft, file)
-        elif dropped:
-            lake.remove(file)
-    return dropped
+                made.add(rest := changed(rows))
+                differs |= rest is not rows
+        if differs and (made.seal.rows or made.seal.lacks):
+            _publish(lake, draft, place)
+            survey.commit(lake, place.source, [place])
+        elif differs:
+            manifest.remove(lake, [place])
+    return seal.rows - made.seal.rows

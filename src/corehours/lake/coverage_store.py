@@ -1,31 +1,44 @@
-"""Each source's ledgers of covered time, in the lake."""
+"""Each source's ledgers of covered time, which are part of its manifest."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from datetime import date
 from typing import Any
 
 from corehours import periods
 from corehours.coverage import pauses
 from corehours.coverage.known import Coverage
 from corehours.coverage.ledger import Ledger
+from corehours.lake import manifest
 from corehours.lake.layout import Lake
+from corehours.lake.places import day_named
+from corehours.lake.sources import kept_since
+from corehours.periods import Period
 
 Ledgers = dict[str, Ledger]
 """By schedd. The name is empty for Grid Engine, and for a file that mixes schedds."""
 
 
-def file_of(lake: Lake, source: str) -> Path:
-    return lake.state_file("coverage", source)
-
-
 def read_ledgers(lake: Lake, source: str) -> Ledgers:
+    """Less the days that were pruned, and those that have lost rows."""
     if not lake.is_current:
         from corehours.lake import migration
 
         return migration.ledgers_of(lake, source)
-    return _loaded(lake.read_json(file_of(lake, source)) or {})
+    listing = manifest.read(lake, source)
+    ledgers, since = _loaded(listing.coverage), kept_since(lake, source)
+    lose_days(ledgers, (day_named(day) for days in listing.lacking.values() for day in days))
+    if since == date.min:
+        return ledgers
+    start = Period(since, since).milliseconds[0]
+    return {schedd: ledger.since(start) for schedd, ledger in ledgers.items()}
+
+
+def lose_days(ledgers: Ledgers, days: Iterable[date | None]) -> None:
+    lost = [run.milliseconds for run in periods.runs_of(set(filter(None, days)))]
+    for ledger in ledgers.values():
+        ledger.lose(lost)
 
 
 def _loaded(stored: dict[str, Any]) -> Ledgers:
@@ -40,14 +53,19 @@ def read_coverage(lake: Lake, source: str) -> Coverage:
 
 
 def read_pauses(lake: Lake, source: str) -> pauses.Pauses:
-    return pauses.merged(*(ledger.pauses for ledger in read_ledgers(lake, source).values()))
+    ledgers = manifest.cached(lake, source, "jobs").coverage.values()
+    return pauses.merged(*(ledger["pauses"] for ledger in ledgers))
 
 
 @contextmanager
-def editing_ledgers(lake: Lake, source: str) -> Iterator[Ledgers]:
-    """A schedd that has no ledger yet gets one when it is asked for."""
-    with lake.editing(file_of(lake, source)) as stored:
-        ledgers = defaultdict(Ledger, _loaded(stored))
+def editing_ledgers(lake: Lake, source: str, *, commits: bool = False) -> Iterator[Ledgers]:
+    """A schedd that has no ledger yet gets one when it is asked for.
+
+    `commits` is for a change that a checkpoint is going to rest on.
+    """
+    with manifest.editing(lake, source) as listing:
+        ledgers = defaultdict(Ledger, _loaded(listing.coverage))
         yield ledgers
-        stored.clear()
-        stored.update({name: vars(ledger) for name, ledger in ledgers.items()})
+        listing.coverage = {name: vars(ledger) for name, ledger in ledgers.items()}
+        if commits:
+            listing.add_commit()

@@ -3,24 +3,30 @@
 import errno
 import fcntl
 import os
+import re
+import shutil
+import time
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import date
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 
 from corehours.errors import CorehoursError
+from corehours.lake import access, documents, places
+from corehours.lake.access import Access
+from corehours.lake.damage import DamageError
+from corehours.lake.places import Place
+from corehours.lake.seals import Seal
 from corehours.schema import LAKE_FORMAT
 
-# Spark, Arrow and DuckDB all read this partition value as null.
-_UNDATED = "__HIVE_DEFAULT_PARTITION__"
-_MARKER = "corehours-lake.json"
+MARKER = "corehours-lake.json"
 _LOCK_STRIPES = 251
-
-_Stored = TypeVar("_Stored")
+_DAY_FOLDER = re.compile(rf"day=(\d{{4}}-\d\d-\d\d|{places.UNDATED}|{places.UNDATED_IN_FORMAT_1})")
 
 
 class NoLakeError(CorehoursError):
@@ -28,67 +34,131 @@ class NoLakeError(CorehoursError):
 
 
 class Lake:
-    def __init__(self, root: str | Path) -> None:
-        """An existing lake."""
+    def __init__(self, root: str | Path, *, is_new: bool = False) -> None:
         self.root = Path(root)
-        marker = self.read_json(self.root / _MARKER)
-        if marker is None:
-            raise NoLakeError(
-                f"There is no lake at {root}. Run `corehours ingest PATH` first, or give --lake."
-            )
-        if marker["format"] > LAKE_FORMAT:
-            raise CorehoursError(
-                f"The lake at {root} has format {marker['format']}, and this corehours knows "
-                f"formats up to {LAKE_FORMAT}. Upgrade corehours."
-            )
-        self.is_current = marker["format"] == LAKE_FORMAT and "migrating_from" not in marker
+        self.is_current = False
         """False until an older lake has been migrated, which its first write does."""
+        self.is_moving = False
+        """Whether rows are being moved between sources through this very object."""
+        self.touched: dict[Place, tuple[str, Seal]] = {}
+        """The files that were written or read in full, each with its stamp and seal as they were."""
+        self.warnings: list[str] = []
+        """What opening it for writing has found."""
+        self.marker = {"format": LAKE_FORMAT} if is_new else self._read_marker()
+        self.is_current = self.marker["format"] == LAKE_FORMAT
+        self.is_current &= "migrating_from" not in self.marker
+
+    def _read_marker(self) -> dict[str, Any]:
+        claimed = documents.unchecked(documents.read_bytes(self.marker_file))
+        number = claimed.get("format") if isinstance(claimed, dict) else None
+        if isinstance(number, int) and number > LAKE_FORMAT:
+            raise CorehoursError(
+                f"The lake at {self.root} has format {number}, and this corehours knows formats up "
+                f"to {LAKE_FORMAT}. Upgrade corehours. If no newer one has written to it, "
+                f"{self.marker_file} is damaged: delete that, and its spare takes over."
+            )
+        with suppress(DamageError):
+            if (marker := self.read_json(self.marker_file)) and "format" in marker:
+                return marker
+        if not (self.root / "state" / "sources").is_dir():
+            raise NoLakeError(
+                f"There is no lake at {self.root}. Run `corehours ingest PATH` first, or give --lake."
+            )
+        number = LAKE_FORMAT if (self.root / "state" / "manifests").is_dir() else 1
+        raise DamageError(
+            f'{self.marker_file} is missing or damaged. Put this line in it: {{"format": {number}}}'
+        )
 
     @classmethod
     def create(cls, root: str | Path) -> "Lake":
         """The lake at `root`, made if there is none."""
-        lake = cls.__new__(cls)
-        lake.root = Path(root)
-        if not (lake.root / _MARKER).exists():
-            present = set(os.listdir(root)) if lake.root.exists() else set()
-            if _MARKER not in present and present & {"jobs", "rejects", "state", "verdicts"}:
-                raise CorehoursError(f"{root} holds other data. Give --lake a folder of its own.")
-            for folder in ("locks", "staging"):
-                (lake.root / folder).mkdir(parents=True, exist_ok=True)
-            with lake.editing(lake.root / _MARKER) as marker:
-                marker.setdefault("format", LAKE_FORMAT)
+        with suppress(NoLakeError):
+            return cls(root)
+        lake = cls(root, is_new=True)
+        present = set(os.listdir(root)) if lake.root.exists() else set()
+        if MARKER not in present and present & {*places.TABLES, "state"}:
+            raise CorehoursError(f"{root} holds other data. Give --lake a folder of its own.")
+        access.make_root(lake.root)
+        if access.is_open(lake.root):
+            lake.marker["private"] = True
+        lake.make_locks()
+        with lake.rewriting(lake.marker_file) as draft:
+            lake.write_json(draft, lake.marker_file, lake.marker)
         return cls(root)
+
+    def make_locks(self) -> None:
+        """Those that readers take, since they cannot make them."""
+        for name in ("swap", "moves", "ads", "upkeep", "migration"):
+            with self.lock(name, shared=True):
+                pass
+
+    @cached_property
+    def access(self) -> Access:
+        """A lake that was made in a shared folder does not take that folder's openness."""
+        of_root = Access.of(self.root)
+        return of_root.private if self.marker.get("private") else of_root
+
+    @property
+    def is_writable(self) -> bool:
+        return all(
+            os.access(self.root / n, os.W_OK) for n in ("", *{"locks"} & {*os.listdir(self.root)})
+        )
 
     @property
     def marker_file(self) -> Path:
-        return self.root / _MARKER
+        return self.root / MARKER
 
-    def day_file(self, table: str, source: str, day: date | None, suffix: str = "parquet") -> Path:
-        return (
-            self.root / table / f"source={source}" / f"day={day or _UNDATED}" / f"{table}.{suffix}"
-        )
+    @property
+    def move_journal(self) -> Path:
+        return self.state_file("moves", "plan")
 
-    def rejects_file(self, source: str) -> Path:
-        return self.root / "rejects" / f"source={source}" / "rejects.parquet"
+    def file(self, place: Place) -> Path:
+        file = self.root / place.path
+        if place.day or self.is_current or file.exists():
+            return file
+        return file.parents[1] / f"day={places.UNDATED_IN_FORMAT_1}" / file.name
 
     def state_file(self, kind: str, name: str) -> Path:
         return self.root / "state" / kind / f"{name}.json"
 
-    def days(self, table: str, source: str, suffix: str = "parquet") -> list[date | None]:
+    def spare_of(self, file: Path) -> Path:
+        return Path(f"{self.root}/spare{str(file).removeprefix(str(self.root))}")
+
+    def names_in(self, folder: Path) -> set[str]:
+        """With those of which only the spare is left."""
+        names: set[str] = set()
+        for each in (folder, self.spare_of(folder)):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                names.update(os.listdir(each))
+        return names
+
+    def state_files(self, kind: str) -> list[Path]:
+        folder = self.root / "state" / kind
+        return [folder / name for name in sorted(self.names_in(folder)) if name.endswith(".json")]
+
+    def day_names(self, table: str, source: str, known: Mapping[str, object] = {}) -> list[str]:
+        """The days that have a folder in a table, beside the `known` ones."""
+        folders = self.names_in(self.root / table / f"source={source}")
+        others = (_DAY_FOLDER.fullmatch(name) for name in folders if name[4:] not in known)
+        return sorted(found[1] for found in others if found)
+
+    def days(self, table: str, source: str) -> list[date | None]:
         """The days for which a table has a file, in order, the undated one last."""
-        folder = self.root / table / f"source={source}"
-        names = sorted(os.listdir(folder)) if folder.is_dir() else []
+        folders = [f"{top}/{table}/source={source}" for top in (self.root, self.root / "spare")]
+        name = places.file_name(table)
         return [
-            None if name.endswith(_UNDATED) else date.fromisoformat(name.removeprefix("day="))
-            for name in names
-            if os.path.exists(f"{folder}/{name}/{table}.{suffix}")
+            places.day_named(day)
+            for day in self.day_names(table, source)
+            if any(os.path.exists(f"{folder}/day={day}/{name}") for folder in folders)
         ]
 
-    def job_files(self, source: str) -> list[Path]:
-        return [self.day_file("jobs", source, day) for day in self.days("jobs", source)]
+    def places(self, table: str, source: str) -> list[Place]:
+        return [Place(table, source, day) for day in self.days(table, source)]
 
     def source_names(self) -> list[str]:
-        return sorted(file.stem for file in (self.root / "state" / "sources").glob("*.json"))
+        described = {file.stem for file in self.state_files("sources")}
+        folders = self.names_in(self.root / "jobs") if self.is_current else ()
+        return sorted(described | {name[7:] for name in folders if name.startswith("source=")})
 
     def is_at_fault(self, error: Exception) -> bool:
         """Whether an error came from writing here, rather than from reading an input."""
@@ -100,106 +170,143 @@ class Lake:
     @contextmanager
     def lock(self, name: str, *, shared: bool = False) -> Iterator[None]:
         """The kernel drops the lock when its holder dies, so none is ever stale."""
-        path = self.root / "locks" / name
-        if shared and not path.exists() and not os.access(self.root / "locks", os.W_OK):
-            yield  # A read-only copy, which nothing is writing to.
-            return
-        path.parent.mkdir(exist_ok=True)
-        handle = os.open(path, (os.O_RDONLY if shared else os.O_RDWR) | os.O_CREAT, 0o666)
+        path, mode = self.root / "locks" / name, os.O_RDONLY if shared else os.O_RDWR
+        try:
+            handle = os.open(path, mode)
+        except FileNotFoundError:
+            if shared and not self.is_writable:
+                yield  # No writer has ever asked for it.
+                return
+            self.access.make_folder(path.parent)
+            self.access.give(handle := os.open(path, mode | os.O_CREAT | os.O_NOFOLLOW, 0o666))
         try:
             fcntl.flock(handle, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
             yield
         finally:
             os.close(handle)
 
-    def reading(self) -> AbstractContextManager[None]:
-        """While this is held no Parquet file is swapped, which would fail a query in progress."""
-        return self.lock("swap", shared=True)
+    @contextmanager
+    def at_rest(self) -> Iterator[None]:
+        """While this is held no table's file is swapped, and no row is between two sources."""
+        while True:
+            with self.lock("swap", shared=True):
+                if self.is_moving or not self.move_journal.exists():
+                    yield
+                    return
+            with self.lock("moves", shared=True):
+                if self.move_journal.exists():
+                    raise CorehoursError(
+                        "A move of records to another source was interrupted. Nothing is lost: "
+                        "the next `corehours ingest` or `corehours lake verify --repair` finishes it."
+                    )
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """For a query. If a file makes it fail, the error says which."""
+        with self.at_rest():
+            try:
+                yield
+            except Exception as error:
+                from corehours.lake import survey
+
+                survey.blame(self, error)
+                raise
 
     @contextmanager
     def rewriting(self, file: Path) -> Iterator[Path]:
         """Holds a file's lock and gives a path for its next version, which `publish` swaps in.
 
-        Files share locks, so a holder must not ask for a second one.
+        Files share locks, so a holder may ask only for a manifest's, which are a set apart.
         """
         stripe = zlib.crc32(os.fsencode(file.relative_to(self.root))) % _LOCK_STRIPES
-        draft = self.root / "staging" / f"draft-{stripe}"
-        with self.lock(f"file-{stripe}"):
-            draft.parent.mkdir(exist_ok=True)
+        is_manifest = file.parent.name.endswith("manifests") or file.name == "ads.json"
+        name = f"{'manifest' if is_manifest else 'file'}-{stripe}"
+        draft = self.root / "staging" / name
+        with self.lock(name):
+            self.access.make_folder(draft.parent)
+            draft.unlink(missing_ok=True)  # One that a killed run left may be another user's.
             try:
                 yield draft
             finally:
                 draft.unlink(missing_ok=True)
 
-    def publish(self, draft: Path, file: Path) -> None:
-        _sync(draft)
-        created = [folder for folder in file.parents[:3] if not folder.exists()]
-        file.parent.mkdir(parents=True, exist_ok=True)
-        if file.suffix == ".parquet":
+    def publish(
+        self, draft: Path, file: Path, *, is_secret: bool = False, syncs: bool = True
+    ) -> None:
+        """A caller that does without `syncs` calls `os.sync` when all its files are written."""
+        top = file.relative_to(self.root).parts[0]
+        given = self.access.private if is_secret else self.access
+        _settle(draft, given, syncs=syncs)
+        created = self.access.make_folder(file.parent)
+        if top in places.TABLES or file.suffix == ".parquet" or file == self.move_journal:
             with self.lock("swap"):
                 draft.replace(file)
         else:
             draft.replace(file)
-        for changed in (file, *created):
-            _sync(changed.parent)
+        for changed in (file, *created) if syncs else ():
+            _settle(changed.parent)
+        if top not in (*places.RECORDS, "ads") and file.parent.name not in ("weeks", "moves"):
+            shutil.copyfile(file, draft)
+            _settle(draft, given, syncs=False)
+            self.access.make_folder(self.spare_of(file).parent)
+            draft.replace(self.spare_of(file))
 
     def remove(self, file: Path) -> None:
-        with self.lock("swap"):
-            file.unlink(missing_ok=True)
+        """With its spare. For a table's file, see `manifest.remove`."""
+        self.spare_of(file).unlink(missing_ok=True)
+        file.unlink(missing_ok=True)
 
-    @staticmethod
-    def read_json(file: Path) -> Any:
-        try:
-            return orjson.loads(file.read_bytes())
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except orjson.JSONDecodeError:
-            raise CorehoursError(
-                f"{file} is damaged. Restore it, or delete it and ingest with --again."
-            ) from None
+    def set_aside(self, file: Path) -> None:
+        """A damaged file is kept, in case someone can still get something out of it."""
+        kept = self.root / "damaged" / f"{file.relative_to(self.root)}.{time.time_ns()}"
+        if file.exists():
+            self.access.private.make_folder(kept.parent)
+            file.replace(kept)
+
+    def _document(self, file: Path) -> documents.Document | None:
+        return documents.read(file, self.spare_of(file), may_be_unsealed=not self.is_current)
+
+    def read_json(self, file: Path) -> dict[str, Any]:
+        """Empty if there is no such file."""
+        document = self._document(file)
+        return document.content if document else {}
+
+    def write_json(
+        self, draft: Path, file: Path, content: Mapping[str, Any], *, syncs: bool = True
+    ) -> None:
+        version = 0
+        with suppress(DamageError):
+            version = earlier.version if (earlier := self._document(file)) else 0
+        draft.write_bytes(documents.encoded(content, version))
+        self.publish(draft, file, syncs=syncs)
+
+    def write_day(self, draft: Path, place: Place, content: Mapping[str, Any]) -> None:
+        """A JSON file of a table. `survey.commit` comes next."""
+        self.write_json(draft, self.file(place), content)
+        self.touched[place] = "", Seal()
+
+    def changing_day(self, source: str, day: date) -> AbstractContextManager[Path]:
+        """One lock for all that is known of a day's checks."""
+        return self.rewriting(self.file(Place("verdicts", source, day)))
 
     @contextmanager
-    def editing(self, file: Path) -> Iterator[dict[str, Any]]:
+    def editing(self, file: Path, *, syncs: bool = True) -> Iterator[dict[str, Any]]:
         """A JSON object to change in place, under its lock. Unchanged, it is not written."""
         with self.rewriting(file) as draft:
-            document = self.read_json(file) or {}
-            before = orjson.dumps(document)
-            yield document
-            if (after := orjson.dumps(document)) != before:
-                draft.write_bytes(after)
-                self.publish(draft, file)
+            content, version = self._document(file) or ({}, 0)
+            before = orjson.dumps(content)
+            yield content
+            if orjson.dumps(content) != before:
+                draft.write_bytes(documents.encoded(content, version))
+                self.publish(draft, file, syncs=syncs)
 
 
-def from_json(kind: type[_Stored], stored: Mapping[str, Any]) -> _Stored:
-    """A dataclass from a state file, which before its migration has other keys too."""
-    return kind(**{name: stored[name] for name in stored.keys() & kind.__annotations__.keys()})
-
-
-def _sync(path: Path) -> None:
+def _settle(path: Path, given: Access | None = None, *, syncs: bool = True) -> None:
     handle = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(handle)
+        if given:
+            given.give(handle)
+        if syncs:
+            os.fsync(handle)
     finally:
         os.close(handle)
-
-
-def open_for_writing(root: str | Path) -> Lake:
-    """The lake at `root`: made if there is none, and migrated if it is older."""
-    lake = Lake.create(root)
-    if not lake.is_current:
-        from corehours.lake import migration
-
-        migration.migrate(lake)
-    return lake
-
-
-@contextmanager
-def writing_to(lake: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else error
-        raise CorehoursError(
-            f"Cannot write to the lake at {lake}: {cause}. Nothing is lost: mend that, or give "
-            "another --lake, and run again."
-        ) from None

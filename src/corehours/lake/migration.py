@@ -4,24 +4,43 @@ The marker changes first, so that an older corehours keeps out, and says that th
 migrated until the last step. Every step can be done twice, so a run that is killed starts over.
 """
 
+import os
+import re
 import shutil
+from contextlib import suppress
 from dataclasses import asdict
+from datetime import date
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 
-from corehours import periods, schema, spans, tables
+from corehours import periods, schema, spans
 from corehours.coverage.extent import Extent
 from corehours.coverage.ledger import Ledger
 from corehours.coverage.timeline import YEAR_2000_MS, is_plausible
 from corehours.coverage.watch import Watch
-from corehours.lake import acceptance, proven
-from corehours.lake.commit import read_batches
+from corehours.lake import (
+    acceptance,
+    ad_store,
+    format_1,
+    manifest,
+    places,
+    proven,
+    seals,
+    survey,
+    verdict_store,
+)
+from corehours.lake.commit import put
 from corehours.lake.coverage_store import Ledgers, editing_ledgers
+from corehours.lake.damage import DamageError
+from corehours.lake.description import editing_description
 from corehours.lake.layout import Lake
+from corehours.lake.places import Place
 from corehours.lake.sources import editing_state
+from corehours.lake.stage import Stage
+from corehours.workers import thread_pool
 
 
 def migrate(lake: Lake) -> None:
@@ -29,14 +48,18 @@ def migrate(lake: Lake) -> None:
         if not Lake(lake.root).is_current:
             with lake.editing(lake.marker_file) as marker:
                 marker.update(format=schema.LAKE_FORMAT, migrating_from=1)
+            lake.is_moving = True  # Format 1's journal of a move is finished afterwards.
+            # Week indexes now hold their file's extent too. Each is made again when it is needed.
+            shutil.rmtree(lake.root / "state" / "weeks", ignore_errors=True)
+            _seal_state(lake)
             for source in lake.source_names():
                 _migrate_source(lake, source)
             _migrate_paths(lake)
-            # Week indexes now hold their file's extent too. Each is made again when it is needed.
-            shutil.rmtree(lake.root / "state" / "weeks", ignore_errors=True)
+            _migrate_ads(lake)
+            os.sync()
             with lake.editing(lake.marker_file) as marker:
                 del marker["migrating_from"]
-    lake.is_current = True
+    lake.is_current, lake.is_moving = True, False
 
 
 def ledgers_of(lake: Lake, source: str) -> Ledgers:
@@ -45,7 +68,9 @@ def ledgers_of(lake: Lake, source: str) -> Ledgers:
 
 
 def _old_state(lake: Lake, source: str) -> dict[str, Any]:
-    return lake.read_json(lake.state_file("sources", source)) or {}
+    file = lake.state_file("sources", source)
+    stored = lake.read_json(file)
+    return {"written": file.stat().st_mtime_ns // 10**6, **stored} if stored else {}
 
 
 def _extents(lake: Lake, source: str) -> dict[int, Extent]:
@@ -56,8 +81,8 @@ def _extents(lake: Lake, source: str) -> dict[int, Extent]:
 
 
 def _ledgers(lake: Lake, source: str, extents: dict[int, Extent]) -> Ledgers:
-    old, file = _old_state(lake, source), lake.state_file("sources", source)
-    ledgers = proven.ledgers(extents, file.stat().st_mtime_ns // 10**6 if old else 0)
+    old = _old_state(lake, source)
+    ledgers = proven.ledgers(extents, old.get("written", 0))
     for each in old.get("partly_read", {}).values():
         holds = spans.within(each["holds"], (YEAR_2000_MS, periods.now_ms()))
         landed = spans.subtract(holds, spans.subtract(holds, each["landed"]))
@@ -69,15 +94,37 @@ def _ledgers(lake: Lake, source: str, extents: dict[int, Extent]) -> Ledgers:
     return ledgers
 
 
+def _seal_state(lake: Lake) -> None:
+    """What is unreadable is set aside. Without a checkpoint, a file is only read again."""
+    for file in sorted((lake.root / "state").glob("*/*.json")):
+        with lake.rewriting(file) as draft:
+            if not seals.version_of(file.read_bytes()):
+                is_source = file.parent.name == "sources"
+                try:
+                    content = _old_state(lake, file.stem) if is_source else lake.read_json(file)
+                except DamageError:
+                    lake.set_aside(file)
+                    if not is_source:
+                        continue
+                    content = {"kind": proven.kind(lake, file.stem), "named": True}
+                lake.write_json(draft, file, content, syncs=False)
+
+
 def _migrate_source(lake: Lake, source: str) -> None:
+    if not manifest.read(lake, source).coverage:
+        manifest.begin(lake, source)
+        _rename_undated(lake, source)
+        with manifest.editing(lake, source) as listing:  # The files themselves stay as they are.
+            for place in lake.places("jobs", source):
+                listing.enter(place, *proven.entry(lake, place))
     extents = _extents(lake, source)
     found = _ledgers(lake, source, extents)
     with editing_ledgers(lake, source) as ledgers:
         if not ledgers:
             ledgers.update(found)
     _give_files_extents(lake, source, extents)
-    _add_end_time_to_rejects(lake, source)
-    acceptance.migrate(lake, source)
+    _divide_rejects(lake, source)
+    _migrate_checks(lake, source)
     with editing_state(lake, source) as state:
         ends = [
             time
@@ -103,23 +150,78 @@ def _give_files_extents(lake: Lake, source: str, extents: dict[int, Extent]) -> 
                 entries[str(entry["id"])]["extent"] = asdict(last_parts[entry["id"]])
 
 
-def _add_end_time_to_rejects(lake: Lake, source: str) -> None:
-    file = lake.rejects_file(source)
-    if not file.exists() or "end_time" in pq.read_schema(file).names:
+def _rename_undated(lake: Lake, source: str) -> None:
+    folder = (lake.root / Place("jobs", source, None).path).parent
+    with lake.lock("swap"), suppress(FileNotFoundError):
+        folder.with_name(f"day={places.UNDATED_IN_FORMAT_1}").rename(folder)
+
+
+def _divide_rejects(lake: Lake, source: str) -> None:
+    if not (file := format_1.rejects_file(lake, source)).exists():
         return
-    position = tables.REJECTS.get_field_index("end_time")
-    with lake.rewriting(file) as draft:
-        with pq.ParquetWriter(draft, tables.REJECTS, store_schema=False) as writer:
-            for rows in read_batches(file, tables.REJECTS.remove(position)):
-                unknown = pa.nulls(rows.num_rows, tables.TIME)
-                writer.write_table(rows.add_column(position, "end_time", unknown))
-        lake.publish(draft, file)
+    if not survey.is_readable_parquet(file):
+        with manifest.editing(lake, source) as listing:
+            listing.enter(Place("rejects", source, None), *proven.OF_UNKNOWN_CONTENT)
+        lake.set_aside(file)
+        return
+    with thread_pool() as pool:
+        stage = Stage.for_rejects(lake, pool, source)
+        for rows in format_1.read(file, "rejects"):
+            stage.add(rows)
+        stage.finish()
+    survey.commit(lake, source)
+    with lake.lock("swap"):
+        file.unlink()
+
+
+def _migrate_checks(lake: Lake, source: str) -> None:
+    """Each file is sealed and gets its spare, and each day's story starts with what is known of it."""
+    for day in filter(None, {*lake.days("verdicts", source), *lake.days("accepted", source)}):
+        with lake.changing_day(source, day) as draft:
+            for table in ("verdicts", "accepted"):
+                try:
+                    lake.read_json(lake.file(Place(table, source, day)))
+                except DamageError:
+                    lake.set_aside(lake.file(Place(table, source, day)))
+            _migrate_day(lake, draft, source, day)
+    for place in lake.places("findings", source):
+        with lake.rewriting(file := lake.file(place)) as draft:
+            if survey.is_readable_parquet(file):
+                with pq.ParquetFile(file) as parquet:
+                    put(lake, draft, place, parquet.read())
+            else:
+                lake.set_aside(file)
+    survey.commit(lake, source, [p for table in places.CHECKS for p in lake.places(table, source)])
+
+
+def _migrate_day(lake: Lake, draft: Path, source: str, day: date) -> None:
+    if verdict := verdict_store.read_verdict(lake, source, day):
+        for check in verdict.failed_checks:  # Its message was all that held the number.
+            if check.measure == "rejected_records":
+                verdict.rejected_records = int(re.sub(r"\D", "", check.message))
+        lake.write_day(draft, Place("verdicts", source, day), verdict.as_dict())
+    if stored := lake.read_json(lake.file(place := Place("accepted", source, day))):
+        lake.write_day(
+            draft, place, {"sign_offs": acceptance.migrated(stored["sign_offs"], verdict)}
+        )
+    lake.write_day(
+        draft, Place("events", source, day), {"events": verdict_store.story(lake, source, day)}
+    )
+
+
+def _migrate_ads(lake: Lake) -> None:
+    """Format 1 did not store `keep_ads_days`, so until a config says, none of these may expire."""
+    ad_store.settle(lake)
+    if days := list(ad_store.index(lake)):
+        age = (periods.now().date() - date.fromisoformat(days[0])).days + 1
+        with editing_description(lake) as description:
+            description.keep_ads_days = max(age, periods.PROBE_LIMIT.days)
 
 
 def _migrate_paths(lake: Lake) -> None:
     """Each PATH goes on following the file that was its newest."""
     files = {entry["id"]: entry for entry in proven.known_files(lake)}
-    for file in sorted((lake.root / "state" / "paths").glob("*.json")):
+    for file in lake.state_files("paths"):
         old = lake.read_json(file)
         if "watch" in old or not (live := files.get(old["live_id"])):
             continue

@@ -1,106 +1,142 @@
-"""Moves rows from one source to another, such that no reader sees one twice and a crash loses none."""
+"""Moves records from one source to another, such that no reader sees one twice and a crash loses none.
 
-import shutil
-from collections.abc import Collection
-from pathlib import Path
+A journal says what is being done. While it is there, readers wait, and the next writer finishes it.
+"""
+
+from collections.abc import Collection, Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from corehours import schema, tables
 from corehours.config import Source
 from corehours.coverage.ledger import Ledger
-from corehours.lake import coverage_store
-from corehours.lake.commit import land, read_batches
+from corehours.lake import format_1, manifest, renaming, survey
+from corehours.lake.commit import drop, rows_at
 from corehours.lake.coverage_store import Ledgers, editing_ledgers, read_ledgers
 from corehours.lake.layout import Lake
+from corehours.lake.places import RECORDS
 from corehours.lake.sources import editing_state, read_state
+from corehours.lake.stage import Stage
 from corehours.tables import Mask
+from corehours.workers import thread_pool
+
+_PROVENANCE = pa.schema([tables.JOBS.field(name) for name in schema.PROVENANCE])
 
 
 def move(lake: Lake, origin: str, target: Source, file_ids: Collection[int] = ()) -> None:
     """Gives `target` the rows of `origin` that came from its paths, or from these files."""
-    with lake.lock("moves"):
+    _carry_out(lake, origin=origin, target=target.name, paths=target.path, ids=list(file_ids))
+
+
+def rename(lake: Lake, old: str, new: str, *, is_configured: bool = False) -> None:
+    """There is no source named `new`, and no other writer. `is_configured` is said of `old`."""
+    _carry_out(lake, origin=old, target=new, is_renaming=True, is_configured=is_configured)
+
+
+def remove(lake: Lake, source: str) -> None:
+    _carry_out(lake, origin=source, target=None)
+
+
+def _carry_out(lake: Lake, **plan: object) -> None:
+    with _moving(lake):
         _resume(lake)
-        with lake.editing(_journal(lake)) as plan:
-            plan.update(origin=origin, target=target.name, paths=target.path, ids=list(file_ids))
+        with lake.editing(lake.move_journal) as stored:
+            stored.update(plan)
         _resume(lake)
 
 
 def finish_interrupted(lake: Lake) -> None:
-    if _journal(lake).exists():
-        with lake.lock("moves"):
-            _resume(lake)
+    with _moving(lake):
+        _resume(lake)
 
 
-def _journal(lake: Lake) -> Path:
-    return lake.state_file("moves", "plan")
+@contextmanager
+def _moving(lake: Lake) -> Iterator[None]:
+    with lake.lock("moves"):
+        lake.is_moving = True
+        try:
+            yield
+        finally:
+            lake.is_moving = False
 
 
 def _resume(lake: Lake) -> None:
-    plan = lake.read_json(_journal(lake))
-    if not plan:
+    if not (plan := lake.read_json(lake.move_journal)):
         return
+    if plan.get("is_renaming"):
+        renaming.rename(lake, plan["origin"], plan["target"], is_configured=plan["is_configured"])
+    elif not plan["target"]:
+        renaming.erase(lake, plan["origin"])
+    elif plan["origin"] in lake.source_names():
+        _move_rows(lake, plan)
+    lake.remove(lake.move_journal)
+
+
+def _move_rows(lake: Lake, plan: dict[str, Any]) -> None:
     origin, target = plan["origin"], Source(plan["target"], path=tuple(plan["paths"]))
     was = read_state(lake, origin)
     with editing_state(lake, target.name) as state:
         state.kind, state.named = state.kind or was.kind, True
         state.widen(was.times)
         state.thin_files = sorted({*state.thin_files, *was.thin_files})
-    if "held" in plan:
-        _divide(lake, plan, plan["held"], target, was.kind)
-    for file in [*lake.job_files(origin), lake.rejects_file(origin)]:
-        provenance = pa.schema([tables.JOBS.field(name) for name in schema.PROVENANCE])
-        if any(_moving(rows, plan, target).any() for rows in read_batches(file, provenance)):
-            name = str(file.relative_to(lake.root))
-            with lake.editing(_journal(lake)) as stored:
-                stored["held"] = name
-            with lake.rewriting(file), lake.lock("swap"):
-                file.replace(_journal(lake).with_name("held"))
-            _divide(lake, plan, name, target, was.kind)
-    hand_over(lake, origin, target)
-    _journal(lake).unlink()
+
+    def is_moving(rows: pa.Table) -> Mask:
+        paths = rows["file"].cast(pa.string())
+        held = [path for path in pc.unique(paths).to_pylist() if target.holds(path)]
+        files = rows["file_id"].to_numpy() >> schema.PART_BITS << schema.PART_BITS
+        return tables.mask(pc.is_in(paths, pa.array(held, pa.string()))) | np.isin(
+            files, plan["ids"]
+        )
+
+    with thread_pool() as pool:
+        _put_back_held(lake, pool, plan, was.kind)
+        for table in RECORDS:
+            places = [
+                place
+                for place in lake.places(table, origin)
+                if any(is_moving(rows).any() for rows in rows_at(lake, place, _PROVENANCE))
+            ]
+            stage = Stage.of(lake, pool, table, target.name, was.kind)
+            for place in places:
+                for rows in rows_at(lake, place):
+                    stage.add(rows.filter(is_moving(rows)))
+            stage.finish()
+            survey.commit(lake, target.name)
+            for place in places:
+                drop(lake, place, is_moving)
+    _hand_over(lake, origin, target)
 
 
-def _moving(rows: pa.Table, plan: dict[str, Any], target: Source) -> Mask:
-    paths = rows["file"].cast(pa.string())
-    held = [path for path in pc.unique(paths).to_pylist() if target.holds(path)]
-    files = rows["file_id"].to_numpy() >> schema.PART_BITS << schema.PART_BITS
-    return tables.mask(pc.is_in(paths, pa.array(held, pa.string()))) | np.isin(files, plan["ids"])
+def _put_back_held(lake: Lake, pool: Executor, plan: dict[str, Any], kind: str) -> None:
+    """A move of format 1 took one file at a time out of the lake, and may have been killed so."""
+    if (held := lake.move_journal.with_name("held")).exists():
+        table = plan["held"].partition("/")[0]
+        stage = Stage.of(lake, pool, table, plan["origin"], kind)
+        for rows in format_1.read(held, table):
+            stage.add(rows)
+        stage.finish()
+        survey.commit(lake, plan["origin"])
+        held.unlink()
 
 
-def _divide(lake: Lake, plan: dict[str, Any], name: str, target: Source, kind: str) -> None:
-    """Lands each row of the file that was taken out of the lake, in one source or the other."""
-    held = _journal(lake).with_name("held")
-    if not held.exists():
-        return
-    is_jobs = name.startswith("jobs/")
-    layout = tables.JOBS if is_jobs else tables.REJECTS
-    key = schema.KEYS[kind] if is_jobs else schema.REJECT_KEY
-    for source, wanted in ((plan["origin"], False), (target.name, True)):
-        file = lake.root / name.replace(f"source={plan['origin']}/", f"source={source}/")
-        rows = (t.filter(_moving(t, plan, target) == wanted) for t in read_batches(held, layout))
-        land(lake, file, layout, key, rows, pq.read_metadata(held).num_rows)
-    held.unlink()
-
-
-def hand_over(lake: Lake, origin: str, target: Source) -> None:
-    """If nothing is left of `origin`, what was known of it now describes `target`."""
+def _hand_over(lake: Lake, origin: str, target: Source) -> None:
+    """If no record of `origin` is left, all that was known of it now describes `target`."""
     with editing_state(lake, origin) as was:
         was.roots = [root for root in was.roots if not target.holds(root)]
     had = read_ledgers(lake, origin)
-    if lake.job_files(origin) or lake.rejects_file(origin).exists():
+    if any(manifest.read(lake, origin).files.values()):
         _divide_coverage(lake, origin, target.name, Ledger.joined(had.values()).looked)
-        return
-    _add_coverage(lake, target.name, had)
-    coverage_store.file_of(lake, origin).unlink(missing_ok=True)
-    with lake.lock("swap"):
-        for table in ("jobs", "rejects", "findings", "verdicts", "accepted"):
-            shutil.rmtree(lake.root / table / f"source={origin}", ignore_errors=True)
-    lake.state_file("sources", origin).unlink()
+    else:
+        _add_coverage(lake, target.name, had)
+        renaming.merge_checks(lake, origin, target.name)
+        with lake.editing(lake.move_journal) as plan:  # From here on, it is no longer whole.
+            plan["target"] = None
+        renaming.erase(lake, origin)
 
 
 def _add_coverage(lake: Lake, source: str, more: Ledgers) -> None:

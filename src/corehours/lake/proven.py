@@ -1,25 +1,32 @@
-"""The time that a source's rows and checkpoints prove, where no ledger was kept for just those rows."""
+"""What a source's rows and checkpoints prove, where no ledger or manifest was kept for those rows."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corehours import schema, tables
 from corehours.coverage.extent import Extent, Form
 from corehours.coverage.ledger import Ledger
 from corehours.coverage.timeline import Timeline
-from corehours.lake import query, views
+from corehours.lake import manifest, query, seals, survey, views
+from corehours.lake.commit import read_batches
 from corehours.lake.coverage_store import Ledgers
 from corehours.lake.layout import Lake
+from corehours.lake.places import Place
+from corehours.lake.seals import Seal
 
 PARTS = 2**schema.PART_BITS
 _PER_JOB_FILES, _SCHEDD = 0, -1
+OF_UNKNOWN_CONTENT = "0 0 ", Seal(rows=survey.UNKNOWN_NUMBER, checksum=-2)
+"""The entry of a file that was damaged before it was listed. No file matches it."""
 
 
 def known_files(lake: Lake) -> Iterator[dict[str, Any]]:
-    for file in (lake.root / "state" / "files").glob("*.json"):
+    for file in lake.state_files("files"):
         yield from lake.read_json(file).values()
 
 
@@ -31,7 +38,7 @@ def extents(lake: Lake, source: str) -> dict[int, Extent]:
     )
     timelines: dict[int, Timeline] = {}
     with query.scratch_database() as database, lake.reading():
-        views.define_jobs(database, lake, source)
+        views.define_undamaged(database, lake, "jobs", [source])
         database.register("files", files)
         ordered = query.relation(database, "lake/rows_as_written", parts=PARTS)
         for batch in ordered.to_arrow_reader(200_000):
@@ -46,6 +53,31 @@ def extents(lake: Lake, source: str) -> dict[int, Extent]:
         stored = {entry["id"]: Extent(**entry["extent"]) for entry in entries if "extent" in entry}
         found = {number: stored.get(number - number % PARTS, own) for number, own in found.items()}
     return found
+
+
+def entry(lake: Lake, place: Place) -> tuple[str, Seal]:
+    """The stamp and the seal with which to list a file as it is."""
+    with (file := lake.file(place)).open("rb") as opened:
+        stamp, seal = manifest.stamp(os.fstat(opened.fileno())), seals.read(opened.fileno())
+    if seal.version:
+        return stamp, seal
+    if place.table != "jobs" or not survey.is_readable_parquet(file):
+        return OF_UNKNOWN_CONTENT
+    for rows in read_batches(file, pa.schema([tables.JOBS.field("left_queue_time")])):
+        newest = max(seal.newest, pc.max(rows[0].cast(pa.int64())).as_py() or 0)
+        seal = seal._replace(rows=seal.rows + rows.num_rows, newest=newest)
+    return stamp, seal
+
+
+def kind(lake: Lake, source: str) -> str:
+    """By its first row, for a source whose own file is lost."""
+    columns = pa.schema([tables.JOBS.field("scheduler"), tables.JOBS.field("gracc_id")])
+    for place in lake.places("jobs", source):
+        if survey.is_readable_parquet(lake.file(place)):
+            for rows in read_batches(lake.file(place), columns):
+                [first] = rows.slice(0, 1).to_pylist()
+                return str(first["scheduler"] if first["gracc_id"] else "htcondor-table")
+    return ""
 
 
 def _likely_form(number: int, rows: pa.Table) -> Form:

@@ -3,9 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from datetime import date
 
 from corehours.errors import unknown_name
-from corehours.lake.layout import Lake, from_json
+from corehours.lake import manifest
+from corehours.lake.description import read_description
+from corehours.lake.documents import from_json
+from corehours.lake.layout import Lake
 
 
 @dataclass
@@ -23,6 +27,9 @@ class SourceState:
     """The ids of files with incomplete ads, whose rows give way to whole ones."""
     probes: dict[str, list[str]] = field(default_factory=dict)
     """For each GRACC, the probes that were found to report this source."""
+    is_retired: bool = False
+    """It keeps its records, but is not read or checked any more, and raises no alert."""
+    pruned_before: str = ""
 
     def overlaps(self, other: "SourceState") -> bool:
         both = self.kind == other.kind and bool(self.times and other.times)
@@ -34,19 +41,28 @@ class SourceState:
 
 
 def read_state(lake: Lake, source: str) -> SourceState:
-    return from_json(SourceState, lake.read_json(lake.state_file("sources", source)) or {})
+    return from_json(SourceState, lake.read_json(lake.state_file("sources", source)))
 
 
-def checked_name(lake: Lake, source: str | None) -> str:
-    """The source that was asked for, or * for all."""
-    if source and source not in lake.source_names():
-        raise unknown_name("source", source, lake.source_names())
-    return source or "*"
+def kept_since(lake: Lake, source: str) -> date:
+    """The first day that has not been pruned."""
+    days = (read_description(lake).pruned_before, read_state(lake, source).pruned_before)
+    return date.fromisoformat(max(days)) if any(days) else date.min
+
+
+def chosen_names(lake: Lake, source: str | None) -> list[str]:
+    """The source that was asked for, or all."""
+    names = lake.source_names()
+    if source and source not in names:
+        raise unknown_name("source", source, names)
+    return [source] if source else names
 
 
 @contextmanager
 def editing_state(lake: Lake, source: str) -> Iterator[SourceState]:
     with lake.editing(lake.state_file("sources", source)) as document:
+        if not document:
+            manifest.begin(lake, source)
         state = from_json(SourceState, document)
         yield state
         document.update(asdict(state))

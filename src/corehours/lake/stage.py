@@ -1,10 +1,8 @@
 """Holds a run's rows until their day is complete, so that each day's file is written once."""
 
 from collections import deque
-from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +10,7 @@ import pyarrow as pa
 from corehours import periods, schema, tables
 from corehours.lake.commit import land
 from corehours.lake.layout import Lake
+from corehours.lake.places import Place
 from corehours.lake.spill import Spill
 from corehours.tables import Ints, split
 from corehours.workers import WORKERS
@@ -26,15 +25,10 @@ class Stage:
     """History is nearly in order, so most days land as the run moves on; the rest wait on disk."""
 
     def __init__(
-        self,
-        lake: Lake,
-        pool: Executor,
-        layout: pa.Schema,
-        key: schema.RecordKey,
-        file_of: Callable[[int], Path],
+        self, lake: Lake, pool: Executor, table: str, source: str, key: schema.RecordKey
     ) -> None:
-        self._lake, self._pool, self._layout = lake, pool, layout
-        self._key, self._file_of = key, file_of
+        self._lake, self._pool = lake, pool
+        self._table, self._source, self._key = table, source, key
         self._held: dict[int, list[pa.Table]] = {}
         self._scattered: list[tuple[pa.Table, Ints]] = []
         self._bytes_added = self._rows_added = self._rows_held = 0
@@ -47,25 +41,29 @@ class Stage:
         self._added = 0
 
     @classmethod
-    def for_jobs(cls, lake: Lake, pool: Executor, source: str, kind: str) -> "Stage":
-        def file_of(day: int) -> Path:
-            dated = None if day == tables.UNDATED else periods.EPOCH + day * periods.DAY
-            return lake.day_file("jobs", source, dated)
+    def of(cls, lake: Lake, pool: Executor, table: str, source: str, kind: str) -> "Stage":
+        is_jobs = table == "jobs"
+        return (
+            cls.for_jobs(lake, pool, source, kind)
+            if is_jobs
+            else cls.for_rejects(lake, pool, source)
+        )
 
-        return cls(lake, pool, tables.JOBS, schema.KEYS[kind], file_of)
+    @classmethod
+    def for_jobs(cls, lake: Lake, pool: Executor, source: str, kind: str) -> "Stage":
+        return cls(lake, pool, "jobs", source, schema.KEYS[kind])
 
     @classmethod
     def for_rejects(cls, lake: Lake, pool: Executor, source: str) -> "Stage":
-        return cls(
-            lake, pool, tables.REJECTS, schema.REJECT_KEY, lambda _: lake.rejects_file(source)
-        )
+        return cls(lake, pool, "rejects", source, schema.REJECT_KEY)
 
     def add(self, rows: pa.Table) -> None:
         if not rows.num_rows:
             return
-        days = np.zeros(rows.num_rows, int)
-        if self._layout is tables.JOBS:
-            days = tables.day_numbers(tables.record_times(rows))
+        times = (
+            tables.record_times(rows) if self._table == "jobs" else tables.floats(rows["near_time"])
+        )
+        days = tables.day_numbers(times)
         self._bytes_added += rows.get_total_buffer_size()
         self._rows_added += rows.num_rows
         self._rows_held += rows.num_rows
@@ -80,7 +78,7 @@ class Stage:
             self._spill_all()
 
     def finish(self) -> int:
-        """Lands everything, and returns how many records were new."""
+        """Lands everything, and returns how many records were new. `survey.commit` comes next."""
         self._sort_scattered()
         for day in sorted(self._held.keys() | self._spill.rows.keys()):
             self._land(day)
@@ -115,7 +113,8 @@ class Stage:
         self._rows_held -= count
         count += self._spill.rows.get(day, 0)
         rows = chain(self._spill.take(day), held)
-        arguments = (self._lake, self._file_of(day), self._layout, self._key, rows, count)
-        self._landing.append(self._pool.submit(land, *arguments))
+        dated = None if day == tables.UNDATED else periods.EPOCH + day * periods.DAY
+        place = Place(self._table, self._source, dated)
+        self._landing.append(self._pool.submit(land, self._lake, place, self._key, rows, count))
         self._landed.add(day)
         self._last_seen.pop(day, None)

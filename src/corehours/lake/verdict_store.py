@@ -1,76 +1,141 @@
 """Each day's verdict and findings in the lake."""
 
-from datetime import date
+from collections.abc import Iterable
+from datetime import date, timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-import orjson
-
-from corehours import schema
-from corehours.lake import acceptance
+from corehours import periods
+from corehours.lake import acceptance, events, manifest, survey
+from corehours.lake.damage import DamageError
+from corehours.lake.events import Event
 from corehours.lake.layout import Lake
+from corehours.lake.places import Place
+from corehours.lake.sources import read_state
+from corehours.periods import Period
 from corehours.verdicts import Acceptance, Verdict
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_CLOCK_SLACK = timedelta(hours=1)
+
 
 def read_verdict(lake: Lake, source: str, day: date) -> Verdict | None:
-    stored = lake.read_json(lake.day_file("verdicts", source, day, "json"))
-    return Verdict.from_json(stored) if stored else None
+    stored = lake.read_json(lake.file(Place("verdicts", source, day)))
+    return Verdict.from_json(stored | {"source": source}) if stored else None
 
 
 def read_verdicts(lake: Lake, source: str, since: date = date.min) -> list[Verdict]:
-    days = [day for day in lake.days("verdicts", source, "json") if day and day >= since]
+    days = [day for day in lake.days("verdicts", source) if day and day >= since]
+    listed = manifest.read(lake, source, "verdicts").files.get("verdicts", {})
+    if gone := {day for day in listed if day >= str(since)} - set(map(str, days)):
+        # A sign-off, or a drift, must not vanish with its file.
+        period = Period(*map(date.fromisoformat, (min(gone), max(gone))))
+        with lake.reading():
+            if damage := survey.survey(lake, "verdicts", [source], period).damage:
+                raise DamageError.of(damage)
     return [verdict for day in days if (verdict := read_verdict(lake, source, day))]
+
+
+def story(lake: Lake, source: str, day: date) -> list[Event]:
+    """Format 1 kept no events, only the last verdict and the sign-offs."""
+    if told := events.read(lake, source, day):
+        return told
+    verdict = read_verdict(lake, source, day)
+    told = [Event.of_sign_off(each, None) for each in acceptance.sign_offs(lake, source, day)]
+    told += [Event.of_verdict(verdict, None)] if verdict else []
+    return sorted(told, key=lambda event: event.at)
 
 
 def read_findings(lake: Lake, source: str, day: date) -> "pa.Table":
     from corehours import tables
     from corehours.lake import query, views
 
-    files = views.literal_paths([lake.day_file("findings", source, day)])
     with query.scratch_database() as database, lake.reading():
-        views.define_view(database, "findings", schema.FINDINGS, files)
+        views.define(database, lake, "findings", [source], Period(day, day))
         return database.sql("FROM findings").to_arrow_table().cast(tables.FINDINGS)
 
 
-def store(lake: Lake, verdict: Verdict, findings: "pa.Table", configured_gracc: str) -> bool:
-    """Keeps a verdict, unless the one that is there has more standing. Returns whether it did."""
-    import pyarrow.parquet as pq
+def store(
+    lake: Lake, days: Iterable[tuple[Verdict, "pa.Table"]], configured_gracc: str
+) -> set[str]:
+    """Keeps each verdict with its findings, unless the one that is there has more standing.
 
-    file = lake.day_file("verdicts", verdict.source, verdict.day, "json")
-    findings_file = lake.day_file("findings", verdict.source, verdict.day)
-    with lake.rewriting(file) as draft:
-        earlier = read_verdict(lake, verdict.source, verdict.day)
-        if earlier and not _replaces(verdict, earlier, configured_gracc):
-            return False
-        verdict.accepted = acceptance.still_standing(lake, verdict, findings)
-        if findings.num_rows:
-            pq.write_table(findings.drop_columns(["source", "day"]), draft, compression="zstd")
-            lake.publish(draft, findings_file)
-        elif findings_file.exists():
-            lake.remove(findings_file)
-        draft.write_bytes(orjson.dumps(verdict))
-        lake.publish(draft, file)
-    return True
+    Returns why any was not kept.
+    """
+    reasons, sources = set(), set()
+    for verdict, findings in days:
+        sources.add(verdict.source)
+        with lake.changing_day(verdict.source, verdict.day) as draft:
+            earlier = read_verdict(lake, verdict.source, verdict.day)
+            reason = earlier and _why_it_stays(lake, earlier, verdict, configured_gracc)
+            if reason is None:
+                _write(lake, draft, verdict, findings)
+            elif reason:
+                reasons.add(reason)
+    for source in sources:
+        survey.commit(lake, source)
+    return reasons
+
+
+def _write(lake: Lake, draft: Path, verdict: Verdict, findings: "pa.Table") -> None:
+    from corehours.lake import commit
+
+    verdict.accepted = acceptance.still_standing(lake, verdict, findings)
+    events.add_verdict(lake, draft, verdict)
+    place = Place("findings", verdict.source, verdict.day)
+    if findings.num_rows:
+        commit.put(lake, draft, place, findings.drop_columns(["source", "day"]))
+    elif lake.file(place).exists() or manifest.cached(lake, place.source, "findings").seal_of(
+        place
+    ):
+        manifest.remove(lake, [place])
+    lake.write_day(draft, place._replace(table="verdicts"), verdict.as_dict())
+
+
+def _why_it_stays(lake: Lake, earlier: Verdict, new: Verdict, configured_gracc: str) -> str | None:
+    """None if `new` takes its place. An empty reason needs no telling."""
+    if new.checked_against != earlier.checked_against:
+        return None if new.checked_against == configured_gracc else "are from another GRACC"
+    if new.probes_were_typed and set(new.probes) != set(earlier.probes):
+        if not earlier.probes_were_typed or _found_its_probes(earlier):
+            return "are of other probes"
+    elif earlier.probes_were_typed and not new.probes_were_typed:
+        return None
+    if new.compared == "totals" and earlier.compared == "jobs":
+        return ""
+    if new.checked_at >= earlier.checked_at:
+        return None
+    if earlier.checked_at <= periods.now():  # A check that began later has ended sooner.
+        return ""
+    # One of the two clocks was wrong. It is this one if it has not reached the newest record.
+    newest = periods.from_ms(max(read_state(lake, new.source).times, default=0))
+    is_unsettled = "pending" in new.causes or new.day >= new.checked_at.date()
+    is_behind = is_unsettled or new.checked_at < newest - _CLOCK_SLACK
+    return "were made later than this machine's clock now shows" if is_behind else None
+
+
+def _found_its_probes(verdict: Verdict) -> bool:
+    """False after a typo: all the documents that there were came from other probes."""
+    others = verdict.causes.get("other_probe")
+    return verdict.gracc.jobs > (others.jobs if others else 0)
 
 
 def accept(lake: Lake, source: str, day: date, sign_off: Acceptance) -> Verdict | None:
     """Signs off a day's differences as they stand. Returns its verdict if it had any."""
-    file = lake.day_file("verdicts", source, day, "json")
-    with lake.rewriting(file) as draft:
+    with lake.changing_day(source, day) as draft:
         verdict = read_verdict(lake, source, day)
         if not verdict or verdict.status == "ok":
             return None
         verdict.accepted = sign_off
         acceptance.record(lake, draft, verdict, read_findings(lake, source, day))
-        draft.write_bytes(orjson.dumps(verdict))
-        lake.publish(draft, file)
+        events.add(lake, draft, source, day, Event.of_sign_off(sign_off, verdict))
+        lake.write_day(draft, Place("verdicts", source, day), verdict.as_dict())
     return verdict
 
 
-def _replaces(new: Verdict, earlier: Verdict, configured_gracc: str) -> bool:
-    if new.checked_against != earlier.checked_against:
-        return new.checked_against == configured_gracc
-    is_weaker = new.compared == "totals" and earlier.compared == "jobs"
-    return not is_weaker and new.checked_at >= earlier.checked_at
+def accept_gap(lake: Lake, source: str, day: date, sign_off: Acceptance, seconds: float) -> None:
+    with lake.changing_day(source, day) as draft:
+        acceptance.record_gap(lake, draft, source, day, sign_off, seconds)
+        events.add(lake, draft, source, day, Event.of_sign_off(sign_off, None))

@@ -1,16 +1,20 @@
-"""The lake's files as DuckDB views."""
+"""The lake's tables as DuckDB views."""
 
 import glob
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from corehours import schema
 from corehours.config import Source
+from corehours.lake import places
+from corehours.lake.damage import Damage
 from corehours.lake.layout import Lake
 from corehours.lake.query import Connection
 from corehours.lake.sources import read_state
+from corehours.lake.survey import survey
 from corehours.periods import Period
+
+NAMES = ("jobs", "rejects", "findings", "verdicts", "events")
 
 _WENT_TO_GRID_ENGINE = (
     "coalesce(grid_job_id LIKE '%sge/%' OR grid_job_id LIKE 'batch sge%', "
@@ -20,10 +24,12 @@ _WENT_TO_GRID_ENGINE = (
 
 _SLACK_MS = 3_600_000
 _PARTITIONS = {"source": "VARCHAR", "day": "DATE"}
+_HIVE = f"hive_partitioning = true, hive_types = {_PARTITIONS}"
+_COLUMNS = {"jobs": schema.JOBS, "rejects": schema.REJECTS, "findings": schema.FINDINGS}
 _SIDE = """STRUCT(
     jobs BIGINT, wall_seconds DOUBLE, core_hours DOUBLE, first_end TIMESTAMPTZ, last_end TIMESTAMPTZ
 )"""
-_VERDICT_TYPES = _PARTITIONS | {
+_VERDICT_TYPES = {
     "status": "VARCHAR",
     "local": _SIDE,
     "gracc": _SIDE,
@@ -38,111 +44,118 @@ _VERDICT_TYPES = _PARTITIONS | {
     "checked_against": "VARCHAR",
     "checked_at": "TIMESTAMPTZ",
 }
+_EVENT = ", ".join(f'"{column.name}" {schema.SQL_TYPES[column.type]}' for column in schema.EVENTS)
 
 
 def quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def define_view(
-    database: Connection,
-    name: str,
-    columns: Sequence[schema.Column],
-    files: Sequence[str],
-    *,
-    by_day: bool = True,
-    absent: Sequence[str] = (),
-) -> None:
-    """A view of Parquet files or globs, which may be none. A view cannot take bound parameters."""
-    partitions = _PARTITIONS if by_day else {"source": "VARCHAR"}
-    types = partitions | {column.name: schema.SQL_TYPES[column.type] for column in columns}
-    if files:
-        names = ", ".join(
-            f"NULL::{kind} AS {column}" if column in absent else f'"{column}"'
-            for column, kind in types.items()
-        )
-        query = (
-            f"SELECT {names} FROM read_parquet([{', '.join(map(quoted, files))}], "
-            f"hive_partitioning = true, hive_types = {partitions})"
-        )
-    else:
-        query = f"SELECT {', '.join(f'NULL::{kind} AS {column}' for column, kind in types.items())} LIMIT 0"
-    database.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")
+def select(table: str, files: Sequence[str]) -> str:
+    """A query of these files or globs, which may be none. A view cannot take bound parameters."""
+    listed = f"[{', '.join(map(quoted, files or [os.devnull]))}]"
+    if table in _COLUMNS:
+        types = {column.name: schema.SQL_TYPES[column.type] for column in _COLUMNS[table]}
+        if not files:
+            nulls = (f'NULL::{kind} AS "{name}"' for name, kind in (_PARTITIONS | types).items())
+            return f"SELECT {', '.join(nulls)} LIMIT 0"
+        names = ", ".join(f'"{name}"' for name in _PARTITIONS | types)
+        return f"SELECT {names} FROM read_parquet({listed}, {_HIVE})"
+    types = _VERDICT_TYPES if table == "verdicts" else {"events": f"STRUCT({_EVENT})[]"}
+    members = ", ".join(f'"{n}": {quoted(kind)}' for n, kind in (_PARTITIONS | types).items())
+    rows = f"read_json({listed}, format = 'newline_delimited', columns = {{{members}}}"
+    rows += f", {_HIVE})" if files else ")"
+    if table == "verdicts":
+        return f"FROM {rows}"
+    return f"SELECT source, day, unnest(events, recursive := true) FROM {rows}"
 
 
-def patterns(lake: Lake, pattern: str) -> list[str]:
-    """A glob under the lake, in a list that is empty if it matches nothing: DuckDB would raise."""
-    whole = os.path.join(glob.escape(str(lake.root)), pattern)
-    return [whole] if next(glob.iglob(whole), None) else []
-
-
-def literal_paths(files: Sequence[Path]) -> list[str]:
-    return [glob.escape(str(file)) for file in files if file.exists()]
-
-
-def define_jobs(
+def define(
     database: Connection,
     lake: Lake,
-    source: str = "*",
+    table: str,
+    sources: Sequence[str],
     period: Period | None = None,
-    name: str = "jobs",
+    *,
+    name: str = "",
 ) -> None:
-    """A view of the jobs, which opens only the files of `period`."""
-    files = patterns(lake, f"jobs/source={source}/*/jobs.parquet")
-    if period:
-        sources = lake.source_names() if source == "*" else [source]
-        files = literal_paths(
-            [
-                lake.day_file("jobs", each, day)
-                for each in sources
-                for day in lake.days("jobs", each)
-                if day and period.first <= day <= period.last
-            ]
+    """A view that opens only the files of `period`. A query that needs a damaged one fails."""
+    found = survey(lake, table, sources, period)
+    if found.damage:
+        from corehours.lake import live_files
+
+        query = select(table, live_files.patterns(database, lake, table, sources, period))
+    else:
+        query = _select_sound(lake, table, sources, found.files, not period and found.is_as_it_lies)
+    database.execute(f"CREATE OR REPLACE VIEW {name or table} AS {query}")
+
+
+def define_undamaged(
+    database: Connection,
+    lake: Lake,
+    table: str,
+    sources: Sequence[str],
+    in_full: Period | None = None,
+    *,
+    name: str = "",
+) -> list[Damage]:
+    """Leaves out the damaged files, for a caller that answers for them. See `survey` for `in_full`."""
+    found = survey(lake, table, sources, in_full=in_full)
+    query = _select_sound(lake, table, sources, found.files, found.is_as_it_lies)
+    database.execute(f"CREATE OR REPLACE VIEW {name or table} AS {query}")
+    return found.damage
+
+
+def _select_sound(
+    lake: Lake, table: str, sources: Sequence[str], files: Sequence[str], are_all: bool
+) -> str:
+    if table == "rejects" and not lake.is_current:
+        from corehours.lake import format_1
+
+        return " UNION ALL BY NAME ".join(
+            [f"({select(table, [])})", *(f"({format_1.select_rejects(lake, s)})" for s in sources)]
         )
-    define_view(database, name, schema.JOBS, files)
-
-
-def define_jobs_of(database: Connection, lake: Lake, sources: Sequence[str], name: str) -> None:
-    files = [f for each in sources for f in patterns(lake, f"jobs/source={each}/*/jobs.parquet")]
-    define_view(database, name, schema.JOBS, files)
-
-
-def define_rejects(database: Connection, lake: Lake, source: str = "*") -> None:
-    files = patterns(lake, f"rejects/source={source}/rejects.parquet")
-    absent = [] if lake.is_current else ["end_time"]
-    define_view(database, "rejects", schema.REJECTS, files, by_day=False, absent=absent)
+    if not are_all:
+        return select(table, [glob.escape(file) for file in files])
+    # DuckDB takes longer to parse thousands of names than to find the files itself.
+    folders = dict.fromkeys(file.rsplit("/", 2)[0] for file in files)
+    return select(table, [f"{glob.escape(f)}/day=*/{places.file_name(table)}" for f in folders])
 
 
 def define_all(
     database: Connection,
     lake: Lake,
-    sources: Mapping[str, Source],
-    source: str = "*",
-    mentioned_in: str | None = None,
+    sources: Sequence[str],
+    configured: Mapping[str, Source],
+    mentioned_in: str,
 ) -> None:
     """The views that users query; for speed, only those that a statement can mean."""
-    views = {
-        "jobs": define_jobs,
-        "rejects": define_rejects,
-        "findings": _define_findings,
-        "verdicts": _define_verdicts,
-    }
-    named = [name for name in views if name in (mentioned_in or "").lower()]
-    for name in named or views:
-        views[name](database, lake, source)
-    if not named or "site_jobs" in (mentioned_in or "").lower():
-        define_site_jobs(database, lake, sources, source)
+    named = [name for name in NAMES if name in mentioned_in.lower()]
+    for name in named or NAMES:
+        define(database, lake, name, sources)
+    if not named or "site_jobs" in mentioned_in.lower():
+        define_site_jobs(database, cluster_times(lake, sources, configured))
 
 
-def define_site_jobs(
-    database: Connection, lake: Lake, sources: Mapping[str, Source], only: str = "*"
-) -> None:
+def cluster_times(
+    lake: Lake, sources: Sequence[str], configured: Mapping[str, Source]
+) -> list[tuple[str, object, object]]:
+    """For each cluster among the sources, its entrypoint and the times of its first and last record."""
+    return [
+        (cluster.via, times[0], times[-1])
+        for cluster in configured.values()
+        if cluster.via
+        and cluster.name in sources
+        and (times := read_state(lake, cluster.name).times)
+    ]
+
+
+def define_site_jobs(database: Connection, clusters: Sequence[tuple[str, object, object]]) -> None:
     """`jobs`, where work that an entrypoint forwarded to a cluster counts once, at the cluster."""
     forwarded = [
-        f"source = {quoted(cluster.via)} AND epoch_ms(end_time) BETWEEN {times[0] - _SLACK_MS} AND "
-        f"{times[-1] + _SLACK_MS}"
-        for cluster in sources.values()
-        if only == "*" and cluster.via and (times := read_state(lake, cluster.name).times)
+        f"source = {quoted(via)} AND epoch_ms(end_time) BETWEEN {first} - {_SLACK_MS} AND "
+        f"{last} + {_SLACK_MS}"
+        for via, first, last in clusters
     ]
     repeats = f"({' OR '.join(forwarded)}) AND ({_WENT_TO_GRID_ENGINE} OR role = 'routed_source')"
     changes = (
@@ -156,21 +169,4 @@ def define_forwarded_ads(database: Connection, entrypoint_view: str) -> None:
     database.execute(
         f"CREATE VIEW forwarded_ads AS FROM {entrypoint_view} "
         f"WHERE role = 'job' AND {_WENT_TO_GRID_ENGINE}"
-    )
-
-
-def _define_findings(database: Connection, lake: Lake, source: str) -> None:
-    findings = patterns(lake, f"findings/source={source}/*/findings.parquet")
-    define_view(database, "findings", schema.FINDINGS, findings)
-
-
-def _define_verdicts(database: Connection, lake: Lake, source: str) -> None:
-    verdicts = patterns(lake, f"verdicts/source={source}/*/verdicts.json")
-    columns = (
-        "{" + ", ".join(f'"{name}": {quoted(kind)}' for name, kind in _VERDICT_TYPES.items()) + "}"
-    )
-    files = quoted(verdicts[0] if verdicts else os.devnull)
-    database.execute(
-        f"CREATE VIEW verdicts AS FROM read_json({files}, format = 'newline_delimited', "
-        f"hive_partitioning = false, columns = {columns})"
     )

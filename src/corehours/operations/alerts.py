@@ -29,6 +29,9 @@ def known_sources(settings: Settings, lake: Lake) -> list[str]:
 
 
 def first_whole_day(lake: Lake, source: str) -> date:
+    """The first that can raise an alert. A retired source has none."""
+    if read_state(lake, source).is_retired:
+        return date.max
     if lake.is_current:
         start = read_coverage(lake, source).start
     else:  # Working out an older lake's coverage would take too long for a page.
@@ -80,7 +83,7 @@ def alerts(settings: Settings) -> list[Alert]:
 
 def _staleness(settings: Settings, lake: Lake, source: str) -> str | None:
     times, limit = read_state(lake, source).times, settings.alerts.stale_after_hours
-    if not limit:
+    if not limit or read_state(lake, source).is_retired:
         return None
     if not times:
         return "no history has been read yet."

@@ -21,7 +21,7 @@ def announce(lake: Lake, source: str, channel: str, send: Send) -> None:
     """If `send` fails, the same news is offered again next time."""
     file = lake.state_file(f"announced-{channel}", source)
     with lake.lock(f"announce-{source}"):
-        heard = lake.read_json(file) or {}
+        heard = lake.read_json(file)
         news = [
             v for v in alerting_verdicts(lake, source) if standing(v) != heard.get(str(v.day), "")
         ]

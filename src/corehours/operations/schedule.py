@@ -1,11 +1,14 @@
 """Which sources and days a scheduled run is about."""
 
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
 from corehours import periods
 from corehours.config import Settings
 from corehours.errors import CorehoursError
-from corehours.lake.layout import Lake
+from corehours.lake import verdict_store
+from corehours.lake.layout import Lake, NoLakeError
+from corehours.lake.sources import read_state
 from corehours.operations.alerts import alerting_verdicts, first_whole_day
 from corehours.periods import DAY, Period
 
@@ -13,7 +16,11 @@ from corehours.periods import DAY, Period
 def source_names(settings: Settings) -> list[str]:
     """Never none: a run with nothing to do would look like a run that found nothing wrong."""
     if names := [name for name, source in settings.sources.items() if source.is_readable]:
-        return names
+        with suppress(NoLakeError):
+            lake = Lake(settings.lake)
+            names = [name for name in names if not read_state(lake, name).is_retired]
+        if names:
+            return names
     where = settings.file or "the file that COREHOURS_CONFIG names"
     raise CorehoursError(f"No sources are configured. Add a [sources.NAME] with a path to {where}.")
 
@@ -38,14 +45,12 @@ def with_rechecks(settings: Settings, source: str, day: date) -> list[Period]:
     recent = (day - back * DAY for back in range(1, settings.checks.recheck_days + 1))
     earliest, oldest_mendable = first_whole_day(lake, source), day - periods.PROBE_LIMIT
     days = {day, *(each for each in recent if each >= earliest)}
-    days |= {
-        verdict.day
-        for verdict in alerting_verdicts(lake, source)
-        if verdict.is_open and oldest_mendable <= verdict.day < day
-    }
+    alerting = alerting_verdicts(lake, source)
+    days |= {v.day for v in alerting if v.is_open and oldest_mendable <= v.day < day}
     # A day whose run failed has no verdict to show that it is open.
     with lake.editing(lake.state_file("due", source)) as due:
-        checked = set(lake.days("verdicts", source, "json"))
+        stored = verdict_store.read_verdicts(lake, source, oldest_mendable)
+        checked = {v.day for v in stored if not (v.is_trial or v.probes_were_typed)}
         owed = {day, *map(date.fromisoformat, due.get("days", ()))} - checked
         due["days"] = sorted(str(each) for each in owed if each >= oldest_mendable)
     days |= {each for each in owed if oldest_mendable <= each < day}

@@ -14,12 +14,14 @@ from typing import TypedDict
 
 import orjson
 
-from corehours import config, periods
+from corehours import periods
 from corehours.errors import CorehoursError
 from corehours.gracc.opening import open_gracc
 from corehours.ingestion.run import ingest
-from corehours.lake import query, verdict_store
-from corehours.lake.layout import Lake, writing_to
+from corehours.lake import query, site, verdict_store
+from corehours.lake.damage import DamageError
+from corehours.lake.layout import Lake
+from corehours.lake.writing import writing_to
 from corehours.operations import schedule
 from corehours.operations.alerts import first_whole_day, summary
 from corehours.operations.announcements import standing
@@ -47,7 +49,7 @@ class OpenDaysError(CorehoursError):
 
 def land(source: str, period: Period | None = None, *, for_a_check: bool = False) -> int:
     """Brings a source up to date, and returns how many jobs were new."""
-    settings = config.load()
+    settings = site.load()
     # A schedd cannot be asked for one week's bytes.
     result = ingest(settings, (), source, None if settings.source(source).schedd else period)
     if for_a_check:
@@ -61,7 +63,7 @@ def land(source: str, period: Period | None = None, *, for_a_check: bool = False
 
 
 def extract(source: str, run: str, period: Period, *, only_its_bytes: bool, recheck: bool) -> Check:
-    settings = config.load()
+    settings = site.load()
     entrypoint = settings.readable_with(source)[1:]
     # Behind an entrypoint a job's two records can lie days apart, as when it is rerun or removed.
     margin = 7 * periods.DAY * len(entrypoint)
@@ -74,11 +76,11 @@ def extract(source: str, run: str, period: Period, *, only_its_bytes: bool, rech
 
 
 def pull(check: Check) -> Check:
-    settings, as_of = config.load(), periods.now()
+    settings, as_of = site.load(), periods.now()
     location, folder = settings.gracc_to_use(), _folder(check)
     with writing_to(settings.lake):
         shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
+        Lake(settings.lake).access.make_folder(folder)
     try:
         with open_gracc(location, settings.gracc) as gracc:
             for days in check["periods"]:
@@ -99,7 +101,7 @@ def match(check: Check) -> Check:
 
 def validate(check: Check) -> Check:
     judge.start()
-    location, as_of = config.load().gracc_to_use(), datetime.fromisoformat(check["as_of"])
+    location, as_of = site.load().gracc_to_use(), datetime.fromisoformat(check["as_of"])
     for days in check["periods"]:
         with _comparison(check, days) as comparison:
             verdicts = comparison.validate(location, as_of)
@@ -109,20 +111,25 @@ def validate(check: Check) -> Check:
 
 def publish(check: Check) -> str:
     """Publishes first and fails last: on the run's own open days, and on others that changed."""
-    lake, source = Lake(config.load().lake), check["source"]
+    lake, source = Lake(site.load().lake), check["source"]
     asked, since = _period(check["asked"]), first_whole_day(lake, source)
-    failing = []
+    failing, damage = [], []
     for days in check["periods"]:
         with _comparison(check, days) as comparison:
-            verdicts = list(map(Verdict.from_json, lake.read_json(_verdicts_file(check, days))))
+            verdicts = list(
+                map(Verdict.from_json, orjson.loads(_verdicts_file(check, days).read_bytes()))
+            )
             before = [standing(verdict_store.read_verdict(lake, source, v.day)) for v in verdicts]
             comparison.publish(verdicts)
+            damage += [each for _, each in comparison.damage]
         for verdict, was in zip(verdicts, before, strict=True):
             print(summary(verdict))
             is_news = verdict.day in asked.days or standing(verdict) != was
             if is_news and verdict.is_open and verdict.day >= since:
                 failing.append(verdict)
     _clean_up(_folder(check))
+    if damage:
+        raise DamageError.of(damage)
     if failing:
         worst_first = sorted(failing, key=lambda verdict: -verdict.unexplained_core_hours)
         raise OpenDaysError(" ".join(map(summary, worst_first[:7])))
@@ -131,7 +138,7 @@ def publish(check: Check) -> str:
 
 def _folder(check: Check) -> Path:
     name = hashlib.sha256(f"{check['run']} {check['source']}".encode()).hexdigest()[:24]
-    return Path(config.load().lake, "staging", "checks", name)
+    return Path(site.load().lake, "staging", "checks", name)
 
 
 def _verdicts_file(check: Check, days: list[str]) -> Path:
@@ -144,14 +151,15 @@ def _period(days: list[str]) -> Period:
 
 @contextmanager
 def _comparison(check: Check, days: list[str]) -> Iterator[Comparison]:
-    settings, folder = config.load(), _folder(check)
-    if not folder.exists():
-        raise CorehoursError(
-            "This check's working files are gone. Clear it from its pull_gracc step on."
-        )
-    with query.scratch_database(str(folder / f"{days[0]}.duckdb")) as database:
-        source = settings.source(check["source"])
-        yield Comparison(database, Lake(settings.lake), settings, source, _period(days))
+    settings, folder = site.load(), _folder(check)
+    lake, source = Lake(settings.lake), settings.source(check["source"])
+    with lake.lock("upkeep", shared=True):
+        if not folder.exists():
+            raise CorehoursError(
+                "This check's working files are gone. Clear it from its pull_gracc step on."
+            )
+        with query.scratch_database(str(folder / f"{days[0]}.duckdb")) as database:
+            yield Comparison(database, lake, settings, source, _period(days))
 
 
 def _clean_up(own: Path) -> None:

@@ -94,6 +94,10 @@ class Reader(ABC):
     def parse(self, chunk: Chunk, attributes: Sequence[str] = ()) -> Parsed:
         """`attributes` names further values to keep."""
 
+    def legible_core_hours(self, rejected: str) -> float | None:
+        """What can still be made out of a reject's usage."""
+        return None
+
     def parse_times(self, chunk: Chunk) -> Parsed:
         """The same records and rejects, though only their times and offsets need be there."""
         return self.parse(chunk)
@@ -153,6 +157,15 @@ def reject(
         return Reject(chunk.offset + start, TOO_LARGE, "")
     text = chunk.raw(start, end).decode(errors="replace").replace("\r\n", "\n").rstrip("\r")
     return Reject(chunk.offset + start, reason, redact(text))
+
+
+def legible_number(damaged: str, name: str) -> float | None:
+    """The value that follows a name, as an ad, JSON or XML writes it."""
+    value = r"\d{1,15}(?:\.\d{1,20})?(?:E\+\d\d)?"
+    found = (
+        re.search(rf'\b{name}(?: = |": ?|"><[ri]>)({value})', damaged) if name in damaged else None
+    )
+    return float(found[1]) if found else None
 
 
 def attribute_map(values: Mapping[str, pa.Array], rows: int) -> pa.Array:

@@ -1,17 +1,20 @@
 """One source and period against GRACC, in four steps: pull, match, validate, publish."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corehours import periods, spans, tables, verdicts
 from corehours.errors import CorehoursError
-from corehours.gracc.documents import Gracc
-from corehours.lake import verdict_store
-from corehours.lake.layout import writing_to
+from corehours.gracc.documents import Gracc, Search
+from corehours.lake import acceptance, verdict_store
+from corehours.lake.coverage_store import read_ledgers
+from corehours.lake.writing import writing_to
 from corehours.reconciliation import judge, measures
-from corehours.reconciliation.diagnosis import diagnose
+from corehours.reconciliation.diagnosis import diagnose, diagnose_totals
 from corehours.reconciliation.pulling import Pull
 from corehours.reconciliation.workspace import Workspace
 from corehours.verdicts import Verdict
@@ -23,6 +26,8 @@ class Comparison(Workspace):
 
     def lacks_entrypoint(self, probes: Sequence[str]) -> bool:
         """Whether GRACC knows the cluster's jobs only by ids that there is no history of."""
+        if self.has_table("hosted_pool"):
+            return True
         by_entrypoint = [probe.startswith("htcondor-ce:") for probe in self.given_probes(probes)]
         is_behind_one = bool(self.source.via) or (bool(by_entrypoint) and all(by_entrypoint))
         return self.state.kind == "gridengine" and is_behind_one and not self.has_entrypoint_history
@@ -31,6 +36,8 @@ class Comparison(Workspace):
         self, gracc: Gracc, location: str, probes: Sequence[str] = (), *, totals: bool = False
     ) -> None:
         given = self.given_probes(probes)
+        if self._is_hosted_pool(gracc, given):
+            self.run("hosted_pool")
         if self.lacks_entrypoint(probes):
             totals = True
             if not given:
@@ -40,11 +47,26 @@ class Comparison(Workspace):
                 )
         self.load(hold_jobs=not totals)
         self.refuse_unknown_users()
-        pull = Pull(self, gracc, location, given)
+        pull = Pull(self, gracc, location, given, remembers=self.lake.is_writable)
         if totals:
             pull.totals(own_ids=not self.lacks_entrypoint(probes))
         else:
             pull.documents()
+
+    def _is_hosted_pool(self, gracc: Gracc, probes: Sequence[str]) -> bool:
+        """Whether an entrypoint's probe reported jobs in the history's last month, but none by its ids."""
+        schedds = [schedd for schedd in read_ledgers(self.lake, self.source.name) if schedd]
+        is_at_another_host = all(
+            probe.startswith("htcondor-ce:") and probe.partition(":")[2] not in schedds
+            for probe in probes
+        )
+        if not (probes and schedds and self.state.times and is_at_another_host):
+            return False
+        theirs = Search(
+            probes, ended=(self.state.times[-1] - 30 * periods.DAY_MS, self.state.times[-1] + 1)
+        )
+        own = replace(theirs, origins=[f"condor.{schedd}#" for schedd in schedds])
+        return not gracc.credited(own).num_rows and bool(gracc.credited(theirs).num_rows)
 
     def look_up(self, gracc: Gracc, location: str, job_ids: Sequence[str]) -> None:
         """The pull for a question about single jobs, which refuses nothing and stores nothing."""
@@ -97,15 +119,23 @@ class Comparison(Workspace):
             narrow=spans.within(known.unknown, (start - periods.DAY_MS, end + periods.DAY_MS)),
             wide=spans.union([*known.more_than_pauses, *unreadable, *skipped]),
             skipped=skipped,
+            long_pauses=[
+                (s, e) for s, e in known.unknown if e > start and e - s > 10 * periods.MINUTE_MS
+            ],
             days_without_removed_jobs=[*filter(known.lacks_removed_jobs, self.period.days)],
         )
 
-    def validate(self, location: str, now: datetime) -> list[Verdict]:
+    def validate(self, location: str, now: datetime, typed: Sequence[str] = ()) -> list[Verdict]:
+        """For each day but those that are damaged or pruned. `typed` are the probes of --probe."""
         checks, by_totals = self.settings.checks, self.by_totals
         is_hosted = by_totals and self.lacks_entrypoint(self.probes.get(self.period.first, ()))
         tolerance = checks.totals_tolerance_percent if is_hosted else checks.tolerance_percent
-        days = measures.day_books(self, now)
-        notes = {} if by_totals else diagnose(self, days)
+        damaged, since = dict(self.damage), self.kept_since
+        days = [d for d in measures.day_books(self, now) if d.day >= since and d.day not in damaged]
+        if not days:
+            return []
+        were_typed = bool(typed) and set(typed) != set(self.given_probes(()))
+        notes = (diagnose_totals if by_totals else diagnose)(self, days)
         is_trial = bool(self.settings.gracc.url) and location not in (
             self.settings.gracc.url,
             self.settings.gracc_to_use(),
@@ -125,7 +155,9 @@ class Comparison(Workspace):
                 probes=self.probes.get(books.day, []),
                 checked_against=location,
                 checked_at=now,
-                is_trial=is_trial,
+                is_trial=is_trial or (were_typed and bool(self.given_probes(()))),
+                probes_were_typed=were_typed,
+                rejected_records=int(books.measures["rejected_records"]),
                 summary_core_hours=books.summary_core_hours,
                 uncovered_seconds=books.measures["gap_seconds"] + books.measures["outside_seconds"],
                 compared="totals" if by_totals else "jobs",
@@ -134,24 +166,27 @@ class Comparison(Workspace):
             for books, failures in zip(days, failed, strict=True)
         ]
 
-    def publish(self, days: Sequence[Verdict]) -> tuple[pa.Table, bool]:
-        """Stores the verdicts with their findings. Returns those, and whether all were stored."""
+    def publish(self, days: Sequence[Verdict]) -> tuple[pa.Table, set[str]]:
+        """Stores the verdicts with their findings. Returns those, and why any verdict was not stored."""
         findings = tables.FINDINGS.empty_table()
         if not self.by_totals:
             drift = verdicts.causes_that_count_as("drift")
-            findings = self.table("findings", source=self.source.name, drift=drift).cast(
+            found = self.table("findings", source=self.source.name, drift=drift).cast(
                 tables.FINDINGS
             )
+            findings = tables.select(
+                found,
+                tables.mask(pc.is_in(found["day"], pa.array([d.day for d in days], pa.date32()))),
+            )
         by_day = tables.split(findings, findings["day"].cast(pa.int32()).to_numpy())
+        begun = [
+            (day, by_day.get((day.day - periods.EPOCH).days, findings[:0]))
+            for day in days
+            if day.day <= day.checked_at.date()
+        ]
+        if not self.lake.is_writable:
+            for day, own in begun:
+                day.accepted = acceptance.still_standing(self.lake, day, own)
+            return findings, set()
         with writing_to(self.settings.lake):
-            kept = [
-                verdict_store.store(
-                    self.lake,
-                    day,
-                    by_day.get((day.day - periods.EPOCH).days, findings[:0]),
-                    self.settings.configured_gracc,
-                )
-                for day in days
-                if day.day <= day.checked_at.date()
-            ]
-        return findings, all(kept)
+            return findings, verdict_store.store(self.lake, begun, self.settings.configured_gracc)

@@ -44,12 +44,14 @@ def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
         for row in rows(work.run("expected_totals" if by_totals else "day_causes")):
             by_day[row["day"]].append(row)
         counts = work.run("day_health").fetchall()
-    totals, leeways = {}, {}
+    totals, leeways, with_local_users = {}, {}, []
     if by_totals:
         totals = {row["day"]: row for row in rows(work.database.execute("FROM gracc_totals"))}
         if work.state.kind == "gridengine":  # Only a cluster can be timed by another's clock.
             with work.lake.reading():
                 leeways = {row["day"]: row for row in rows(work.run("clock_leeway"))}
+                if work.may_have_local_users:
+                    with_local_users = work.column("days_with_local_users")
         counts += [(day, "unknown_vo", total["unknown_vo"]) for day, total in totals.items()]
     else:
         counts += work.run("day_credit").fetchall()
@@ -71,7 +73,12 @@ def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
             actual = totals.get(day, defaultdict(int))
             clocks = [leeways.get(each, defaultdict(int)) for each in (day - periods.DAY, day)]
             by_day[day] += sums.remainder(
-                by_day[day], actual, clocks, is_recent=is_recent, is_covered=is_covered
+                by_day[day],
+                actual,
+                clocks,
+                is_recent=is_recent,
+                is_covered=is_covered,
+                has_local_users=day in with_local_users,
             )
             by_day[day] += sums.misnamed(actual)
         books = _books(day, by_day[day])
@@ -80,7 +87,11 @@ def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
                 periods.from_ms(totals[day][f"{end}_end_ms"]) for end in ("first", "last")
             )
         rejected = measures["rejected_records"]
-        measures["rejected_percent"] = percent(rejected, rejected + books.local.jobs)
+        unread = counted.get((day, "rejected_core_hours"), 0)
+        measures["rejected_percent"] = max(
+            percent(rejected, rejected + books.local.jobs),
+            percent(unread, unread + books.local.core_hours),
+        )
         books.measures |= measures
         _add_summary(books, summaries.get(day), age)
         days.append(books)

@@ -6,9 +6,11 @@ from dataclasses import replace
 import pyarrow as pa
 
 from corehours.gracc.documents import HOURLY, Gracc, Search
-from corehours.lake import query
-from corehours.lake.layout import writing_to
+from corehours.lake import query, scrubbing
+from corehours.lake.description import read_description
+from corehours.lake.forgotten import Forgotten
 from corehours.lake.sources import editing_state
+from corehours.lake.writing import writing_to
 from corehours.periods import DAY_MS, Period
 from corehours.reconciliation.workspace import Workspace
 
@@ -35,6 +37,7 @@ class Pull:
         self._work, self._gracc, self._location, self._given = work, gracc, location, given
         self._in_period = Search(ended=work.period.milliseconds)
         self._usual, self._remembers = list(given), remembers
+        self._forgotten = Forgotten(read_description(work.lake).forgotten)
 
     def documents(self, asked_for: Sequence[str] = ()) -> None:
         """The jobs `asked_for`, by their numbers, are looked for on other days in any case."""
@@ -116,7 +119,8 @@ class Pull:
         if probes and needs_owners:
             start, end = work.period.milliseconds
             ended = start - _OWNER_DAYS * DAY_MS, end + _OWNER_DAYS * DAY_MS
-            work.database.register("credited", self._gracc.credited(Search(probes, ended=ended)))
+            credited = self._gracc.credited(Search(probes, ended=ended))
+            work.database.register("credited", scrubbing.owners(self._forgotten, credited))
             work.run("credited_owners", days_either_side=_OWNER_DAYS)
         return probes
 
@@ -159,6 +163,7 @@ class Pull:
         database, found = self._work.database, 0
         for page in self._gracc.find(search):
             if page.num_rows:
-                database.from_arrow(page.select(database.table(table).columns)).insert_into(table)
+                wanted = page.select(database.table(table).columns)
+                database.from_arrow(scrubbing.owners(self._forgotten, wanted)).insert_into(table)
                 found += page.num_rows
         return found

@@ -12,7 +12,9 @@ from corehours.errors import CorehoursError
 from corehours.gracc.documents import Gracc
 from corehours.gracc.opening import open_gracc
 from corehours.lake import query, verdict_store
-from corehours.lake.layout import Lake, open_for_writing, writing_to
+from corehours.lake.damage import DamageError
+from corehours.lake.layout import Lake
+from corehours.lake.writing import open_for_writing
 from corehours.periods import Period
 from corehours.reconciliation import judge
 from corehours.reconciliation.comparison import Comparison
@@ -50,9 +52,14 @@ def reconcile(
     totals_first: bool = False,
 ) -> None:
     judge.start()
-    with writing_to(settings.lake):
-        open_for_writing(settings.lake)
-    with open_gracc(location, settings.gracc) as gracc:
+    if (lake := Lake(settings.lake)).is_writable:
+        lake = open_for_writing(settings)
+        result.warnings += lake.warnings
+    else:
+        result.warnings.append(
+            "You may only read this lake, so it is checked as it was last ingested, and nothing is stored."
+        )
+    with lake.lock("upkeep", shared=True), open_gracc(location, settings.gracc) as gracc:
         for name in sources:
             checker = _Checker(settings, name, gracc, location, probes, result)
             try:
@@ -106,15 +113,21 @@ class _Checker:
         now = periods.now()
         comparison.pull(self.gracc, self.location, self.probes, totals=totals)
         comparison.match(now)
-        return comparison.validate(self.location, now)
+        return comparison.validate(self.location, now, self.probes)
 
     def _publish(self, comparison: Comparison, days: list[Verdict]) -> None:
-        findings, all_stored = comparison.publish(days)
+        findings, not_stored = comparison.publish(days)
         self.result.days += days
         self.result.findings = pa.concat_tables([self.result.findings, findings])
-        warning = (
-            f"The stored verdicts of {self.source} are from another GRACC, and stay as they are."
-        )
-        is_other = self.location != self.settings.configured_gracc and not comparison.by_totals
-        if not all_stored and is_other and warning not in self.result.warnings:
-            self.result.warnings.append(warning)
+        warnings = [
+            f"The stored verdicts of {self.source} {reason}, and stay as they are."
+            for reason in sorted(not_stored)
+        ]
+        if comparison.period.first < (since := comparison.kept_since):
+            warnings.append(
+                f"{self.source} was pruned before {since}, so those days are not checked."
+            )
+        self.result.warnings += [each for each in warnings if each not in self.result.warnings]
+        if damage := [each for _, each in comparison.damage]:
+            error = DamageError.of(damage)
+            self.result.errors += [error] * (str(error) not in map(str, self.result.errors))

@@ -17,6 +17,7 @@ def remainder(
     *,
     is_recent: bool,
     is_covered: bool,
+    has_local_users: bool,
 ) -> list[Row]:
     """By how much GRACC's totals differ from the expected ones, as one more cause.
 
@@ -36,7 +37,7 @@ def remainder(
     elif not jobs and abs(wall) < 1:
         cause = "cores_differ"
     elif (jobs if hours_agree else seconds) < 0:
-        cause = "pending" if is_recent else "missing_in_gracc"
+        cause = "pending" if is_recent else "maybe_local" if has_local_users else "missing_in_gracc"
     else:
         cause = "missing_locally" if is_covered else "outside_history"
     for row in expected:

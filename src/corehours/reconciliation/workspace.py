@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from datetime import date
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from corehours import periods, spans
@@ -10,9 +11,10 @@ from corehours.config import Settings, Source
 from corehours.coverage.known import Coverage
 from corehours.errors import CorehoursError, nearest_name
 from corehours.lake import query, views
-from corehours.lake.coverage_store import read_coverage, read_ledgers
+from corehours.lake.coverage_store import Ledgers, lose_days, read_ledgers
+from corehours.lake.damage import Damage
 from corehours.lake.layout import Lake
-from corehours.lake.sources import read_state
+from corehours.lake.sources import kept_since, read_state
 from corehours.periods import Period
 from corehours.reconciliation import entrypoint
 
@@ -48,7 +50,9 @@ class Workspace:
     @property
     def _clusters(self) -> list[str]:
         """All the sources behind this one's entrypoint."""
-        return [name for name, each in self.settings.sources.items() if each.via == self.source.via]
+        return [
+            name for name, each in self.settings.all_sources.items() if each.via == self.source.via
+        ]
 
     @property
     def may_have_local_users(self) -> bool:
@@ -66,13 +70,18 @@ class Workspace:
         query.run(self.database, "lake/vo_names")
         self.run("setup", users=list(self.source.users))
         # Coverage is written after its rows and read before them, so it never claims too much.
-        self._load_coverage()
+        clusters = self._clusters if self.has_entrypoint_history else []
+        ledgers = {
+            each: read_ledgers(self.lake, each) for each in {self.reported_source, name, *clusters}
+        }
         with self.lake.reading():
+            damage = self._define("jobs", [self.reported_source], "reported_jobs")
+            if clusters:
+                damage += self._define("jobs", clusters, "cluster_jobs")
             for each in dict.fromkeys((self.reported_source, name)):
-                self._place_rejects(each)
-            views.define_jobs(self.database, self.lake, self.reported_source, name="reported_jobs")
-            if self.has_entrypoint_history:
-                views.define_jobs_of(self.database, self.lake, self._clusters, "cluster_jobs")
+                damage += self._place_rejects(each)
+            self._load_coverage(ledgers, set(damage))
+            if clusters:
                 entrypoint.link_lines_to_ads(self.database, self._parameters)
             self.run("records_via" if self.has_entrypoint_history else "records")
             self.run("period_jobs" if hold_jobs else "all_jobs")
@@ -83,27 +92,52 @@ class Workspace:
                     "(usually /var/lib/condor/spool) instead."
                 )
 
-    def _load_coverage(self) -> None:
-        ledgers = read_ledgers(self.lake, self.reported_source)
-        self.schedds = [schedd for schedd in ledgers if schedd]
-        coverage = Coverage.of(ledgers)
+    def _define(self, table: str, sources: list[str], name: str = "") -> list[Damage]:
+        near = self.period.widened(periods.DAY)
+        return views.define_undamaged(self.database, self.lake, table, sources, near, name=name)
+
+    def _load_coverage(self, ledgers: dict[str, Ledgers], damage: set[Damage]) -> None:
+        """A damaged day gets no verdict, and is a gap to the days around it."""
+        for file, problem, place in sorted(damage):
+            assert place
+            lose_days(ledgers[place.source], [place.day])
+            self.database.execute(
+                "INSERT INTO damage VALUES (?, ?, ?)", [place.day, str(file), problem]
+            )
+        self.schedds = [schedd for schedd in ledgers[self.reported_source] if schedd]
+        coverage = Coverage.of(ledgers[self.reported_source])
         if self.has_entrypoint_history:
-            coverage = coverage.shared_with(read_coverage(self.lake, self.source.name))
+            coverage = coverage.shared_with(Coverage.of(ledgers[self.source.name]))
             for other in self._clusters:  # A document may be that of a job on any of them.
-                unknown = read_coverage(self.lake, other).unknown
+                unknown = Coverage.of(ledgers[other]).unknown
                 coverage = replace(coverage, unknown=spans.union([*coverage.unknown, *unknown]))
         self.run("history", **asdict(coverage))
 
-    def _place_rejects(self, source: str) -> None:
+    def _place_rejects(self, source: str) -> list[Damage]:
         """Leaves `jobs` as that source's."""
-        views.define_jobs(self.database, self.lake, source)
-        if self.lake.rejects_file(source).exists():
-            views.define_rejects(self.database, self.lake, source)
+        if source == self.reported_source:
+            self.database.execute("CREATE OR REPLACE VIEW jobs AS FROM reported_jobs")
+        else:
+            views.define_undamaged(self.database, self.lake, "jobs", [source])
+        damage = self._define("rejects", [source])
+        if self.database.execute("FROM rejects LIMIT 1").fetchall():
             first, last = self.period.first, self.period.last
             days = [day for day in self.lake.days("jobs", source) if day]
             since = max((day for day in days if day < first), default=periods.EPOCH)
             until = min((day for day in days if day > last), default=last)
             self.run("unreadable", since=since, until=until)
+        return damage
+
+    @property
+    def damage(self) -> list[tuple[date, Damage]]:
+        """That of the period's days."""
+        found = self.database.execute("FROM damage WHERE day IS NOT NULL").fetchall()
+        first, last = self.period.first, self.period.last
+        return [(day, Damage(Path(file), why)) for day, file, why in found if first <= day <= last]
+
+    @property
+    def kept_since(self) -> date:
+        return max(kept_since(self.lake, name) for name in (self.source.name, self.reported_source))
 
     def refuse_unknown_users(self) -> None:
         """After a typo in `users` nothing would be expected of GRACC, and every day would pass."""

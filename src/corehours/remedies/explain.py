@@ -18,7 +18,7 @@ from corehours.gracc.opening import open_gracc
 from corehours.lake import query, views
 from corehours.lake.layout import Lake
 from corehours.lake.query import Row
-from corehours.lake.sources import checked_name, read_state
+from corehours.lake.sources import chosen_names, read_state
 from corehours.periods import Period
 from corehours.reconciliation.comparison import Comparison
 from corehours.remedies.conclusions import conclusion, differing_fields
@@ -54,10 +54,10 @@ def explain(
     """The latest few jobs of that name, and how many there are in all."""
     lake, job = Lake(settings.lake), job.strip()
     with query.scratch_database() as database, lake.reading():
-        views.define_jobs(database, lake, checked_name(lake, source), period)
+        views.define(database, lake, "jobs", chosen_names(lake, source), period)
         days = {"first_day": period and period.first, "last_day": period and period.last}
         places = query.rows(query.run(database, "explain/find", job=job, most=MOST_JOBS, **days))
-        views.define_all(database, lake, {}, mentioned_in="findings")
+        views.define_undamaged(database, lake, "findings", lake.source_names())
         listed = query.run(database, "explain/only_in_gracc", job=job).fetchall()
     with open_gracc(location, settings.gracc) as gracc:
         books = _Books(lake, settings, gracc, location)

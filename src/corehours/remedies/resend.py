@@ -3,7 +3,10 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from datetime import date, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours import periods
-from corehours.lake import query, views
+from corehours.lake import ad_store, query, resends, survey, views
+from corehours.lake.damage import Damage
 from corehours.lake.layout import Lake
+from corehours.lake.writing import writing_to
 from corehours.remedies.originals import originals
 
 TICKET_CAUSES = (
@@ -31,6 +36,9 @@ TICKET_COLUMNS = (
     "local_wall_seconds gracc_end local_end note"
 ).split()
 
+RECENT = timedelta(days=3)
+"""Long enough for someone to hand the files to the probe, over a weekend too."""
+WRITTEN, ALREADY = "written", "already written"
 _AT_ONCE = 50_000
 
 
@@ -53,29 +61,82 @@ def ticket_rows(findings: pa.Table) -> list[query.Row]:
     return list(by_document.values())
 
 
-def write_missing(lake: Lake, findings: pa.Table, folder: Path) -> Iterator[Outcome]:
-    """`findings` must be fresh: resending a job that has since arrived can make a duplicate."""
-    columns = ["source", "job_id", "gracc_id", "note", "local_end"]
-    missing = _with_cause(findings, "missing_in_gracc").select(columns)
-    seen: set[str] = set()
-    names: set[str] = set()
-    for start in range(0, missing.num_rows, _AT_ONCE):
-        jobs = missing.slice(start, _AT_ONCE).to_pylist()
-        ads = _ads(lake, [job["gracc_id"] for job in jobs if _is_from_htcondor(job)])
-        for job in jobs:
-            if job["gracc_id"] in seen:  # A cluster and its entrypoint both miss it.
-                continue
-            if reason := _obstacle(job, job["gracc_id"] in ads):
-                yield Outcome(job["source"], job["job_id"], reason)
-                continue
-            seen.add(job["gracc_id"])
-            ad = ads[job["gracc_id"]]
-            readable = ad.decode(errors="replace").encode()
-            file = folder / _file_name(job["gracc_id"], job["job_id"], names)
-            write_private(file, readable)
-            yield Outcome(
-                job["source"], job["job_id"], "written", file.name, _replacements(ad, readable)
+def write_missing(
+    lake: Lake, findings: pa.Table, folder: Path, *, again: bool
+) -> Iterator[Outcome]:
+    """`findings` must be fresh: resending a job that has since arrived can make a duplicate.
+
+    So can writing one twice, so those that were written recently are left out, unless `again`.
+    """
+    columns = ["source", "day", "job_id", "gracc_id", "note", "local_end"]
+    missing, now = _with_cause(findings, "missing_in_gracc").select(columns), periods.now()
+    earlier = {} if again else _recently_written(lake, missing, now)
+    names = {name for _, name in earlier.values()}
+    files: dict[str, str] = {}
+    if earlier:
+        folder.mkdir(
+            mode=0o700, parents=True, exist_ok=True
+        )  # For the script that empties it next.
+    by_day: defaultdict[tuple[str, date], dict[str, str]] = defaultdict(dict)
+    try:
+        for start in range(0, missing.num_rows, _AT_ONCE):
+            jobs = missing.slice(start, _AT_ONCE).to_pylist()
+            ads = _ads(
+                lake,
+                [
+                    j["gracc_id"]
+                    for j in jobs
+                    if _is_from_htcondor(j) and j["gracc_id"] not in earlier
+                ],
             )
+            for job in jobs:
+                name, outcome = job["gracc_id"], partial(Outcome, job["source"], job["job_id"])
+                if name in earlier:
+                    at, file = earlier[name]
+                    yield outcome(ALREADY, file, f"at {at:%Y-%m-%d %H:%M} UTC")
+                elif name in files:  # A cluster and its entrypoint both miss it.
+                    by_day[job["source"], job["day"]][name] = files[name]
+                elif reason := _obstacle(job, name in ads):
+                    yield outcome(reason)
+                else:
+                    readable = ads[name].decode(errors="replace").encode()
+                    file = _file_name(name, job["job_id"], names)
+                    write_private(folder / file, readable)
+                    files[name] = by_day[job["source"], job["day"]][name] = file
+                    yield outcome(WRITTEN, file, _replacements(ads[name], readable))
+    finally:
+        if lake.is_writable:
+            _record(lake, by_day, now, folder)
+
+
+def _recently_written(
+    lake: Lake, missing: pa.Table, now: datetime
+) -> dict[str, tuple[datetime, str]]:
+    """Under any source, since an entrypoint and its cluster miss the same ads."""
+    days = pc.unique(missing["day"]).drop_null().to_pylist()
+    return {
+        job: (at, name)
+        for source in lake.source_names()
+        for day in days
+        for job, (at, name) in resends.read(lake, source, day).items()
+        if abs(now - at) < RECENT
+    }
+
+
+def _record(
+    lake: Lake, by_day: Mapping[tuple[str, date], dict[str, str]], now: datetime, folder: Path
+) -> None:
+    with writing_to(str(lake.root)), lake.lock("upkeep", shared=True):
+        for (source, day), names in by_day.items():
+            resends.add(lake, source, day, names, now, str(folder.absolute()))
+        for source in {source for source, _ in by_day}:
+            survey.commit(lake, source)
+
+
+def damaged_ads(lake: Lake, findings: pa.Table) -> list[Damage]:
+    """The files that may have held the missing jobs' ads."""
+    days = set(pc.unique(_with_cause(findings, "missing_in_gracc")["day"]).drop_null().to_pylist())
+    return ad_store.damage(lake, ad_store.days_that_may_hold(lake, days))
 
 
 def _is_from_htcondor(job: query.Row) -> bool:
@@ -86,7 +147,7 @@ def _ads(lake: Lake, ids: list[str]) -> dict[str, bytes]:
     if not ids:
         return {}
     with query.scratch_database() as database, lake.reading():
-        views.define_jobs(database, lake)
+        views.define_undamaged(database, lake, "jobs", lake.source_names())
         database.register("wanted", pa.table({"gracc_id": ids}))
         places = query.rows(query.run(database, "explain/places"))
     return originals(lake, places)

@@ -34,7 +34,11 @@ _GAUGES: dict[str, tuple[str, Callable[[SourceStatus], float | None]]] = {
             else 0
         ),
     ),
-    "history_gaps": ("Stretches of history that were lost.", lambda s: len(s.gaps)),
+    "history_gaps": (
+        "Stretches of history that were lost, and are not accepted.",
+        lambda s: sum(not gap.accepted for gap in s.gaps),
+    ),
+    "damaged_files": ("Files of the lake that are missing or damaged.", lambda s: len(s.damage)),
     "rejected_records": ("Records that could not be read.", lambda s: s.rejects),
     "unread_bytes": ("History that an ingest would read now.", lambda s: s.unread_bytes),
 }
@@ -44,6 +48,10 @@ def render(statuses: Sequence[SourceStatus]) -> str:
     lines = []
     for name, (meaning, measure) in _GAUGES.items():
         lines += [f"# HELP corehours_{name} {meaning}", f"# TYPE corehours_{name} gauge"]
-        values = ((status.source, measure(status)) for status in statuses)
+        values = (
+            (status.source, measure(status))
+            for status in statuses
+            if not status.retired or name == "damaged_files"
+        )
         lines += [f'corehours_{name}{{source="{s}"}} {v}' for s, v in values if v is not None]
     return "\n".join(lines) + "\n"

@@ -11,7 +11,7 @@ from corehours.periods import Period
 from corehours.reconciliation.findings import largest as largest_findings
 from corehours.render.formats import Row
 from corehours.render.text import count, number, table, usage, wrapped
-from corehours.verdicts import CAUSES, Totals, Verdict, combined
+from corehours.verdicts import CAUSES, Totals, Verdict, combined, resend_command
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -110,11 +110,17 @@ def _worth_saying(day: Verdict, *, among_many: bool) -> list[str]:
 
 
 def notes(days: Sequence[Verdict], of_day: Callable[[Verdict], Sequence[str]]) -> Iterator[str]:
-    """Each once, with its days."""
+    """Each once, with its days. Several days that call for a resend get one instruction."""
+    own = {day.day: resend_command(day.day, day.day) for day in days}
+    to_resend = [day.day for day in days if any(own[day.day] in note for note in of_day(day))]
     found: dict[str, list[Verdict]] = {}
     for day in days:
         for note in of_day(day):
-            found.setdefault(note, []).append(day)
+            said = note.replace(own[day.day], "the resend below") if len(to_resend) > 1 else note
+            found.setdefault(said, []).append(day)
     for note, when in found.items():
         others = f" and {count(len(when) - 1, 'more day')}" if len(when) > 1 else ""
         yield f"{when[0].day}{others}: {note}" if len(days) > 1 else note
+    if len(to_resend) > 1:
+        command = resend_command(to_resend[0], to_resend[-1])
+        yield f"To resend the missing jobs of all {len(to_resend)} days: {command}."

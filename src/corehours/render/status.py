@@ -1,11 +1,12 @@
 """`status`, for a terminal."""
 
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
 
 import click
 
 from corehours import periods
+from corehours.lake.events import Event
 from corehours.render.text import cell, count, number, size
 from corehours.status import DayStatus, Interval, SourceStatus
 
@@ -27,12 +28,13 @@ def _age(moment: datetime) -> str:
 def _source(status: SourceStatus) -> str:
     newest, unread = status.newest_record, status.unread_bytes
     lines = {
+        "Damaged": status.damage,
         "Records": [cell(status.jobs)],
         "Covers": [
             f"{cell(status.first_record)} to {cell(newest)} UTC" if newest else "nothing yet"
         ],
         "Newest": [f"{_age(newest)} ago"] if newest else [],
-        "Gaps": list(map(_interval, status.gaps)) or ["none"],
+        "Gaps": [_interval(gap) + ", accepted" * gap.accepted for gap in status.gaps] or ["none"],
         "Skipped": list(map(_interval, status.not_ingested)),
         "Unread": ["unknown: its path cannot be read" if unread is None else size(unread)],
         "Rejects": [cell(status.rejects)],
@@ -41,6 +43,7 @@ def _source(status: SourceStatus) -> str:
     title = click.style(status.source, bold=True)
     if status.scheduler:
         title += f" ({status.scheduler})"
+    title += ", retired" * status.retired
     body = [
         f"  {'' if n else label:<9} {value}"
         for label, values in lines.items()
@@ -69,4 +72,33 @@ def _day(day: DayStatus) -> str:
         details.append("accepted")
     elif day.status != "ok" and not day.alerts:
         details.append("raises no alert")
+    if day.has_newer_records:
+        details.append("but records have landed since: check it again")
     return ", ".join(details)
+
+
+def render_stories(day: date, stories: Mapping[str, Sequence[Event]]) -> str:
+    parts = []
+    for source, story in stories.items():
+        lines = [click.style(f"{source}, {day}", bold=True)]
+        for position, event in enumerate(story):
+            who = f" ({event.user})" if event.user else ""
+            lines.append(f"  {cell(event.at)} UTC  {_told(event, story[:position])}{who}")
+        parts.append("\n".join(lines))
+    return "\n\n".join(parts)
+
+
+def _told(event: Event, earlier: Sequence[Event]) -> str:
+    if event.event == "resent":
+        return f"Resent: {count(event.jobs or 0, 'job')}, written to {cell(event.note)}"
+    if event.event == "accepted":
+        return f"Accepted: {cell(event.note)}"
+    was_open = any(each.event == "verdict" and each.status != "ok" for each in earlier)
+    details = [event.status or ""]
+    if event.status == "drift":
+        details.append(f"{number(event.unexplained_core_hours or 0)} core-hours")
+    details += [count(event.jobs, "job")] if event.jobs else []
+    details += [event.note] if event.note else []
+    if event.status == "ok":
+        return f"{'Confirmed' if was_open else 'Checked'}: {', '.join(details)}"
+    return f"{'Still open' if was_open and earlier[-1].status != 'ok' else 'Found'}: {', '.join(details)}"

@@ -2,13 +2,14 @@
 
 import hmac
 import os
-import secrets
+from contextlib import suppress
 
 import pyarrow as pa
 
 from corehours import schema
-from corehours.lake import query
-from corehours.lake.layout import Lake
+from corehours.config import Settings
+from corehours.lake import pseudonym_key, query
+from corehours.lake.layout import Lake, NoLakeError
 
 _PREFIXES = {
     "source": "s", "owner": "u", "owner_group": "g", "project": "p",
@@ -18,18 +19,13 @@ _PREFIXES = {
 _HARMLESS_TEXT = ("scheduler", "job_id", "role", "status", "gracc_resource_type", "gracc_skip")
 
 
-def key_of(lake: Lake) -> bytes:
+def key_of(settings: Settings) -> bytes | None:
+    """None if the lake has none that this user may read."""
     if given := os.getenv("COREHOURS_ANONYMIZE_KEY"):
         return os.fsencode(given)
-    file = lake.root / "state" / "anonymize.key"
-    if not file.exists():
-        with lake.rewriting(file) as draft:
-            if not file.exists():
-                draft.unlink(missing_ok=True)
-                draft.touch(0o600)
-                draft.write_text(secrets.token_hex(32))
-                lake.publish(draft, file)
-    return file.read_bytes().strip()
+    with suppress(NoLakeError):
+        return pseudonym_key.read(Lake(settings.lake))
+    return None
 
 
 def anonymized(database: query.Connection, key: bytes, view: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from difflib import get_close_matches
 
 from corehours.config import Settings
@@ -11,8 +12,8 @@ from corehours.errors import CorehoursError, nearest_name, unknown_name
 from corehours.lake import query, views
 from corehours.lake.layout import Lake
 from corehours.lake.query import Row
-from corehours.lake.sources import checked_name
-from corehours.periods import Period
+from corehours.lake.sources import chosen_names
+from corehours.periods import DAY, EPOCH, LAST_YEAR, Period
 from corehours.reports.catalogue import Report
 
 
@@ -35,9 +36,12 @@ def chosen_jobs(
     """A database with the views of transforms/lake/report_views.sql."""
     lake = Lake(settings.lake)
     with query.scratch_database() as database, lake.reading():
-        only = checked_name(lake, source)
-        views.define_jobs(database, lake, only)
-        views.define_site_jobs(database, lake, settings.sources, only)
+        names = chosen_names(lake, source)
+        # Those of transforms/lake/report_views.sql, which reaches back a month for long jobs.
+        days = period and Period(max(period.first - 31 * DAY, EPOCH), date(LAST_YEAR, 12, 31))
+        views.define(database, lake, "jobs", names, days)
+        clusters = [] if source else views.cluster_times(lake, names, settings.all_sources)
+        views.define_site_jobs(database, clusters)
         query.run(
             database,
             "lake/report_views",

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from corehours.lake import query, views
 from corehours.lake.layout import Lake
 from corehours.lake.query import Row
-from corehours.lake.sources import checked_name, read_state
+from corehours.lake.sources import chosen_names, read_state
 from corehours.periods import DAY, Period, from_ms
 from corehours.scheduling.policy import Queue, Request, Rotation
 
@@ -19,13 +19,13 @@ def queue_history(lake: Lake, source: str | None) -> dict[str, Row]:
     """By queue, over the last two weeks that the lake holds."""
     # HTCondor has no queues, so its universes stand in only where there is no Grid Engine.
     clusters = [name for name in lake.source_names() if read_state(lake, name).kind == "gridengine"]
-    names = [checked_name(lake, source)] if source else clusters or lake.source_names()
+    names = chosen_names(lake, source) if source else clusters or lake.source_names()
     times = [moment for name in names for moment in read_state(lake, name).times]
     if not times:
         return {}
     last = from_ms(max(times)).date()
     with query.scratch_database() as database, lake.reading():
-        views.define_jobs(database, lake, "*", Period(last - _HISTORY_DAYS * DAY, last))
+        views.define(database, lake, "jobs", names, Period(last - _HISTORY_DAYS * DAY, last))
         return {
             row["queue"]: row
             for row in query.rows(query.run(database, "lake/queue_history", sources=names))

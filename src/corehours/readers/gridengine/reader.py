@@ -29,6 +29,9 @@ class AccountingReader(Reader):
     def parse_times(self, chunk: Chunk) -> Parsed:
         return self._parse(chunk, None)
 
+    def legible_core_hours(self, rejected: str) -> float | None:
+        return torn.core_hours(rejected)
+
     def _parse(self, chunk: Chunk, attributes: Wanted) -> Parsed:
         lines = Lines.of(chunk)
         first_bytes = np.where(lines.ends > lines.starts, chunk.bytes[lines.starts], ord("\n"))

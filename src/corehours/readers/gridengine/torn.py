@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import pyarrow as pa
 
-from corehours.readers.base import CUT_SHORT, LATEST_MS, Reject, reject
+from corehours.readers.base import CUT_SHORT, LATEST_MS, Reject, legible_number, reject
 from corehours.readers.chunk import Chunk
 from corehours.readers.gridengine.record import milliseconds
 from corehours.tables import Mask
@@ -18,6 +18,8 @@ _TIME = r"[1-9]\d{9}(?:\d{3}){0,2}"
 _START_AND_END = re.compile(
     rf"(?:^|:acct:)(?:[^:]*+:){{5}}\d++:(?:[^:]*+:){{2}}\d++:(\d++):({_TIME}):", re.ASCII
 )
+_USAGE = re.compile(r"(?:[^:]*+:){2}(\d{1,15})[\d.]*+:(?:(?:[^:]*+:){20}(\d{1,7}):)?", re.ASCII)
+"""After the end: the wall time, and the slots if the line gets that far."""
 _JSON_END = re.compile(rf'"end_time"\s*:\s*({_TIME})\s*[,}}]', re.ASCII)
 _NOT_IN_A_NAME = re.compile(r"[\x00-\x1f]")
 _SIZE_LETTERS = ("x", "v")
@@ -28,6 +30,19 @@ def dated_reject(chunk: Chunk, start: int, end: int, reason: str) -> Reject:
     found = reject(chunk, start, end, reason)
     found.time = _end_time(found.text)
     return found
+
+
+def core_hours(line: str) -> float | None:
+    wall, slots = legible_number(line, "ru_wallclock"), legible_number(line, "slots")
+    if (
+        wall is None
+        and (found := _START_AND_END.search(line))
+        and (usage := _USAGE.match(line, found.end()))
+    ):
+        # Univa's wall time can be in milliseconds, so the times have the last word.
+        start, end = (int(time) / 10 ** (len(found[2]) - 10) for time in found.groups())
+        wall, slots = min(float(usage[1]), max(end - start, 0)), float(usage[2] or 1)
+    return wall and wall * (slots or 1) / 3600
 
 
 def _end_time(line: str) -> float | None:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.readers.base import Parsed, Problems, Reader
+from corehours.readers.base import Parsed, Problems, Reader, legible_number
 from corehours.readers.chunk import Chunk
 from corehours.readers.htcondor.attributes import Attributes
 from corehours.readers.htcondor.record import job_columns
@@ -68,6 +68,13 @@ class AdReader(Reader):
         parsed = ads.problems.sort_out(columns, chunk, (ads.starts, ads.ends), ads.redact, written)
         parsed.file_starts = [chunk.offset + at for at in ads.starts[ads.opening_files()].tolist()]
         return parsed
+
+    def legible_core_hours(self, rejected: str) -> float | None:
+        wall = legible_number(rejected, "RemoteWallClockTime")
+        cores = max(
+            legible_number(rejected, name) or 1 for name in ("RequestCpus", "CpusProvisioned")
+        )
+        return wall and wall * cores / 3600
 
     def check_identity(self, values: Attributes, problems: Problems) -> None:
         name = "GlobalJobId" if self.has_global_ids else "ClusterId"

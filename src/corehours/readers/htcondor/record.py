@@ -63,12 +63,16 @@ def job_columns(ads: Attributes, problems: Problems, attributes: Sequence[str]) 
     gracc_end = first_known(completion, np.clip(start + np.floor(wall) * 1000, 0, LATEST_MS))
     is_dagman = mask(pc.ends_with(command, "/condor_dagman"))
     is_dagman |= mask(pc.equal(command, "condor_dagman"))
+    # A whole ad with wall time has a start. A table may only have left that column out.
+    lacks_its_start = (
+        (wall > 0) & (universe != _GRID) & ~ads.present("JobStartDate") & np.isnan(start)
+    )
     skips = [
         (is_dagman, "DAGMan"),
         (is_source, "routed job's source"),
         (is_local, "local universe"),
         (_is_local_origin(ads, site), "local job"),
-        (np.isnan(completion) & ~(start > DAY_MS), "never started"),
+        (np.isnan(completion) & ~(start > DAY_MS) & ~lacks_its_start, "never started"),
     ]
     return {
         "scheduler": labels([], "htcondor", ads.count),

@@ -23,7 +23,7 @@ READERS: dict[str, type[Reader]] = {
 }
 
 # The second form is a line that a torn write has joined to another.
-_ENVIRONMENT_LINE = rf'^\s*(?:<a n=")?(?:{ENVIRONMENT_NAME})(?:\s*=|">)|environment = "'
+_ENVIRONMENT_LINE = rf'^\s*(?:<a n=")?(?:{ENVIRONMENT_NAME})(?:\s*=|">)|env(?:ironment)? = "'
 
 
 def form_of(reader: Reader) -> str | None:

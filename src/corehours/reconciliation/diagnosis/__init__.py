@@ -35,3 +35,11 @@ def diagnose(work: Workspace, days: Sequence[DayBooks]) -> dict[date, list[str]]
             for pattern in _PATTERNS:
                 notes.setdefault(books.day, []).extend(pattern(evidence))
     return notes
+
+
+def diagnose_totals(work: Workspace, days: Sequence[DayBooks]) -> dict[date, list[str]]:
+    return {
+        books.day: [misnamed.advice_on_users(work, books.day)]
+        for books in days
+        if "maybe_local" in books.causes
+    }

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from corehours import periods
 from corehours.reconciliation.workspace import Workspace
+from corehours.verdicts import resend_command
 
 FEWEST_JOBS = 3
 """Fewer jobs than this make no pattern."""
@@ -26,7 +27,7 @@ class Evidence:
 
     @property
     def resend(self) -> str:
-        return f"`corehours resend {self.day} --out DIR`"
+        return resend_command(self.day, self.day)
 
     @property
     def probes(self) -> list[str]:

@@ -1,9 +1,11 @@
 """Jobs that reached GRACC and still earn the site nothing, or that may not be its to report."""
 
 from collections.abc import Iterator
+from datetime import date
 
 from corehours.lake.query import rows
 from corehours.reconciliation.diagnosis.evidence import Evidence, listed
+from corehours.reconciliation.workspace import Workspace
 
 
 def other_site(day: Evidence) -> Iterator[str]:
@@ -37,11 +39,14 @@ def no_cores(day: Evidence) -> Iterator[str]:
 def unfiltered_cluster(day: Evidence) -> Iterator[str]:
     """Local users' jobs never go to GRACC, and would otherwise bury the real findings."""
     if (jobs := day.of("maybe_local")).num_rows:
-        credited = rows(day.work.run("known_owners", day=day.day))
-        known = ", ".join(f'"{row["owner"]}"' for row in credited[:12])
-        yield (
-            f"Within a week either side, GRACC has no job of {listed(jobs['owner'].to_pylist())}, "
-            "who look like local users. Say whose jobs it should have: under "
-            f"[sources.{day.work.source.name}] in the config, set users = [{known}]. To check "
-            'everyone, set users = ["*"].'
-        )
+        unknown = listed(jobs["owner"].to_pylist())
+        yield advice_on_users(day.work, day.day, unknown)
+
+
+def advice_on_users(work: Workspace, day: date, unknown: str = "several owners") -> str:
+    known = ", ".join(f'"{row["owner"]}"' for row in rows(work.run("known_owners", day=day))[:12])
+    return (
+        f"Within a week either side, GRACC has no job of {unknown}, who look like local users. Say "
+        f"whose jobs it should have: under [sources.{work.source.name}] in the config, set "
+        f'users = [{known}]. To check everyone, set users = ["*"].'
+    )

@@ -2,16 +2,20 @@
 
 import json
 import os
+import shutil
 import tarfile
+from itertools import count as forever
 from pathlib import Path
-from unittest.mock import patch
 
 import pytest
 import time_machine
 
 import corehours
 from corehours.ingestion.catalog import digest
-from corehours.lake.layout import Lake, open_for_writing
+from corehours.lake import site
+from corehours.lake.coverage_store import read_ledgers
+from corehours.lake.layout import Lake
+from corehours.lake.writing import open_for_writing
 from tests.helpers import (
     DAY,
     HTCONDOR,
@@ -26,12 +30,9 @@ from tests.helpers import (
     snapshot,
     statuses,
 )
+from tests.lake.sites import Killer
 
 OK, INCOMPLETE = "ok", "incomplete"
-
-
-class CrashError(BaseException):
-    pass
 
 
 def unpack(folder="."):
@@ -65,15 +66,21 @@ def everything():
 def test_it_reads_the_same_before_and_after_and_reading_writes_nothing():
     before = snapshot()
     unmigrated = everything()
+    assert (cli("lake", "verify").status, cli("lake", "backup", "safe").status) == (0, 0)
+    assert corehours.connect().sql("SELECT count(*) FROM rejects").fetchall() == [(1,)]
     assert (
         cli_json("explain", days_of(1)[4].number, "--source", "pool")[0]["cause"]
         == "missing_in_gracc"
     )
     assert snapshot() == before
-    open_for_writing("lake")
+    open_for_writing(site.load(lake="lake"))
     assert everything() == unmigrated
     assert [len(rows) for rows in unmigrated[0]] == [73 + 84, 1, 3 + 3 * 12, 16]
-    assert json.loads(Path("lake/corehours-lake.json").read_text()) == {"format": 2}
+    assert json.loads(Path("lake/corehours-lake.json").read_text())["format"] == 2
+    assert [
+        each["event"] for each in cli_json("status", "--day", "2026-03-03", "--source", "pool")
+    ] == ["verdict", "accepted"]
+    assert cli("lake", "verify").status == 0
 
 
 def test_its_coverage_and_sign_offs_carry_over():
@@ -94,33 +101,54 @@ def test_its_coverage_and_sign_offs_carry_over():
 def test_it_ingests_on_without_doubling_or_a_false_gap():
     append("spool/history", HTCONDOR.text(days_of(10)))
     result = corehours.ingest()
-    assert (result.sources["pool"].records, result.warnings) == (12, [])
+    [warning] = result.warnings
+    assert (result.sources["pool"].records, "chmod -R o-rwx" in warning) == (12, True)
     assert (count(where="source = 'pool'"), count(where="source = 'cluster'")) == (85, 14 * 12)
     assert [len(status["gaps"]) for status in cli_json("status")] == [0, 1]
     assert cli("resend", "2026-03-03", "--source", "pool", "--out", "out").status == 0
     assert len(list(Path("out").iterdir())) == 3
 
 
-def test_a_migration_that_is_killed_at_any_step_is_finished_by_the_next_write():
-    def state(lake):
-        files = (file for file in Path(lake).rglob("*.*") if file.is_file())
-        return {file.relative_to(lake): file.read_bytes() for file in files}
+def test_a_migration_that_gets_kill_9_at_any_step_is_finished_by_the_next_write():
+    def state():
+        lake = Lake("lake")
+        ledgers = [read_ledgers(lake, source) for source in lake.source_names()]
+        return (
+            everything(),
+            ledgers,
+            cli_json("sql", "FROM events ORDER BY ALL"),
+            cli("lake", "verify").status,
+        )
 
-    publish, before = Lake.publish, everything()
-    with patch.object(Lake, "publish", autospec=True, side_effect=publish) as steps:
-        open_for_writing("lake")
-    for survived in range(steps.call_count):
-        unpack(f"killed-{survived}")
-        lake, calls = f"killed-{survived}/lake", iter(range(10**6))
-
-        def publish_or_crash(*arguments, calls=calls, survived=survived):
-            if next(calls) >= survived:
-                raise CrashError
-            publish(*arguments)
-
-        with patch.object(Lake, "publish", publish_or_crash), pytest.raises(CrashError):
-            open_for_writing(lake)
-        with patch.dict(os.environ, COREHOURS_LAKE=lake):
+    command, before = ["source", "retire", "pool", "--undo"], everything()
+    shutil.copytree("lake", "start")
+    cli(*command)
+    after = state()
+    with Killer() as killer:
+        for steps in forever():
+            shutil.rmtree("lake")
+            shutil.copytree("start", "lake")
+            if not killer.is_killed(steps, *command):
+                break
             assert everything() == before
-        open_for_writing(lake)
-        assert state(lake) == state("lake")
+            cli(*command)
+            assert state() == after
+    assert steps > 100
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "jobs/source=pool/day=2026-03-10/*",
+        "rejects/*/*",
+        "state/sources/pool.json",
+        "state/files/*",
+    ],
+)
+def test_one_that_was_damaged_before_its_migration_is_named_and_mended(pattern):
+    [jobs, *_], _ = everything()
+    os.truncate(file := min(Path("lake").glob(pattern)), 20)
+    assert file.name in cli("lake", "verify").out
+    assert cli("report", "usage").status == 0 or file.name in cli("report", "usage").err
+    assert (cli("lake", "verify", "--repair").status, cli("lake", "verify").status) == (0, 0)
+    assert count(where="source = 'pool'") == sum(job["source"] == "pool" for job in jobs)

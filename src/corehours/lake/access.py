@@ -1,0 +1,87 @@
+"""Who may read a lake. Whatever is written takes the owner, group and mode of the lake's folder."""
+
+import os
+import shlex
+import stat
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+_OTHERS = stat.S_IRWXO
+
+
+class Access(NamedTuple):
+    owner: int
+    group: int
+    folder_mode: int
+
+    @classmethod
+    def of(cls, root: Path) -> "Access":
+        status = owned = root.stat()
+        if status.st_uid == 0:  # A mounted volume is root's, whoever made the lake in it.
+            with suppress(FileNotFoundError):
+                owned = made if (made := (root / "locks").stat()).st_uid else status
+        return cls(owned.st_uid, owned.st_gid, status.st_mode & 0o2777 | stat.S_IRWXU)
+
+    @property
+    def private(self) -> "Access":
+        return self._replace(folder_mode=self.folder_mode & ~_OTHERS)
+
+    def give(self, handle: int) -> None:
+        """To an open file or folder, as far as this user may."""
+        status = os.fstat(handle)
+        owner = self.owner if os.geteuid() == 0 else status.st_uid
+        if (status.st_uid, status.st_gid) != (owner, self.group):
+            with suppress(PermissionError):
+                os.fchown(handle, owner, self.group)
+        mode = self.folder_mode if stat.S_ISDIR(status.st_mode) else self.folder_mode & 0o666
+        if stat.S_IMODE(status.st_mode) != mode:
+            with suppress(PermissionError):
+                os.fchmod(handle, mode)
+
+    def make_folder(self, folder: Path) -> list[Path]:
+        """Returns the folders that were not there yet."""
+        if folder.is_dir():
+            return []
+        made = self.make_folder(folder.parent)
+        with suppress(FileExistsError):
+            folder.mkdir(self.folder_mode)
+        handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        try:
+            self.give(handle)
+        finally:
+            os.close(handle)
+        return [*made, folder]
+
+
+def make_root(root: Path) -> None:
+    """A folder for a new lake, closed to others. One that holds other things is left as it is."""
+    if root.exists():
+        if set(os.listdir(root)) <= {"lost+found"}:
+            with suppress(PermissionError):
+                root.chmod(stat.S_IMODE(root.stat().st_mode) & ~_OTHERS)
+        return
+    above = next(folder for folder in root.absolute().parents if folder.exists()).stat()
+    root.mkdir(0o770, parents=True, exist_ok=True)
+    if os.geteuid() == 0 and above.st_uid:  # It is meant for the user in whose folder it lies.
+        os.chown(root, above.st_uid, above.st_gid)
+
+
+def is_open(folder: Path) -> bool:
+    return bool(folder.stat().st_mode & stat.S_IXOTH)
+
+
+def openness_warning(root: Path) -> str | None:
+    """Only for someone who can close it."""
+    jobs = root / "jobs"
+    if (
+        os.geteuid() in (0, root.stat().st_uid)
+        and jobs.is_dir()
+        and is_open(root)
+        and is_open(jobs)
+    ):
+        return (
+            f"Any user of this machine can read the lake, with its jobs' arguments. Close it with: "
+            f"chmod -R o-rwx {shlex.quote(str(root))}"
+        )
+    return None

@@ -1,0 +1,33 @@
+"""How damage to a lake is told."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from corehours.errors import CorehoursError
+from corehours.lake.places import Place
+
+REMEDY = (
+    "Run `corehours lake verify --repair`, which mends what it can from the history, and with "
+    "--from DIR from a backup too."
+)
+
+
+class Damage(NamedTuple):
+    file: Path
+    problem: str
+    """What follows the file's name in a sentence."""
+    place: Place | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file} {self.problem}"
+
+
+class DamageError(CorehoursError):
+    """An answer would need a file of the lake that is missing or damaged."""
+
+    @classmethod
+    def of(cls, damage: Sequence[Damage | str]) -> "DamageError":
+        more = f", and {len(damage) - 1:,} more files are damaged" if len(damage) > 2 else ""
+        named = " and ".join(map(str, damage[: 1 if more else 2]))
+        return cls(f"{named}{more}. {REMEDY}")

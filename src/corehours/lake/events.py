@@ -1,0 +1,85 @@
+"""A day's story: each change of its verdict, each sign-off and each resend. It is only added to."""
+
+import getpass
+import os
+from dataclasses import asdict, dataclass
+from datetime import date, datetime
+from pathlib import Path
+from typing import Literal
+
+from corehours.lake.layout import Lake
+from corehours.lake.places import Place
+from corehours.verdicts import CAUSES, Acceptance, Verdict
+
+
+@dataclass(frozen=True)
+class Event:
+    at: datetime
+    user: str | None
+    """None for a verdict of format 1."""
+    event: Literal["verdict", "accepted", "resent"]
+    status: str | None = None
+    unexplained_core_hours: float | None = None
+    jobs: int | None = None
+    """Those that kept the day from being ok, or that were written to be sent again."""
+    note: str | None = None
+
+    @classmethod
+    def of_verdict(cls, verdict: Verdict, user: str | None) -> "Event":
+        causes = {
+            name: share.jobs
+            for name, share in verdict.causes.items()
+            if CAUSES[name].counts_as == verdict.status
+        }
+        notes = [*causes] or [c.measure for c in verdict.failed_checks if c.suite != "health"]
+        notes += ["by totals"] * (verdict.compared == "totals") + ["a trial"] * verdict.is_trial
+        hours, jobs = round(verdict.unexplained_core_hours, 6), sum(causes.values())
+        return cls(
+            verdict.checked_at,
+            user,
+            "verdict",
+            verdict.status,
+            hours,
+            jobs,
+            ", ".join(notes) or None,
+        )
+
+    @classmethod
+    def of_sign_off(cls, sign_off: Acceptance, verdict: Verdict | None) -> "Event":
+        status, hours = (
+            (verdict.status, verdict.unexplained_core_hours) if verdict else (None, None)
+        )
+        return cls(sign_off.at, sign_off.by, "accepted", status, hours, note=sign_off.reason)
+
+    def says_the_same_as(self, other: "Event") -> bool:
+        return {**asdict(self), "at": None, "user": None} == {
+            **asdict(other),
+            "at": None,
+            "user": None,
+        }
+
+
+def current_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user need not have a name.
+        return str(os.geteuid())
+
+
+def read(lake: Lake, source: str, day: date) -> list[Event]:
+    stored = lake.read_json(lake.file(Place("events", source, day))).get("events", ())
+    return [Event(**each | {"at": datetime.fromisoformat(each["at"])}) for each in stored]
+
+
+def add(lake: Lake, draft: Path, source: str, day: date, *events: Event) -> None:
+    """The caller holds the day's lock, which gave it `draft`."""
+    story = [*read(lake, source, day), *events]
+    lake.write_day(draft, Place("events", source, day), {"events": story})
+
+
+def add_verdict(lake: Lake, draft: Path, verdict: Verdict) -> None:
+    """A recheck that finds the same adds nothing, unless something was resent in between."""
+    event = Event.of_verdict(verdict, current_user())
+    earlier = [each for each in read(lake, verdict.source, verdict.day) if each.event != "accepted"]
+    if not (earlier and earlier[-1].says_the_same_as(event)):
+        add(lake, draft, verdict.source, verdict.day, event)

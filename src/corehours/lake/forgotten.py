@@ -1,0 +1,66 @@
+"""The people whom `lake forget` took out. The lake keeps digests, to know their names if they return."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any
+
+WORD_BREAK = r"[^0-9A-Za-z]"
+
+
+@dataclass
+class Person:
+    stand_in: str
+    salt: str
+    digest: str
+    length: int
+    word_digest: str
+    """Of the name's first word, by which it is found in longer text."""
+    word_length: int
+    word_start: int
+    patterns: list[str] = field(default_factory=list)
+    """Those of the sources' `users` that the name matched."""
+
+    @classmethod
+    def named(cls, name: str, number: int, users: Iterable[str]) -> "Person":
+        salt, word = secrets.token_hex(16), next(filter(None, re.split(WORD_BREAK, name)), "")
+        return cls(
+            stand_in=f"forgotten-{number}",
+            salt=salt,
+            digest=_digest(salt, name),
+            length=len(name),
+            word_digest=_digest(salt, word),
+            word_length=len(word),
+            word_start=name.find(word),
+            patterns=sorted({each for each in users if each != name and fnmatchcase(name, each)}),
+        )
+
+    def is_named(self, name: str) -> bool:
+        return len(name) == self.length and _digest(self.salt, name) == self.digest
+
+    def has_first_word(self, word: str) -> bool:
+        return _digest(self.salt, word) == self.word_digest
+
+    def name_in(self, text: str, word: str) -> str | None:
+        starts = (found.start() - self.word_start for found in re.finditer(word, text))
+        return next(filter(self.is_named, (text[at : at + self.length] for at in starts)), None)
+
+
+def _digest(salt: str, text: str) -> str:
+    return hashlib.sha256(f"{salt} {text}".encode(errors="replace")).hexdigest()
+
+
+class Forgotten:
+    def __init__(self, stored: Sequence[Mapping[str, Any]]) -> None:
+        self.people = [Person(**each) for each in stored]
+
+    def stand_in(self, name: str) -> str | None:
+        return next((person.stand_in for person in self.people if person.is_named(name)), None)
+
+    def in_users(self, users: Sequence[str]) -> tuple[str, ...]:
+        """A source's `users`, such that it picks the same jobs as it did by their real names."""
+        matched = (each.stand_in for each in self.people if {*each.patterns} & {*users})
+        return tuple(dict.fromkeys([*(self.stand_in(name) or name for name in users), *matched]))

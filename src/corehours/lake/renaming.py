@@ -1,0 +1,95 @@
+"""Gives all that a source has another name, or takes it away. Each step can be done twice."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from corehours.lake import events, survey, verdict_store
+from corehours.lake.commit import put
+from corehours.lake.description import editing_description
+from corehours.lake.layout import Lake
+from corehours.lake.places import CHECKS, TABLES, Place
+
+_BY_CONTENT = ("files", "paths", "rotations", "weeks", "moves")
+"""The kinds of state whose files are not named after a source."""
+
+
+def _belongings(lake: Lake, source: str) -> list[Path]:
+    """Its folders, then its manifests, and last the file that makes it a source."""
+    kinds = sorted(lake.names_in(lake.root / "state") - {*_BY_CONTENT}, key="sources".__eq__)
+    folders = [lake.root / table / f"source={source}" for table in TABLES]
+    own = [*folders, *(lake.state_file(kind, source) for kind in kinds if "." not in kind)]
+    aside = [lake.root / "damaged" / folder.relative_to(lake.root) for folder in folders]
+    return [*aside, *(copy for path in own for copy in (lake.spare_of(path), path))]
+
+
+def rename(lake: Lake, old: str, new: str, *, is_configured: bool) -> None:
+    with lake.lock("swap"):
+        for before, after in zip(_belongings(lake, old), _belongings(lake, new), strict=True):
+            with suppress(FileNotFoundError):
+                before.replace(after)
+    for place in lake.places("verdicts", new):
+        with lake.editing(lake.file(place), syncs=False) as verdict:
+            verdict["source"] = new
+    _rename_in_checkpoints(lake, old, new)
+    os.sync()
+    survey.commit(lake, new, lake.places("verdicts", new))
+    with editing_description(lake) as description:
+        description.rename(old, new)
+        description.renamed |= {old: new} if is_configured else {}
+
+
+def _rename_in_checkpoints(lake: Lake, old: str, new: str) -> None:
+    for file in lake.state_files("files"):
+        with lake.editing(file, syncs=False) as entries:
+            for entry in entries.values():
+                entry["source"] = new if entry["source"] == old else entry["source"]
+    for file in lake.state_files("paths"):
+        with lake.editing(file, syncs=False) as root:
+            root.update({key: new for key in ("wanted", "live_source") if root.get(key) == old})
+            root["sources"] = sorted({new if name == old else name for name in root["sources"]})
+            if old in root.get("commits", {}):
+                root["commits"][new] = root["commits"].pop(old)
+
+
+def erase(lake: Lake, source: str) -> None:
+    with lake.lock("swap"):
+        for path in _belongings(lake, source):
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+    with editing_description(lake) as description:
+        description.renamed = {o: n for o, n in description.renamed.items() if n != source}
+
+
+def merge_checks(lake: Lake, origin: str, target: str) -> None:
+    """Where both have a verdict, the later stands. Both stories are kept, and every sign-off."""
+    days = {day for table in CHECKS for day in lake.days(table, origin)}
+    for day in sorted(filter(None, days)):
+        theirs = verdict_store.read_verdict(lake, origin, day)
+        findings = verdict_store.read_findings(lake, origin, day).drop_columns(["source", "day"])
+        with lake.changing_day(target, day) as draft:
+            own = verdict_store.read_verdict(lake, target, day)
+            if theirs and not (own and own.checked_at >= theirs.checked_at):
+                put(lake, draft, Place("findings", target, day), findings)
+                lake.write_day(
+                    draft, Place("verdicts", target, day), theirs.as_dict() | {"source": target}
+                )
+            both = {*events.read(lake, origin, day), *events.read(lake, target, day)}
+            story = sorted(both, key=lambda event: event.at)
+            lake.write_day(draft, Place("events", target, day), {"events": story})
+            _merge_lists(lake, draft, Place("accepted", origin, day), target)
+            _merge_lists(lake, draft, Place("resent", origin, day), target)
+    survey.commit(lake, target)
+
+
+def _merge_lists(lake: Lake, draft: Path, place: Place, target: str) -> None:
+    if theirs := lake.read_json(lake.file(place)):
+        own = lake.read_json(lake.file(place := place._replace(source=target)))
+        if place.table == "resent":
+            merged = {"jobs": theirs["jobs"] | own.get("jobs", {})}
+        else:
+            by_time = {
+                e["sign_off"]["at"]: e for each in (theirs, own) for e in each.get("sign_offs", ())
+            }
+            merged = {"sign_offs": [by_time[at] for at in sorted(by_time)]}
+        lake.write_day(draft, place, merged)

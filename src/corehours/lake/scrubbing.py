@@ -1,0 +1,101 @@
+"""Replaces forgotten people's names and arguments in rows, whether those have landed or are about to."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.lake.forgotten import WORD_BREAK, Forgotten
+from corehours.tables import Mask, mask
+
+GONE = "(forgotten)"
+# Not the VO, the host or the ids: verdicts rest on those.
+_MAY_HOLD_A_NAME = ("owner_group", "project", "command", "arguments", "grid_job_id", "attributes")
+
+
+def owners(forgotten: Forgotten, rows: pa.Table) -> pa.Table:
+    """The very same table if none of them is an `owner` in it."""
+    if not forgotten.people:
+        return rows
+    column = rows["owner"].cast(pa.string())
+    names = pc.unique(column).drop_null().to_pylist()
+    for name, stand_in in zip(names, map(forgotten.stand_in, names), strict=True):
+        if stand_in:
+            rows = _with(rows, "owner", column := _where(pc.equal(column, name), stand_in, column))
+    return rows
+
+
+def jobs(forgotten: Forgotten, rows: pa.Table) -> tuple[pa.Table, Mask]:
+    """With the rows that it changed."""
+    changed = np.zeros(rows.num_rows, bool)
+    if not (forgotten.people and rows.num_rows):
+        return rows, changed
+    if (renamed := owners(forgotten, rows)) is not rows:
+        changed = mask(pc.not_equal(*(each["owner"].cast(pa.string()) for each in (rows, renamed))))
+        has_any = changed & mask(rows["arguments"].is_valid())
+        rows = _with(renamed, "arguments", _where(pa.array(has_any), GONE, rows["arguments"]))
+    for name in _MAY_HOLD_A_NAME:
+        column = rows[name].combine_chunks()
+        texts = column.items if name == "attributes" else column.cast(pa.string())
+        if (clean := _without_names(forgotten, texts)) is not texts:
+            differs = mask(pc.not_equal(texts, clean))
+            if name == "attributes":
+                changed |= np.diff(np.append(0, np.cumsum(differs))[column.offsets.to_numpy()]) > 0
+                clean = pa.MapArray.from_arrays(
+                    column.offsets, column.keys, clean, mask=column.is_null()
+                )
+            else:
+                changed |= differs
+            rows = _with(rows, name, clean)
+    return rows, changed
+
+
+def rejects(forgotten: Forgotten, rows: pa.Table) -> pa.Table:
+    """Nobody can tell which part of an unreadable record is its arguments, so all of it goes."""
+    texts = rows["text"].combine_chunks()
+    if (clean := _without_names(forgotten, texts)) is texts:
+        return rows
+    return _with(rows, "text", _where(pc.not_equal(texts, clean), GONE, texts))
+
+
+def findings(forgotten: Forgotten, rows: pa.Table) -> pa.Table:
+    rows, notes = owners(forgotten, rows), rows["note"].combine_chunks()
+    return (
+        rows if (clean := _without_names(forgotten, notes)) is notes else _with(rows, "note", clean)
+    )
+
+
+def replaced(texts: pa.Array, name: str, stand_in: str) -> pa.Array:
+    """Wherever the name is not part of a longer word."""
+    whole = rf"(^|{WORD_BREAK}){re.escape(name)}($|{WORD_BREAK})"
+    for _ in range(2):  # Two mentions can share the mark between them.
+        texts = pc.replace_substring_regex(texts, whole, rf"\1{stand_in}\2")
+    return texts
+
+
+def _without_names(forgotten: Forgotten, texts: pa.Array) -> pa.Array:
+    """The very same array if it holds none."""
+    if not forgotten.people or texts.null_count == len(texts):
+        return texts
+    distinct = pc.unique(texts).drop_null()
+    words = pc.unique(pc.split_pattern_regex(distinct, f"{WORD_BREAK}+").flatten())
+    for person in forgotten.people:
+        alike = words.filter(pc.equal(pc.binary_length(words), person.word_length)).to_pylist()
+        for word in filter(person.has_first_word, alike):
+            mentions: Iterable[str] = distinct.filter(
+                pc.match_substring(distinct, word)
+            ).to_pylist()
+            if name := next(filter(None, (person.name_in(text, word) for text in mentions)), None):
+                texts = replaced(texts, name, person.stand_in)
+    return texts
+
+
+def _where(condition: pa.Array, text: str, otherwise: pa.Array) -> pa.Array:
+    return pc.if_else(condition.fill_null(False), text, otherwise)
+
+
+def _with(rows: pa.Table, name: str, values: pa.Array) -> pa.Table:
+    field = rows.schema.field(name)
+    return rows.set_column(rows.schema.get_field_index(name), field, values.cast(field.type))

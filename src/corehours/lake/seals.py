@@ -1,0 +1,99 @@
+"""A seal is a line of text near a file's end, by which the file vouches for itself.
+
+The manifest is written after the files that it lists. A seal tells a file that is merely newer than
+its entry, as after a crash or during an ingest, from one that is damaged or out of date.
+"""
+
+import errno
+import os
+import re
+import time
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+_TAIL_BYTES = 1024
+_BLOCK_BYTES = 1 << 20
+_SEAL = re.compile(rb"corehours-seal:(\d+):(\d+):(\d+):(\d+):(\d+):([0-9a-f]{8})")
+
+
+class Seal(NamedTuple):
+    """Times are epoch milliseconds."""
+
+    version: int = 0
+    """Rises with each rewrite of the file. 0 stands for a file without a valid seal."""
+    rows: int = 0
+    newest: int = 0
+    """When its newest record was written."""
+    lacks: int = 0
+    """How many records an earlier version held, before it was damaged, that have not come back."""
+    lacks_until: int = 0
+    """Those were all written by then, so later records do not make up for them."""
+    checksum: int = 0
+    """The CRC-32 of all the file's other bytes."""
+
+    def __str__(self) -> str:
+        return f"corehours-seal:{':'.join(map(str, self[:-1]))}:{self.checksum:08x}"
+
+
+def version_after(*earlier: int) -> int:
+    return max(time.time_ns() // 10**6, *(version + 1 for version in earlier))
+
+
+def _find(tail: bytes) -> tuple[Seal, int] | None:
+    """The last seal in some bytes, and where its checksum stands."""
+    if not (found := _SEAL.match(tail, max(tail.rfind(b"corehours-seal:"), 0))):
+        return None
+    return Seal(*map(int, found.groups()[:-1]), int(found[6], 16)), found.start(6)  # type: ignore[call-arg]
+
+
+def _checksum_of_file(handle: int, start: int, end: int, so_far: int = 0) -> int:
+    for position in range(start, end, _BLOCK_BYTES):
+        so_far = zlib.crc32(os.pread(handle, min(_BLOCK_BYTES, end - position), position), so_far)
+    return so_far
+
+
+def _claimed_and_true(handle: int) -> tuple[Seal, int, int]:
+    """What the seal says, the checksum that the bytes have, and where that belongs."""
+    size = os.fstat(handle).st_size
+    start = max(size - _TAIL_BYTES, 0)
+    if not (found := _find(os.pread(handle, _TAIL_BYTES, start))):
+        return Seal(), _checksum_of_file(handle, 0, size), size
+    at = start + found[1]
+    before = _checksum_of_file(handle, 0, at)
+    return found[0], _checksum_of_file(handle, at + 8, size, before), at
+
+
+def read(handle: int) -> Seal:
+    """Reads every byte of an open file. Without a valid seal, all it gives is the checksum."""
+    try:
+        claimed, checksum, _ = _claimed_and_true(handle)
+    except OSError as error:
+        if error.errno != errno.EIO:
+            raise
+        return Seal(checksum=-1)
+    return claimed if claimed.checksum == checksum else Seal(checksum=checksum)
+
+
+def close(draft: Path) -> Seal:
+    """Fills in the checksum of a finished file's seal."""
+    with draft.open("r+b", buffering=0) as file:
+        claimed, checksum, at = _claimed_and_true(file.fileno())
+        os.pwrite(file.fileno(), b"%08x" % checksum, at)
+    return claimed._replace(checksum=checksum)
+
+
+def closed(data: bytes) -> bytes:
+    """The same for bytes in memory."""
+    found = _find(data)
+    assert found
+    before, after = data[: found[1]], data[found[1] + 8 :]
+    return b"%s%08x%s" % (before, zlib.crc32(after, zlib.crc32(before)), after)
+
+
+def version_of(data: bytes) -> int:
+    """0 unless the bytes are those that were sealed."""
+    if not (found := _find(data)):
+        return 0
+    (seal, at), view = found, memoryview(data)
+    return seal.version if zlib.crc32(view[at + 8 :], zlib.crc32(view[:at])) == seal.checksum else 0

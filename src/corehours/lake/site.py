@@ -1,0 +1,90 @@
+"""The settings that hold for a lake: the config's, and where that is silent, those stored in it."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, replace
+from typing import Any
+
+from corehours import config
+from corehours.config import Alerts, Checks, Gracc, Settings, Source, StrPath
+from corehours.lake.description import Description, editing_description, read_description
+from corehours.lake.documents import from_json
+from corehours.lake.forgotten import Forgotten
+from corehours.lake.layout import Lake, NoLakeError
+
+
+def load(config_file: StrPath | None = None, lake: StrPath | None = None) -> Settings:
+    settings = config.load(config_file, lake)
+    with suppress(NoLakeError):
+        return completed(settings, read_description(Lake(settings.lake)))
+    return settings
+
+
+def completed(settings: Settings, stored: Description) -> Settings:
+    if not settings.file:
+        gracc = from_json(Gracc, stored.gracc)
+        settings = replace(
+            settings,
+            keep_ads_days=settings.keep_ads_days
+            if stored.keep_ads_days is None
+            else stored.keep_ads_days,
+            gracc=replace(gracc, ca_file=settings.gracc.ca_file or gracc.ca_file),
+            checks=from_json(Checks, stored.checks),
+            alerts=from_json(Alerts, stored.alerts),
+            sources=_sources(stored.sources),
+        )
+    elif not settings.states_keep_ads_days:  # Silence never shortens it.
+        longest = max(settings.keep_ads_days, stored.keep_ads_days or 0)
+        settings = replace(settings, keep_ads_days=longest)
+    sources = _with_new_names(settings.sources, stored.renamed)
+    former = {
+        name: replace(source, path=(), schedd="")
+        for name, source in _sources(stored.former_sources | stored.sources).items()
+        if name not in sources
+    }
+    forgotten = Forgotten(stored.forgotten)
+    sources, former = (
+        {name: replace(each, users=forgotten.in_users(each.users)) for name, each in own.items()}
+        for own in (sources, former)
+    )
+    return replace(settings, sources=sources, former_sources=former)
+
+
+def _sources(stored: Mapping[str, Mapping[str, Any]]) -> dict[str, Source]:
+    def as_configured(values: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            key: tuple(each) if isinstance(each, list) else each for key, each in values.items()
+        }
+
+    return {n: from_json(Source, as_configured(v) | {"name": n}) for n, v in stored.items()}
+
+
+def _with_new_names(sources: Mapping[str, Source], renamed: Mapping[str, str]) -> dict[str, Source]:
+    """Until the config has the new name, the old one stands for it."""
+    names = {old: new for old, new in renamed.items() if new not in sources}
+    listed = (
+        replace(each, name=names.get(each.name, each.name), via=names.get(each.via, each.via))
+        for each in sources.values()
+    )
+    return {each.name: each for each in listed}
+
+
+def store(lake: Lake, settings: Settings) -> None:
+    """`settings` come from `load`. Without a config, they change nothing that is stored."""
+    with editing_description(lake) as stored:
+        if not settings.file:
+            if stored.keep_ads_days is None:
+                stored.keep_ads_days = settings.keep_ads_days
+            return
+        settings = completed(settings, stored)
+        stored.keep_ads_days = settings.keep_ads_days
+        stored.gracc, stored.checks = asdict(settings.gracc), asdict(settings.checks)
+        stored.alerts = {"stale_after_hours": settings.alerts.stale_after_hours}
+        in_lake = lake.source_names()
+        stored.sources = {name: asdict(source) for name, source in settings.sources.items()}
+        entrypoints = {source.via for source in settings.former_sources.values()}
+        stored.former_sources = {
+            name: asdict(source)
+            for name, source in settings.former_sources.items()
+            if name in in_lake or name in entrypoints
+        }

@@ -1,0 +1,221 @@
+"""Holds files against the manifest: by size and time, and by checksum where those have changed."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from corehours.lake import manifest, seals
+from corehours.lake.damage import Damage, DamageError
+from corehours.lake.layout import Lake
+from corehours.lake.manifest import Manifest
+from corehours.lake.places import CHECKS, RECORDS, Place, day_named, file_name
+from corehours.lake.seals import Seal
+from corehours.periods import Period
+
+UNKNOWN_NUMBER = 10**15
+"""What a file lacks that was damaged before its rows were ever counted."""
+OUT_OF_DATE = "is older than the lake's manifest, so records are missing from it"
+_READ_FAILURES = ("Error", "IOException", "InvalidInputException", "InternalException")
+
+
+class Condition(NamedTuple):
+    seal: Seal | None
+    """None if there is no file, or none that can be read."""
+    stamp: str = ""
+    problem: str = ""
+
+
+def condition(lake: Lake, place: Place, listed: Seal | None, file: Path | None = None) -> Condition:
+    """Reads every byte, unless this process has done so already. `file` is a copy to look at."""
+    try:
+        handle = os.open(file or lake.file(place), os.O_RDONLY)
+    except (FileNotFoundError, NotADirectoryError):
+        return Condition(None, problem="is missing" if listed else "")
+    try:
+        stamp = manifest.stamp(os.fstat(handle))
+        known_stamp, seal = lake.touched.get(place, ("", Seal()))
+        if file or stamp != known_stamp or (listed and seal.version < listed.version):
+            seal = seals.read(handle)
+    finally:
+        os.close(handle)
+    if listed and (seal.version, seal.checksum) == (listed.version, listed.checksum):
+        return Condition(listed, stamp)
+    if not seal.version:
+        return Condition(None, stamp, "is damaged")
+    return Condition(seal, stamp, OUT_OF_DATE if listed and seal.version <= listed.version else "")
+
+
+def shortfall(listing: Manifest, place: Place, lacks: int) -> str:
+    """What is wrong with a file that took a damaged one's place, until a repair has had its turn."""
+    if lacks <= listing.written_off.get(place.table, {}).get(place.day_name, 0):
+        return ""
+    return f"lacks {how_many(lacks)} that it held before it was damaged"
+
+
+def how_many(lacks: int) -> str:
+    return "records" if lacks > UNKNOWN_NUMBER // 2 else f"{lacks:,} record{'s' * (lacks > 1)}"
+
+
+def usable(lake: Lake, listing: Manifest, place: Place) -> Path | Damage | None:
+    """The file to read for a place: its own, or else its spare."""
+    file, listed = lake.file(place), listing.seal_of(place)
+    found = condition(lake, place, listed)
+    if place.table in CHECKS and (found.problem or not found.seal):
+        spare = condition(lake, place, listed, lake.spare_of(file))
+        if spare.seal and not spare.problem:
+            return lake.spare_of(file)
+    if problem := found.problem or (found.seal and shortfall(listing, place, found.seal.lacks)):
+        return Damage(file, problem, place)
+    return file if found.seal else None
+
+
+def quickly_usable(lake: Lake, listing: Manifest, place: Place) -> Path | Damage | None:
+    """The same, but a file with the listed size and time is taken at its word."""
+    entry = listing.files.get(place.table, {}).get(place.day_name, "")
+    if place.day_name not in listing.lacking.get(place.table, {}):
+        with suppress(FileNotFoundError):
+            if entry.startswith(manifest.stamp((file := lake.file(place)).stat())):
+                return file
+    return usable(lake, listing, place)
+
+
+@dataclass
+class Survey:
+    files: list[str] = field(default_factory=list)
+    """Those that can be read."""
+    damage: list[Damage] = field(default_factory=list)
+    is_as_it_lies: bool = True
+    """Whether a glob would find just those files, where no period is asked for."""
+
+
+def survey(
+    lake: Lake,
+    table: str,
+    sources: Iterable[str],
+    period: Period | None = None,
+    *,
+    in_full: Period | None = None,
+) -> Survey:
+    """The files of the days `in_full` have every byte read. The caller holds `lake.reading()`."""
+    found = Survey()
+    for source in sources:
+        _survey_source(found, lake, table, source, period, in_full)
+    return found
+
+
+def _survey_source(
+    found: Survey, lake: Lake, table: str, source: str, period: Period | None, deep: Period | None
+) -> None:
+    listing = manifest.read(lake, source, table) if lake.is_current else Manifest()
+    entries, lacking = listing.files.get(table, {}), listing.lacking.get(table, {})
+    days = [*entries, *lake.day_names(table, source, entries)]
+    if period:
+        first, last = str(period.first), str(period.last)
+        days = [day for day in days if first <= day <= last]
+    doubted = {*lacking, *(map(str, deep.days) if deep else ())}
+    folder, name = f"{lake.root}/{table}/source={source}", file_name(table)
+    for day in sorted(days):
+        path = f"{folder}/day={day}/{name}"
+        with suppress(FileNotFoundError, NotADirectoryError):
+            stamp = manifest.stamp(os.stat(path))
+            if not lake.is_current or (
+                day not in doubted and entries.get(day, "").startswith(stamp)
+            ):
+                found.files.append(path)
+                continue
+        if lake.is_current and (
+            file := usable(lake, listing, Place(table, source, day_named(day)))
+        ):
+            found.damage.append(file) if isinstance(file, Damage) else found.files.append(str(file))
+            found.is_as_it_lies &= str(file) == path
+
+
+def all_places(lake: Lake, listing: Manifest, table: str, source: str) -> list[Place]:
+    """Those that are listed, and those that have a folder."""
+    entries = listing.files.get(table, {})
+    days = sorted([*entries, *lake.day_names(table, source, entries)])
+    return [Place(table, source, day_named(day)) for day in days]
+
+
+def commit(lake: Lake, source: str, places: Iterable[Place] | None = None) -> list[Damage]:
+    """Enters files in the manifest: these, or else all that this process has touched.
+
+    Returns the damage among them.
+    """
+    if places is None:
+        places = (place for place in list(lake.touched) if place.source == source)
+    places, damage = list(places), []
+    for tables in (RECORDS, CHECKS):
+        if own := [place for place in places if place.table in tables]:
+            with manifest.editing(lake, source, tables[0]) as listing:
+                damage += _enter(lake, listing, own)
+    return damage
+
+
+def _enter(lake: Lake, listing: Manifest, places: Iterable[Place]) -> list[Damage]:
+    damage, has_changed = [], False
+    for place in places:
+        listed = listing.seal_of(place)
+        seal, stamp, problem = condition(lake, place, listed)
+        if seal and not problem:
+            listing.enter(place, stamp, seal)
+            has_changed |= seal != listed
+            problem = shortfall(listing, place, seal.lacks)
+        if problem:
+            damage.append(Damage(lake.file(place), problem, place))
+    if has_changed:
+        listing.add_commit()
+    return damage
+
+
+def was_copied(lake: Lake, source: str) -> bool:
+    """Whether its files have other times than those listed, so that each query reads them all."""
+    entries = manifest.read(lake, source).files.get("jobs", {})
+    for day, entry in list(entries.items())[:1]:
+        with suppress(FileNotFoundError):
+            status = lake.file(Place("jobs", source, day_named(day))).stat()
+            return not entry.startswith(manifest.stamp(status))
+    return False
+
+
+def is_readable_parquet(file: Path) -> bool:
+    """All that can be asked of a file of format 1, which had no checksums."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        with pq.ParquetFile(file) as parquet:
+            read: int = sum(rows.num_rows for rows in parquet.iter_batches())
+            return read == int(parquet.metadata.num_rows)
+    except (pa.ArrowException, OSError) as error:
+        if getattr(error, "errno", None):
+            raise
+        return False
+
+
+def blame(lake: Lake, error: Exception) -> None:
+    """Raises DamageError if damage is why DuckDB failed. A bit can flip and leave no newer time."""
+    if "duckdb" not in type(error).__module__ or type(error).__name__ not in _READ_FAILURES:
+        return
+    damage = []
+    for source in lake.source_names():
+        for table in (*RECORDS, "findings", "verdicts", "events"):
+            listing = manifest.read(lake, source, table)
+            for place in all_places(lake, listing, table, source):
+                file = lake.file(place)
+                if lake.is_current:
+                    found = usable(lake, listing, place)
+                    if isinstance(found, Damage) or found == lake.spare_of(file):
+                        damage.append(
+                            found if isinstance(found, Damage) else Damage(file, "is damaged")
+                        )
+                elif file.suffix == ".json":
+                    lake.read_json(file)
+                elif file.exists() and not is_readable_parquet(file):
+                    damage.append(Damage(file, "is damaged", place))
+    if damage:
+        named = [each for each in damage if str(each.file) in str(error)]
+        raise DamageError.of(named or damage) from None

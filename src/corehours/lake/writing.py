@@ -1,0 +1,64 @@
+"""Opens a lake in order to write to it."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from corehours.config import Settings
+from corehours.errors import CorehoursError
+from corehours.lake import access, pseudonym_key, site
+from corehours.lake.layout import Lake, NoLakeError
+
+
+def open_for_writing(settings: Settings) -> Lake:
+    """The lake: made if there is none, migrated if it is older, and told of the settings."""
+    with writing_to(settings.lake):
+        lake = Lake.create(settings.lake)
+        if not lake.is_current:
+            from corehours.lake import migration
+
+            migration.migrate(lake)
+            lake.warnings += filter(None, [access.openness_warning(lake.root)])
+        if lake.move_journal.exists():
+            from corehours.lake import moves
+
+            moves.finish_interrupted(lake)
+        site.store(lake, settings)
+        pseudonym_key.make(lake)
+    return lake
+
+
+@contextmanager
+def writing(settings: Settings, *, alone: bool = False) -> Iterator[Lake]:
+    """Ingests and checks run side by side. Upkeep that renames or removes has to be `alone`."""
+    lake = open_for_writing(settings)
+    with writing_to(settings.lake), lake.lock("upkeep", shared=not alone):
+        yield lake
+
+
+@contextmanager
+def writing_to(lake: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else error
+        raise CorehoursError(
+            f"Cannot write to the lake at {lake}: {cause}. Nothing is lost: mend that, or give "
+            "another --lake, and run again."
+        ) from None
+
+
+def is_writable(settings: Settings) -> bool:
+    """True where there is no lake yet."""
+    with suppress(NoLakeError):
+        return Lake(settings.lake).is_writable
+    return True
+
+
+@contextmanager
+def scratch_lake(settings: Settings) -> Iterator[Settings]:
+    """For a look at history that is not to join the site's."""
+    with tempfile.TemporaryDirectory(prefix="corehours-") as folder:
+        yield replace(settings, lake=f"{folder}/lake", keep_ads_days=0)

@@ -1,0 +1,1 @@
+"""Looks after a lake: verifying, repairing and copying it, and taking things out of it."""

@@ -1,0 +1,94 @@
+"""`lake forget`: a stand-in takes a person's name, and their arguments go. Their hours stay."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from corehours.config import Settings
+from corehours.errors import CorehoursError, nearest_name
+from corehours.ingestion import kept_ads
+from corehours.ingestion.progress import Progress
+from corehours.lake import commit, query, scrubbing, survey, views
+from corehours.lake.damage import DamageError
+from corehours.lake.description import editing_description, read_description
+from corehours.lake.forgotten import Forgotten, Person
+from corehours.lake.layout import Lake
+from corehours.lake.writing import writing
+from corehours.upkeep.verify import verify
+
+_FREE_TEXT = ("diagnosis", "message", "reason", "by", "user", "note")
+
+
+def records_of(lake: Lake, owner: str) -> list[query.Row]:
+    """By source. A name that is nowhere is an error, unless it has been forgotten before."""
+    with query.scratch_database() as database, lake.reading():
+        for table in ("jobs", "findings"):
+            views.define(database, lake, table, lake.source_names())
+        found = query.rows(query.run(database, "lake/records_of_owner", owner=owner))
+        if found or Forgotten(read_description(lake).forgotten).stand_in(owner):
+            return found
+        owners = database.sql("SELECT DISTINCT owner FROM jobs WHERE owner IS NOT NULL").fetchall()
+    raise CorehoursError(f"No record is of {owner!r}. {nearest_name(owner, (n for [n] in owners))}")
+
+
+def forget(settings: Settings, owner: str, progress: Progress) -> str:
+    """Returns the stand-in. After a crash, the same call finishes it."""
+    with writing(settings, alone=True) as lake:
+        if damage := verify(lake).damage:  # A name could stay in a file that cannot be rewritten.
+            raise DamageError.of(damage)
+        with editing_description(lake) as description:
+            if not Forgotten(description.forgotten).stand_in(owner):
+                users = (name for source in settings.all_sources.values() for name in source.users)
+                description.forgotten.append(
+                    asdict(Person.named(owner, len(description.forgotten) + 1, users))
+                )
+            forgotten = Forgotten(description.forgotten)
+            for source in (*description.sources.values(), *description.former_sources.values()):
+                source["users"] = forgotten.in_users(source["users"])
+        stand_in = forgotten.stand_in(owner)
+        assert stand_in
+        _rewrite_tables(lake, forgotten, partial(_in_text, owner, stand_in), progress)
+        kept_ads.drop(lake, lambda jobs: scrubbing.jobs(forgotten, jobs)[1])
+        for folder in ("damaged", "staging"):
+            shutil.rmtree(lake.root / folder, ignore_errors=True)
+    return stand_in
+
+
+def _rewrite_tables(
+    lake: Lake, forgotten: Forgotten, in_text: Callable[[str], str], progress: Progress
+) -> None:
+    scrubs: dict[str, Callable[[pa.Table], pa.Table]] = {
+        "jobs": lambda rows: scrubbing.jobs(forgotten, rows)[0],
+        "rejects": partial(scrubbing.rejects, forgotten),
+        "findings": partial(scrubbing.findings, forgotten),
+    }
+    tables = (*scrubs, "verdicts", "accepted", "events")
+    by_source = {
+        s: [p for table in tables for p in lake.places(table, s)] for s in lake.source_names()
+    }
+    progress.expected += sum(map(len, by_source.values()))
+    for source, places in by_source.items():
+        for place in places:
+            if place.table in scrubs:
+                commit.change(lake, place, scrubs[place.table])
+            else:
+                with lake.editing(lake.file(place)) as stored:
+                    stored.update(_scrubbed(stored, in_text))
+            progress.advance(1)
+        survey.commit(lake, source, places)
+
+
+def _in_text(name: str, stand_in: str, text: str) -> str:
+    return str(scrubbing.replaced(pa.array([text]), name, stand_in)[0]) if name in text else text
+
+
+def _scrubbed(value: Any, in_text: Callable[[str], str], key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {name: _scrubbed(each, in_text, name) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_scrubbed(each, in_text, key) for each in value]
+    return in_text(value) if isinstance(value, str) and key in _FREE_TEXT else value

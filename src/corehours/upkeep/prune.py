@@ -1,0 +1,63 @@
+"""`lake prune`: takes out the records before a day. Verdicts, sign-offs and stories stay."""
+
+import shutil
+from datetime import date
+
+import pyarrow as pa
+
+from corehours import periods, tables
+from corehours.config import Settings
+from corehours.errors import CorehoursError
+from corehours.ingestion import kept_ads
+from corehours.ingestion.progress import Progress
+from corehours.lake import ad_store, manifest, survey
+from corehours.lake.description import editing_description
+from corehours.lake.layout import Lake
+from corehours.lake.sources import chosen_names, editing_state
+from corehours.lake.writing import writing
+from corehours.periods import Period
+from corehours.tables import Mask
+from corehours.upkeep.sources import Holding, holding
+
+_PRUNED = ("jobs", "rejects", "findings", "resent")
+
+
+def what_goes(lake: Lake, source: str | None, before: date) -> list[Holding]:
+    if before > periods.now().date():
+        raise CorehoursError(
+            f"{before} is in the future, so new records would go too. Give an earlier day."
+        )
+    return [holding(lake, name, before - periods.DAY) for name in chosen_names(lake, source)]
+
+
+def prune(settings: Settings, source: str | None, before: date, progress: Progress) -> None:
+    with writing(settings, alone=True) as lake:
+        names, start = chosen_names(lake, source), Period(before, before).milliseconds[0]
+        schedds = kept_ads.own_schedds(lake, source) if source else None
+        # First, so that after a crash the days that are half gone are not taken for whole.
+        if not source:
+            with editing_description(lake) as description:
+                description.pruned_before = max(description.pruned_before, str(before))
+        progress.expected += len(names)
+        for name in names:
+            with editing_state(lake, name) as state:
+                state.pruned_before = max(state.pruned_before, str(before))
+                state.times = [max(time, start) for time in state.times if state.times[-1] >= start]
+            for table in _PRUNED:
+                listing = manifest.read(lake, name, table)
+                places = survey.all_places(lake, listing, table, name)
+                manifest.remove(lake, (each for each in places if each.day and each.day < before))
+                for folder in lake.root.glob(f"damaged/**/{table}/source={name}/day=*"):
+                    if folder.name < f"day={before}":
+                        shutil.rmtree(folder)
+            progress.advance(1)
+
+        def is_pruned(jobs: pa.Table) -> Mask:
+            is_old: Mask = tables.record_times(jobs) < start
+            return is_old if schedds is None else is_old & kept_ads.are_from(schedds, jobs)
+
+        if not source:
+            ad_store.forget_before(lake, before)
+        frames = (frame for day in ad_store.index(lake) for frame in ad_store.frames_of(lake, day))
+        if any(frame.first_day <= before.toordinal() for frame in frames):
+            kept_ads.drop(lake, is_pruned)

@@ -1,0 +1,80 @@
+"""`source list`, `rename`, `retire` and `remove`."""
+
+from datetime import date
+from typing import NamedTuple
+
+from corehours.config import Settings, check_source_name
+from corehours.errors import CorehoursError
+from corehours.ingestion import kept_ads
+from corehours.lake import moves, query, survey, views
+from corehours.lake.damage import Damage
+from corehours.lake.layout import Lake
+from corehours.lake.sources import chosen_names, editing_state, read_state
+from corehours.lake.writing import writing
+
+
+class Holding(NamedTuple):
+    source: str
+    records: int
+    core_hours: float
+    first_day: date | None
+    last_day: date | None
+
+
+def holding(lake: Lake, source: str, last_day: date | None = None) -> Holding:
+    """Of the files that can be read, so that what is damaged can still be removed."""
+    with query.scratch_database() as database, lake.reading():
+        views.define_undamaged(database, lake, "jobs", [source])
+        [totals] = query.run(database, "lake/holding", last_day=last_day).fetchall()
+    return Holding(source, *totals)
+
+
+def listed(settings: Settings, only: str | None) -> list[query.Row]:
+    lake, rows = Lake(settings.lake), []
+    names = chosen_names(lake, only) if only else sorted({*lake.source_names(), *settings.sources})
+    for name in names:
+        state, source = read_state(lake, name), settings.source(name)
+        standing = "configured" if name in settings.sources else "not configured"
+        rows.append(
+            {
+                "source": name,
+                "scheduler": state.kind.removesuffix("-table") or None,
+                "state": "retired" if state.is_retired else standing,
+                **holding(lake, name)._asdict(),
+                "read_from": source.schedd or ", ".join(source.path or state.roots),
+            }
+        )
+    return rows
+
+
+def damage(lake: Lake, only: str | None) -> list[Damage]:
+    """What `listed` had to leave out."""
+    with lake.reading():
+        return survey.survey(lake, "jobs", chosen_names(lake, only)).damage
+
+
+def rename(settings: Settings, old: str, new: str) -> None:
+    with writing(settings, alone=True) as lake:
+        chosen_names(lake, old)
+        if check_source_name(new) in lake.source_names():
+            raise CorehoursError(f"There is a source named {new!r} already. Choose another name.")
+        if {old, new} <= settings.sources.keys():
+            raise CorehoursError(f"The config has both {old!r} and {new!r}. Keep one of them.")
+        with editing_state(lake, old) as state:
+            state.named = True
+        moves.rename(lake, old, new, is_configured=old in settings.sources)
+
+
+def retire(settings: Settings, name: str, *, undo: bool) -> None:
+    with writing(settings) as lake:
+        chosen_names(lake, name)
+        with editing_state(lake, name) as state:
+            state.is_retired = not undo
+
+
+def remove(settings: Settings, name: str) -> None:
+    with writing(settings, alone=True) as lake:
+        chosen_names(lake, name)
+        if schedds := kept_ads.own_schedds(lake, name):
+            kept_ads.drop(lake, lambda jobs: kept_ads.are_from(schedds, jobs))
+        moves.remove(lake, name)
