@@ -14,7 +14,7 @@ airflow: $(VENV)/.development
 	$(BIN)/corehours airflow
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

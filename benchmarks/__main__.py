@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import awkward, peers, reconciling, scheduling
+from benchmarks import awkward, keeping, peers, reconciling, scheduling
 from benchmarks.inputs import Inputs
 from benchmarks.timing import Bench, heading
 
@@ -11,6 +11,8 @@ AT_STANDARD_SIZE = (
     reconciling.server,
     reconciling.export,
     awkward.inputs,
+    keeping.manifest,
+    keeping.rejects,
     scheduling.speed,
     scheduling.policies,
 )

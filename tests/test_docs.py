@@ -33,6 +33,7 @@ def with_column_tables(text):
             ("jobs", schema.JOBS),
             ("rejects", schema.REJECTS),
             ("findings", schema.FINDINGS),
+            ("events", schema.EVENTS),
         )
     )
     return re.sub(r"(?s)(?<=`make docs`. -->\n).*(?=<!-- End)", lambda _: tables + "\n", text)
@@ -80,8 +81,12 @@ def test_every_command_key_cause_and_report_is_documented():
         "checks",
         "alerts",
         "sources",
+        "former_sources",
+        "states_keep_ads_days",
     }
-    names = {*program.commands, *keys, *CAUSES, *catalogue.names()}
+    groups = {name: getattr(command, "commands", ()) for name, command in program.commands.items()}
+    within = (f"{group} {name}" for group, names in groups.items() for name in names)
+    names = {*groups, *within, *keys, *CAUSES, *catalogue.names()}
     assert {name for name in names if not re.search(rf"(`|corehours ){name}\b", ALL_TEXT)} == set()
 
 

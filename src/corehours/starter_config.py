@@ -11,7 +11,7 @@ _TEMPLATE = """\
 # Relative paths start from this file. Each commented value is the default, or an example.
 
 lake = {lake}
-# keep_ads_days = 30    # how long whole HTCondor ads are kept, for `resend`
+# keep_ads_days = 120   # how long whole HTCondor ads are kept, for `resend`
 
 [gracc]
 # url = "{url}"    # or an export file

@@ -139,7 +139,7 @@ def test_a_migration_that_gets_kill_9_at_any_step_is_finished_by_the_next_write(
 @pytest.mark.parametrize(
     "pattern",
     [
-        "jobs/source=pool/day=2026-03-10/*",
+        "jobs/source=pool/day=2026-03-08/*",
         "rejects/*/*",
         "state/sources/pool.json",
         "state/files/*",
@@ -150,5 +150,6 @@ def test_one_that_was_damaged_before_its_migration_is_named_and_mended(pattern):
     os.truncate(file := min(Path("lake").glob(pattern)), 20)
     assert file.name in cli("lake", "verify").out
     assert cli("report", "usage").status == 0 or file.name in cli("report", "usage").err
-    assert (cli("lake", "verify", "--repair").status, cli("lake", "verify").status) == (0, 0)
+    assert (ran := cli("lake", "verify", "--repair")).status == 0, ran.out + ran.err
+    assert cli("lake", "verify").status == 0
     assert count(where="source = 'pool'") == sum(job["source"] == "pool" for job in jobs)

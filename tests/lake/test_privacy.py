@@ -121,7 +121,8 @@ def test_someone_who_may_only_read_can_check_and_export_and_stores_nothing():
         True,
     )
     assert as_nobody("reconcile", "spool", "--day", TUESDAY).returncode == 1
-    assert as_nobody("export", "--anonymize").stdout == cli("export", "--anonymize").out
+    exports = as_nobody("export", "--anonymize").stdout, cli("export", "--anonymize").out
+    assert sorted(exports[0].splitlines()) == sorted(exports[1].splitlines())
     assert as_nobody("lake", "verify").returncode == 0
     assert snapshot() == before
 

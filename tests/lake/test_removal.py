@@ -90,9 +90,12 @@ def every_byte():
 @pytest.mark.parametrize("users", ['"osg01", "j.doe"', '"osg01", "j.*"'])
 def test_forget_leaves_no_name_or_argument_and_every_hour_and_verdict(users):
     theirs = [
-        job(n, end=DAY + 5000 * n, owner="j.doe", name="/home/j.doe/run") for n in range(1, 9)
+        job(n, end=DAY + 5000 * n, owner="j.doe", command="/home/j.doe/run") for n in range(1, 9)
     ]
-    others = [job(20, end=DAY + 70, name="/home/j.doe/tool"), job(21, end=DAY + 80, owner="j.doer")]
+    others = [
+        job(20, end=DAY + 70, command="/home/j.doe/tool"),
+        job(21, end=DAY + 80, owner="j.doer"),
+    ]
     jobs = sorted([*days_of(0, 1, 2), *theirs, *others], key=lambda each: each.end)
 
     def more(each):

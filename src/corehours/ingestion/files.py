@@ -261,7 +261,8 @@ class PathIngest:
             if reading.known.head:
                 checkpoints.advance(run.lake, reading, run.period)
         if self._can_be_reread and (confirmed or self._failed):
-            neighbours.note_unread(run.lake, root.path, self._files.keys(), self._failed)
+            is_named = root.path in self._files
+            neighbours.note_unread(run.lake, root.path, is_named=is_named, failed=self._failed)
         if not run.period and self._can_be_reread:
             self._remember([reading for reading in confirmed if reading.finished])
 

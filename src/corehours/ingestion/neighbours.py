@@ -2,6 +2,7 @@
 
 from collections.abc import Set
 from contextlib import suppress
+from itertools import pairwise
 
 from corehours import spans
 from corehours.errors import CorehoursError
@@ -13,17 +14,23 @@ from corehours.lake.layout import Lake
 from corehours.readers.recognise import recognise
 
 
-def note_unread(lake: Lake, root: str, listed: Set[str], failed: Set[str]) -> None:
-    """Of the `listed` files of a PATH, those that `failed`; or those beside one that it names alone."""
-    is_named = root in listed
-    for files in {tuple(listing.in_order_of_writing(f)) for f in (*failed, *[root] * is_named)}:
-        unread = spans.union(
-            (at, at + 1) for at, f in enumerate(files) if f in failed or f not in listed
-        )
-        for first, after in unread:
+def note_unread(lake: Lake, root: str, *, is_named: bool, failed: Set[str]) -> None:
+    """The files of a PATH that `failed`, and those beside a file that `is_named` alone."""
+    for files in {tuple(listing.in_order_of_writing(file)) for file in failed}:
+        for first, after in spans.union(
+            (n, n + 1) for n, file in enumerate(files) if file in failed
+        ):
             before = _known(lake, files[first - 1]) if first else None
-            later = _known(lake, files[after]) if after < len(files) else None
-            _note(lake, before, later, is_loss=not failed.isdisjoint(files[first:after]))
+            _note(
+                lake,
+                before,
+                _known(lake, files[after]) if after < len(files) else None,
+                is_loss=True,
+            )
+    if is_named and root not in failed:
+        for pair in pairwise(listing.in_order_of_writing(root)):
+            if root in pair:
+                _note(lake, *(_known(lake, file) for file in pair), is_loss=False)
 
 
 def _known(lake: Lake, path: str) -> KnownFile | None:
@@ -35,6 +42,7 @@ def _known(lake: Lake, path: str) -> KnownFile | None:
 
 
 def _note(lake: Lake, before: KnownFile | None, later: KnownFile | None, *, is_loss: bool) -> None:
+    """None stands for a file that has not been read, or for none at all."""
     if not (either := before or later) or either.source not in lake.source_names():
         return
     with editing_ledgers(lake, either.source) as ledgers:
@@ -43,6 +51,9 @@ def _note(lake: Lake, before: KnownFile | None, later: KnownFile | None, *, is_l
             *([before.extent.last + 1] if before else ()),
             *([later.extent.first] if later else ()),
         ]
-        ledger.cut_at = sorted({*ledger.cut_at, *cuts})
-        if is_loss and len(cuts) == 2 and not spans.within(ledger.covered, cuts):
+        if len(cuts) < 2:
+            ledger.cut_at = sorted({*ledger.cut_at, *cuts})
+        elif not is_loss:
+            ledger.cut_at = sorted({*ledger.cut_at} - {*cuts})
+        elif not spans.within(ledger.covered, cuts):
             ledger.lost = spans.union([*ledger.lost, cuts])

@@ -199,7 +199,8 @@ def _migrate_day(lake: Lake, draft: Path, source: str, day: date) -> None:
         for check in verdict.failed_checks:  # Its message was all that held the number.
             if check.measure == "rejected_records":
                 verdict.rejected_records = int(re.sub(r"\D", "", check.message))
-        lake.write_day(draft, Place("verdicts", source, day), verdict.as_dict())
+        stored = lake.read_json(lake.file(place := Place("verdicts", source, day)))
+        lake.write_day(draft, place, stored | {"rejected_records": verdict.rejected_records})
     if stored := lake.read_json(lake.file(place := Place("accepted", source, day))):
         lake.write_day(
             draft, place, {"sign_offs": acceptance.migrated(stored["sign_offs"], verdict)}

@@ -1,0 +1,88 @@
+"""What is expected of GRACC where the history, or the way to GRACC, is not the usual one."""
+
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+import corehours
+from corehours.demo import gracc, htcondor
+from tests.helpers import GRIDENGINE, HTCONDOR, MONDAY, ads, days_of, export, statuses, summary_of
+
+JOBS, CE = days_of(0, 1, 2), "htcondor-ce:ce.example.edu"
+
+
+def test_a_job_with_wall_time_has_run_though_its_table_has_no_start():
+    rows = (
+        f"{htcondor.global_id(j, htcondor.SCHEDD)} osg01 4 {j.submit} {j.end} 3600.0 1\n"
+        for j in JOBS
+    )
+    Path("jobs.txt").write_text(
+        "GlobalJobId Owner JobStatus QDate EnteredCurrentStatus RemoteWallClockTime RequestCpus\n"
+        + "".join(rows)
+    )
+    export(HTCONDOR.documents(days_of(0, 2)))
+    assert statuses(1, 1, paths="jobs.txt") == ["drift"]
+
+
+@pytest.mark.parametrize(
+    ("credited", "status"), [({"atlas": 4, "cms": 8}, "drift"), ({"cms": 12}, "ok")]
+)
+def test_a_correction_of_one_vo_does_not_excuse_another(credited, status):
+    names = ["atlas"] * 4 + ["Unknown"] * 3 + ["cms"] * 5
+    documents = [HTCONDOR.document(j) | {"VOName": names[n % 12]} for n, j in enumerate(JOBS)]
+    summary = [
+        row
+        for vo, hours in credited.items()
+        for row in summary_of(documents, VOName=vo, CoreHours=hours)
+    ]
+    export([*documents, *summary])
+    Path("history").write_text(ads(JOBS, 'x509UserProxyVOName = "cms"\n'))
+    assert statuses(1, 1, paths="history") == [status]
+
+
+def test_payloads_are_expected_where_an_access_points_probe_runs_beside_an_entrypoints():
+    grid = days_of(*range(20), every=8 * 3600)
+    payloads = [
+        replace(j, number=j.number + 1, owner="bob")
+        for j in grid
+        if j in days_of(1, 10, 19, every=8 * 3600)
+    ]
+
+    def more(j):
+        return (
+            'MATCH_EXP_JOBGLIDEIN_ResourceName = "FNAL"\n'
+            if j in payloads
+            else 'RoutedFromJobId = "1.0"\n'
+        )
+
+    Path("history").write_text(
+        "".join(ads([j], more(j)) for j in sorted(grid + payloads, key=lambda j: j.end))
+    )
+    sent = (HTCONDOR.document(j) | {"ResourceType": "Payload"} for j in payloads[:3] + payloads[6:])
+    export([*(gracc.from_htcondor(j, CE) for j in grid), *sent])
+    assert statuses(9, 11, paths="history") == ["ok", "drift", "ok"]
+
+
+def test_a_pool_behind_a_hosted_entrypoint_is_compared_by_totals(load):
+    HTCONDOR.write(JOBS)
+    theirs = [
+        gracc.from_htcondor(replace(j, number=j.number + 7), CE, "ce.example.edu") for j in JOBS
+    ]
+    result = corehours.reconcile(
+        "history", first=MONDAY, last=MONDAY + timedelta(2), probes=CE, gracc=load(theirs[:30])
+    )
+    assert [(day.status, day.compared) for day in result.days] == [
+        ("ok", "totals"),
+        ("ok", "totals"),
+        ("drift", "totals"),
+    ]
+
+
+def test_a_hosted_cluster_with_local_users_is_told_to_set_users():
+    local = [replace(j, number=j.number + 1, owner="abc"[n % 3]) for n, j in enumerate(JOBS)]
+    GRIDENGINE.write(sorted(JOBS + local, key=lambda j: j.end))
+    export(gracc.from_htcondor(j, CE, "ce.example.edu") for j in JOBS)
+    [day] = corehours.reconcile("accounting", day=MONDAY + timedelta(1), probes=CE).days
+    assert (day.status, 'users = ["osg01"]' in day.diagnosis[0]) == ("incomplete", True)
