@@ -2,7 +2,6 @@
 
 import shutil
 import statistics
-import subprocess
 import sys
 from functools import partial
 from pathlib import Path
@@ -57,13 +56,14 @@ def manifest(bench):
                 file.write(b"".join(b"q%d." % source + line for line in more))
         written[site] += count
 
-    for site, environment, program in zip(sites, environments, ([PROGRAM], _WITHOUT), strict=True):
+    for site in sites:
         shutil.rmtree(site, ignore_errors=True)
         site.mkdir()
         tables = (f'[sources.s{n}]\npath = "accounting-{n}"\n' for n in range(SOURCES))
         (site / "c.toml").write_text("".join(tables))
         add(site, len(lines) - _ROUNDS * JOBS_A_DAY)
-        subprocess.run([*program, "ingest"], env=environment, check=True, capture_output=True)
+    empty = [partial(shutil.rmtree, site / "lake", ignore_errors=True) for site in sites]
+    _beside(bench, f"Ingest five years of {SOURCES} sources", ["ingest"], environments, empty, 3)
     a_day = [partial(add, site, JOBS_A_DAY) for site in sites]
     _beside(bench, f"Add a day to each of {SOURCES} sources", ["ingest"], environments, a_day)
     last = max(folder.name[4:] for folder in (sites[0] / "lake/jobs/source=s0").glob("day=2*"))

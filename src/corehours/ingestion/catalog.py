@@ -5,7 +5,7 @@ import re
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from corehours.coverage.extent import Extent
@@ -42,6 +42,9 @@ class KnownFile:
     @classmethod
     def of(cls, entry: Mapping[str, Any]) -> "KnownFile":
         return from_json(cls, {**entry, "extent": Extent(**entry.get("extent", {}))})
+
+    def as_entry(self) -> dict[str, Any]:
+        return vars(self) | {"extent": dict(vars(self.extent))}
 
     def is_start_of(self, content: Content) -> bool:
         return probe(content, self.length) == self.probe
@@ -105,9 +108,9 @@ def identify(lake: Lake, content: Content, reader: Reader) -> KnownFile:
 def editing(lake: Lake, known: KnownFile) -> Iterator[KnownFile]:
     """The entry as it stands now, which another process may have moved on."""
     with lake.editing(lake.state_file("files", known.head)) as entries:
-        stored = _as_landed(lake, entries.get(str(known.id), asdict(known)))
+        stored = _as_landed(lake, entries.get(str(known.id)) or known.as_entry())
         yield stored
-        entries[str(known.id)] = asdict(stored)
+        entries[str(known.id)] = stored.as_entry()
 
 
 def confirm(lake: Lake, content: Content, known: KnownFile, reached: int) -> None:

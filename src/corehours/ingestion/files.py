@@ -256,11 +256,14 @@ class PathIngest:
         leftovers.report_unread(run.result, root.path, self.readings, had_jobs=self._had_jobs)
         leftovers.report_skipped(run.result, root, self._others)
         confirmed = [reading for reading in self.readings if reading.confirmed]
+        has_new_file = (
+            any(run.again or not each.known.checkpoint for each in confirmed) or not root.stamps
+        )
         checkpoints.cover(run.lake, confirmed, run.period, self._looked)
         for reading in confirmed:
             if reading.known.head:
                 checkpoints.advance(run.lake, reading, run.period)
-        if self._can_be_reread and (confirmed or self._failed):
+        if self._can_be_reread and (has_new_file or self._failed):
             is_named = root.path in self._files
             neighbours.note_unread(run.lake, root.path, is_named=is_named, failed=self._failed)
         if not run.period and self._can_be_reread:

@@ -41,11 +41,14 @@ class Access(NamedTuple):
 
     def make_folder(self, folder: Path) -> list[Path]:
         """Returns the folders that were not there yet."""
-        if folder.is_dir():
-            return []
-        made = self.make_folder(folder.parent)
-        with suppress(FileExistsError):
+        made = []
+        try:
             folder.mkdir(self.folder_mode)
+        except FileExistsError:
+            return []
+        except FileNotFoundError:
+            made = self.make_folder(folder.parent)
+            folder.mkdir(self.folder_mode, exist_ok=True)
         handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         try:
             self.give(handle)

@@ -82,7 +82,7 @@ class _Draft:
         self._writer, self.seal = writer, seal
 
     def add(self, rows: pa.Table) -> None:
-        newest = max(self.seal.newest, pc.max(_written(rows)).as_py() or 0)
+        newest = max(self.seal.newest, pc.max(_written(rows)).value or 0)
         self.seal = self.seal._replace(rows=self.seal.rows + rows.num_rows, newest=newest)
         _write(self._writer, rows)
 
@@ -123,14 +123,14 @@ def put(lake: Lake, draft: Path, place: Place, rows: pa.Table) -> None:
 
 
 def _written(rows: pa.Table) -> pa.ChunkedArray:
-    """When each record was written, in epoch milliseconds; 0 if that is not known."""
     for name in {"left_queue_time", "near_time"}.intersection(rows.column_names):
-        return rows[name].cast(pa.int64()).fill_null(0)
-    return pa.chunked_array([], pa.int64())
+        return rows[name]
+    return pa.chunked_array([], tables.TIME)
 
 
 def _count_until(rows: pa.Table, until: int) -> int:
-    return pc.sum(pc.less_equal(_written(rows), until)).as_py() or 0
+    """A record without a time counts as old."""
+    return int((~(tables.floats(_written(rows)) > until)).sum())
 
 
 def _write(writer: pq.ParquetWriter, rows: pa.Table) -> None:
@@ -170,7 +170,7 @@ def land(lake: Lake, place: Place, key: RecordKey, new: Iterable[pa.Table], rows
                     lacks -= _count_until(merged, until) - counted
             if lacks > 0:
                 made.seal = made.seal._replace(lacks=lacks, lacks_until=until)
-        if not seal:
+        if problem and not seal:
             lake.set_aside(file)
         if changed:
             _publish(lake, draft, place)

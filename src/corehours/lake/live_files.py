@@ -11,6 +11,7 @@ import os
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -22,7 +23,7 @@ from fsspec import AbstractFileSystem
 
 from corehours.config import Source
 from corehours.errors import CorehoursError
-from corehours.lake import manifest, survey, views
+from corehours.lake import manifest, places, survey, views
 from corehours.lake.commit import LAYOUTS
 from corehours.lake.damage import Damage, DamageError
 from corehours.lake.layout import Lake
@@ -90,19 +91,24 @@ class LiveFiles(AbstractFileSystem):  # type: ignore[misc]
         table, sources, first, last, _all = path.removeprefix(_SCHEME).split("/")
         query = next(self._queries)
         if table == "times":
-            return [f"{_SCHEME}{query}/times/{sources}"]
+            return [f"{_SCHEME}{query}/-/times/{sources}"]
         if not self._lake.is_current:
             self._lake = Lake(self._lake.root)
-        lake, found = self._lake, [Place(table, _NO_SOURCE, None).path]
+        lake, found = self._lake, [f"-/{Place(table, _NO_SOURCE, None).path}"]
+        name = places.file_name(table)
         with lake.at_rest():
             for source in sources.split(",") if sources != _NO_SOURCE else lake.source_names():
                 listing = manifest.cached(lake, source, table)
-                own = survey.all_places(lake, listing, table, source)
-                found += [each.path for each in own if first <= each.day_name <= last]
-                undated = Place(table, source, None)
-                if table == "rejects" and not lake.is_current and undated not in own:
-                    found.append(undated.path)
-        return [f"{_SCHEME}{query}/{name}" for name in found]
+                entries, lacking = listing.files.get(table, {}), listing.lacking.get(table, {})
+                days = {*entries, *lake.day_names(table, source, entries)}
+                if table == "rejects" and not lake.is_current:
+                    days.add(places.UNDATED)
+                for day in sorted(day for day in days if first <= day <= last):
+                    # With its listed size and time, so that opening it needs no look at the manifest.
+                    entry = "" if day in lacking else entries.get(day, "")
+                    stamp = "-".join(entry.split(" ", 2)[:2]) or "-"
+                    found.append(f"{stamp}/{table}/source={source}/day={day}/{name}")
+        return [f"{_SCHEME}{query}/{each}" for each in found]
 
     def open(self, path: str, *_: Any, **__: Any) -> _Reader:
         return _Reader(self._version(path))
@@ -114,15 +120,22 @@ class LiveFiles(AbstractFileSystem):  # type: ignore[misc]
         return datetime.fromtimestamp(0, UTC)
 
     def _version(self, path: str) -> _Version:
-        with self._lock:
-            if not (version := self._open_versions.get(path)):
-                version = self._open_versions[path] = _Version(self._content(path))
+        if version := self._open_versions.get(path):
             return version
+        version = _Version(self._content(path))
+        with self._lock:
+            return self._open_versions.setdefault(path, version)
 
     def _content(self, path: str) -> bytes | int:
-        lake, (_, table, name, *_) = self._lake, path.removeprefix(_SCHEME).split("/")
+        lake, (_, stamp, file_name) = self._lake, path.removeprefix(_SCHEME).split("/", 2)
+        table, _, name = file_name.partition("/")
         if table == "times":
             return orjson.dumps({"times": read_state(lake, name).times})
+        with suppress(FileNotFoundError):
+            status = os.fstat(handle := os.open(f"{lake.root}/{file_name}", os.O_RDONLY))
+            if stamp == f"{status.st_size}-{status.st_mtime_ns}":
+                return handle
+            os.close(handle)
         if (place := Place.at(path)).source == _NO_SOURCE:
             return _empty(table)
         with lake.at_rest():
@@ -130,7 +143,7 @@ class LiveFiles(AbstractFileSystem):  # type: ignore[misc]
                 from corehours.lake import format_1
 
                 return format_1.content(lake, place) or _empty(table)
-            file = survey.quickly_usable(lake, manifest.cached(lake, place.source, table), place)
+            file = survey.usable(lake, manifest.cached(lake, place.source, table), place)
             if isinstance(file, Damage):
                 raise DamageError.of([file])
             if file:

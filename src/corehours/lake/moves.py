@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from corehours import schema, tables
 from corehours.config import Source
 from corehours.coverage.ledger import Ledger
-from corehours.lake import format_1, manifest, renaming, survey
+from corehours.lake import manifest, renaming, survey
 from corehours.lake.commit import drop, rows_at
 from corehours.lake.coverage_store import Ledgers, editing_ledgers, read_ledgers
 from corehours.lake.layout import Lake
@@ -115,6 +115,8 @@ def _move_rows(lake: Lake, plan: dict[str, Any]) -> None:
 def _put_back_held(lake: Lake, pool: Executor, plan: dict[str, Any], kind: str) -> None:
     """A move of format 1 took one file at a time out of the lake, and may have been killed so."""
     if (held := lake.move_journal.with_name("held")).exists():
+        from corehours.lake import format_1
+
         table = plan["held"].partition("/")[0]
         stage = Stage.of(lake, pool, table, plan["origin"], kind)
         for rows in format_1.read(held, table):

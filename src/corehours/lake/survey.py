@@ -72,16 +72,6 @@ def usable(lake: Lake, listing: Manifest, place: Place) -> Path | Damage | None:
     return file if found.seal else None
 
 
-def quickly_usable(lake: Lake, listing: Manifest, place: Place) -> Path | Damage | None:
-    """The same, but a file with the listed size and time is taken at its word."""
-    entry = listing.files.get(place.table, {}).get(place.day_name, "")
-    if place.day_name not in listing.lacking.get(place.table, {}):
-        with suppress(FileNotFoundError):
-            if entry.startswith(manifest.stamp((file := lake.file(place)).stat())):
-                return file
-    return usable(lake, listing, place)
-
-
 @dataclass
 class Survey:
     files: list[str] = field(default_factory=list)
@@ -109,7 +99,7 @@ def survey(
 def _survey_source(
     found: Survey, lake: Lake, table: str, source: str, period: Period | None, deep: Period | None
 ) -> None:
-    listing = manifest.read(lake, source, table) if lake.is_current else Manifest()
+    listing = manifest.read(lake, source, table)
     entries, lacking = listing.files.get(table, {}), listing.lacking.get(table, {})
     days = [*entries, *lake.day_names(table, source, entries)]
     if period:
@@ -119,18 +109,20 @@ def _survey_source(
     folder, name = f"{lake.root}/{table}/source={source}", file_name(table)
     for day in sorted(days):
         path = f"{folder}/day={day}/{name}"
+        entry, stamp = entries.get(day, ""), None
         with suppress(FileNotFoundError, NotADirectoryError):
             stamp = manifest.stamp(os.stat(path))
-            if not lake.is_current or (
-                day not in doubted and entries.get(day, "").startswith(stamp)
-            ):
-                found.files.append(path)
-                continue
-        if lake.is_current and (
-            file := usable(lake, listing, Place(table, source, day_named(day)))
-        ):
-            found.damage.append(file) if isinstance(file, Damage) else found.files.append(str(file))
-            found.is_as_it_lies &= str(file) == path
+        # Before its migration a lake has no entries, and so nothing to hold its files against.
+        is_as_listed = stamp and day not in doubted and entry.startswith(stamp)
+        if is_as_listed or (stamp and not entry and not lake.is_current):
+            found.files.append(path)
+        elif stamp or lake.is_current:
+            file = usable(lake, listing, Place(table, source, day_named(day)))
+            if isinstance(file, Damage):
+                found.damage.append(file)
+            elif file:
+                found.files.append(str(file))
+            found.is_as_it_lies &= not file or str(file) == path
 
 
 def all_places(lake: Lake, listing: Manifest, table: str, source: str) -> list[Place]:
