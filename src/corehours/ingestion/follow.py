@@ -11,6 +11,7 @@ from corehours.errors import CorehoursError
 from corehours.ingestion.progress import Progress
 from corehours.ingestion.report import IngestResult
 from corehours.ingestion.run import ingest
+from corehours.lake import site
 
 
 def follow(
@@ -23,6 +24,8 @@ def follow(
     """Each round's result. Once started it outlasts errors: a full disk may be emptied."""
     for round_ in itertools.count():
         try:
+            if round_:  # A source may have been renamed, by command or in the config.
+                settings = site.load(settings.file, settings.lake)
             yield ingest(settings, paths, source, progress=Progress(should_stop=stop.is_set))
         except CorehoursError as error:
             if not round_:

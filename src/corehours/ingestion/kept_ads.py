@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from corehours import periods, tables
 from corehours.lake import ad_store, description
-from corehours.lake.ad_store import Frame
+from corehours.lake.ad_frames import Frame
 from corehours.lake.coverage_store import read_ledgers
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state

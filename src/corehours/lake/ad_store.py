@@ -1,51 +1,23 @@
 """Recent ads, whole but for their environments, since history rotates away before an alert comes.
 
-A day's file is a run of frames, each a header and a batch of ads in zstd. Frames are appended, and
-an index holds the length and the checksum of what each file had when an ingest last ended.
+Frames are appended to a day's file. An index holds the length and the checksum of what each file had
+when an ingest last ended.
 """
 
 import os
-import struct
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from datetime import date
-from itertools import groupby
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
-import pyarrow as pa
-
+from corehours.lake import ad_frames
+from corehours.lake.ad_frames import Frame
 from corehours.lake.damage import Damage
 from corehours.lake.layout import Lake
 
-_HEADER = struct.Struct("<8sIII")
-"""The ads' form, the ordinal of their earliest day, and their size, compressed and not."""
-_SMALL_BYTES = 1 << 18
 _MOST_SMALL_FRAMES = 32
-"""An ad alone takes ten times the room that it does among others, so small frames are joined."""
-_JOINED_BYTES = 1 << 23
-
-
-class Frame(NamedTuple):
-    form: str
-    first_day: int
-    length: int
-    packed: bytes
-
-    @classmethod
-    def of(cls, form: str, first_day: int, ads: bytes | pa.Buffer, level: int = 1) -> "Frame":
-        packed = pa.Codec("zstd", compression_level=level).compress(ads, asbytes=True)
-        return cls(form, first_day, len(ads), packed)
-
-    @property
-    def ads(self) -> bytes:
-        return bytes(pa.decompress(self.packed, self.length, "zstd", asbytes=True))
-
-    @property
-    def stored(self) -> bytes:
-        header = _HEADER.pack(self.form.encode(), self.first_day, len(self.packed), self.length)
-        return header + self.packed
 
 
 class Entry(NamedTuple):
@@ -70,24 +42,13 @@ def index(lake: Lake) -> dict[str, Entry]:
     return dict(sorted((present | listed).items()))
 
 
-def _frames(file: BinaryIO, start: int = 0) -> Iterator[Frame]:
-    """Up to the first that is not whole, as a writer that was killed leaves it."""
-    size = os.fstat(file.fileno()).st_size
-    file.seek(start)
-    while len(header := file.read(_HEADER.size)) == _HEADER.size:
-        form, first_day, stored, length = _HEADER.unpack(header)
-        if not 0 < stored <= size - file.tell():
-            return
-        yield Frame(form.rstrip(b"\0").decode("latin-1"), first_day, length, file.read(stored))
-
-
 def _extended(entry: Entry, frames: Iterable[Frame]) -> Entry:
     for frame in frames:
         stored = frame.stored
         entry = entry._replace(
             size=entry.size + len(stored),
             checksum=zlib.crc32(stored, entry.checksum),
-            small_frames=entry.small_frames + (frame.length < _SMALL_BYTES),
+            small_frames=entry.small_frames + (frame.length < ad_frames.SMALL_BYTES),
         )
     return entry
 
@@ -134,19 +95,10 @@ def keep(lake: Lake, day: date | str, frame: Frame) -> None:
         lake.access.private.make_folder(file.parent)
         with open(os.open(file, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "r+b") as opened:
             lake.access.private.give(opened.fileno())
-            opened.truncate(opened.seek(_end_of_frames(opened, size)))
+            opened.truncate(opened.seek(ad_frames.end_of_last(opened, size)))
             opened.write(frame.stored)
             opened.flush()
             os.fsync(opened.fileno())
-
-
-def _end_of_frames(file: BinaryIO, end: int) -> int:
-    size = os.fstat(file.fileno()).st_size
-    while len(header := os.pread(file.fileno(), _HEADER.size, end)) == _HEADER.size:
-        if not 0 < (stored := _HEADER.unpack(header)[2]) <= size - end - _HEADER.size:
-            break
-        end += _HEADER.size + stored
-    return end
 
 
 def settle(lake: Lake) -> None:
@@ -156,28 +108,13 @@ def settle(lake: Lake) -> None:
         grown = {}
         for day, entry in entries.items():
             with suppress(FileNotFoundError), file_of(lake, day).open("rb") as file:
-                grown[day] = _extended(entry, _frames(file, entry.size))
+                grown[day] = _extended(entry, ad_frames.read(file, entry.size))
         if changed := {day: entry for day, entry in grown.items() if entry != entries[day]}:
             with lake.editing(index_file(lake)) as stored:
                 stored.update({day: list(entry) for day, entry in changed.items()})
         for day, entry in changed.items():
             if entry.small_frames > _MOST_SMALL_FRAMES:
-                _rewrite(lake, day, entry, _joined)
-
-
-def _joined(frames: Iterator[Frame]) -> Iterator[Frame]:
-    small = []
-    for frame in frames:
-        if frame.length < _SMALL_BYTES:
-            small.append(frame)
-        else:
-            yield frame
-    for form, alike in groupby(sorted(small, key=lambda each: each.form), lambda each: each.form):
-        batch = list(alike)
-        for start in range(0, len(batch), step := _JOINED_BYTES // _SMALL_BYTES * 2):
-            part = batch[start : start + step]
-            ads = b"\n".join(each.ads for each in part)
-            yield Frame.of(form, min(each.first_day for each in part), ads, level=7)
+                _rewrite(lake, day, entry, ad_frames.joined)
 
 
 def _rewrite(
@@ -191,7 +128,7 @@ def _rewrite(
     draft.unlink(missing_ok=True)
     draft.touch(0o600)
     with file.open("rb") as old, draft.open("wb") as new:
-        for frame in changed(_frames(old)):
+        for frame in changed(ad_frames.read(old)):
             new.write(frame.stored)
             after = _extended(after, [frame])
     # An empty entry is true of both versions, should this be killed in between.
@@ -217,7 +154,7 @@ def frames_of(lake: Lake, day: str) -> Iterator[Frame]:
             if not is_intact(file, entry):
                 return
             opened = stack.enter_context(file.open("rb"))
-        yield from _frames(opened)
+        yield from ad_frames.read(opened)
 
 
 def days_that_may_hold(lake: Lake, days: set[date]) -> list[str]:

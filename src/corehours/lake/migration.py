@@ -5,16 +5,13 @@ migrated until the last step. Every step can be done twice, so a run that is kil
 """
 
 import os
-import re
 import shutil
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import date
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow.parquet as pq
 
 from corehours import periods, schema, spans
 from corehours.coverage.extent import Extent
@@ -22,17 +19,15 @@ from corehours.coverage.ledger import Ledger
 from corehours.coverage.timeline import YEAR_2000_MS, is_plausible
 from corehours.coverage.watch import Watch
 from corehours.lake import (
-    acceptance,
     ad_store,
     format_1,
     manifest,
+    migration_of_checks,
     places,
     proven,
     seals,
     survey,
-    verdict_store,
 )
-from corehours.lake.commit import put
 from corehours.lake.coverage_store import Ledgers, editing_ledgers
 from corehours.lake.damage import DamageError
 from corehours.lake.description import editing_description
@@ -124,7 +119,7 @@ def _migrate_source(lake: Lake, source: str) -> None:
             ledgers.update(found)
     _give_files_extents(lake, source, extents)
     _divide_rejects(lake, source)
-    _migrate_checks(lake, source)
+    migration_of_checks.migrate(lake, source)
     with editing_state(lake, source) as state:
         ends = [
             time
@@ -172,42 +167,6 @@ def _divide_rejects(lake: Lake, source: str) -> None:
     survey.commit(lake, source)
     with lake.lock("swap"):
         file.unlink()
-
-
-def _migrate_checks(lake: Lake, source: str) -> None:
-    """Each file is sealed and gets its spare, and each day's story starts with what is known of it."""
-    for day in filter(None, {*lake.days("verdicts", source), *lake.days("accepted", source)}):
-        with lake.changing_day(source, day) as draft:
-            for table in ("verdicts", "accepted"):
-                try:
-                    lake.read_json(lake.file(Place(table, source, day)))
-                except DamageError:
-                    lake.set_aside(lake.file(Place(table, source, day)))
-            _migrate_day(lake, draft, source, day)
-    for place in lake.places("findings", source):
-        with lake.rewriting(file := lake.file(place)) as draft:
-            if survey.is_readable_parquet(file):
-                with pq.ParquetFile(file) as parquet:
-                    put(lake, draft, place, parquet.read())
-            else:
-                lake.set_aside(file)
-    survey.commit(lake, source, [p for table in places.CHECKS for p in lake.places(table, source)])
-
-
-def _migrate_day(lake: Lake, draft: Path, source: str, day: date) -> None:
-    if verdict := verdict_store.read_verdict(lake, source, day):
-        for check in verdict.failed_checks:  # Its message was all that held the number.
-            if check.measure == "rejected_records":
-                verdict.rejected_records = int(re.sub(r"\D", "", check.message))
-        stored = lake.read_json(lake.file(place := Place("verdicts", source, day)))
-        lake.write_day(draft, place, stored | {"rejected_records": verdict.rejected_records})
-    if stored := lake.read_json(lake.file(place := Place("accepted", source, day))):
-        lake.write_day(
-            draft, place, {"sign_offs": acceptance.migrated(stored["sign_offs"], verdict)}
-        )
-    lake.write_day(
-        draft, Place("events", source, day), {"events": verdict_store.story(lake, source, day)}
-    )
 
 
 def _migrate_ads(lake: Lake) -> None:

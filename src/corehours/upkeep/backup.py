@@ -14,7 +14,8 @@ from corehours.errors import CorehoursError
 from corehours.ingestion.progress import Progress
 from corehours.lake import access, ad_store
 from corehours.lake.access import Access
-from corehours.lake.layout import MARKER, Lake
+from corehours.lake.layout import Lake
+from corehours.lake.paths import MARKER
 from corehours.lake.places import TABLES
 
 _CHECKPOINTS = ("paths", "schedds", "files")

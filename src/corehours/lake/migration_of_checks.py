@@ -1,0 +1,54 @@
+"""The part of the migration to format 2 that concerns verdicts, findings and sign-offs."""
+
+import re
+from datetime import date
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from corehours.lake import (
+    acceptance,
+    places,
+    survey,
+    verdict_store,
+)
+from corehours.lake.commit import put
+from corehours.lake.damage import DamageError
+from corehours.lake.layout import Lake
+from corehours.lake.places import Place
+
+
+def migrate(lake: Lake, source: str) -> None:
+    """Each file is sealed and gets its spare, and each day's story starts with what is known of it."""
+    for day in filter(None, {*lake.days("verdicts", source), *lake.days("accepted", source)}):
+        with lake.changing_day(source, day) as draft:
+            for table in ("verdicts", "accepted"):
+                try:
+                    lake.read_json(lake.file(Place(table, source, day)))
+                except DamageError:
+                    lake.set_aside(lake.file(Place(table, source, day)))
+            _migrate_day(lake, draft, source, day)
+    for place in lake.places("findings", source):
+        with lake.rewriting(file := lake.file(place)) as draft:
+            if survey.is_readable_parquet(file):
+                with pq.ParquetFile(file) as parquet:
+                    put(lake, draft, place, parquet.read())
+            else:
+                lake.set_aside(file)
+    survey.commit(lake, source, [p for table in places.CHECKS for p in lake.places(table, source)])
+
+
+def _migrate_day(lake: Lake, draft: Path, source: str, day: date) -> None:
+    if verdict := verdict_store.read_verdict(lake, source, day):
+        for check in verdict.failed_checks:  # Its message was all that held the number.
+            if check.measure == "rejected_records":
+                verdict.rejected_records = int(re.sub(r"\D", "", check.message))
+        stored = lake.read_json(lake.file(place := Place("verdicts", source, day)))
+        lake.write_day(draft, place, stored | {"rejected_records": verdict.rejected_records})
+    if stored := lake.read_json(lake.file(place := Place("accepted", source, day))):
+        lake.write_day(
+            draft, place, {"sign_offs": acceptance.migrated(stored["sign_offs"], verdict)}
+        )
+    lake.write_day(
+        draft, Place("events", source, day), {"events": verdict_store.story(lake, source, day)}
+    )

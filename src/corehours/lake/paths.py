@@ -1,0 +1,77 @@
+"""Where things lie in a lake."""
+
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+
+from corehours.lake import places
+from corehours.lake.places import Place
+
+MARKER = "corehours-lake.json"
+_DAY_FOLDER = re.compile(rf"day=(\d{{4}}-\d\d-\d\d|{places.UNDATED}|{places.UNDATED_IN_FORMAT_1})")
+
+
+class Paths:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.is_current = False
+        """False until an older lake has been migrated, which its first write does."""
+
+    @property
+    def marker_file(self) -> Path:
+        return self.root / MARKER
+
+    @property
+    def move_journal(self) -> Path:
+        return self.state_file("moves", "plan")
+
+    def file(self, place: Place) -> Path:
+        file = self.root / place.path
+        if place.day or self.is_current or file.exists():
+            return file
+        return file.parents[1] / f"day={places.UNDATED_IN_FORMAT_1}" / file.name
+
+    def state_file(self, kind: str, name: str) -> Path:
+        return self.root / "state" / kind / f"{name}.json"
+
+    def spare_of(self, file: Path) -> Path:
+        return Path(f"{self.root}/spare{str(file).removeprefix(str(self.root))}")
+
+    def names_in(self, folder: Path) -> set[str]:
+        """With those of which only the spare is left."""
+        names: set[str] = set()
+        for each in (folder, self.spare_of(folder)):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                names.update(os.listdir(each))
+        return names
+
+    def state_files(self, kind: str) -> list[Path]:
+        folder = self.root / "state" / kind
+        return [folder / name for name in sorted(self.names_in(folder)) if name.endswith(".json")]
+
+    def day_names(self, table: str, source: str, known: Mapping[str, object] = {}) -> list[str]:
+        """The days that have a folder in a table, beside the `known` ones."""
+        folders = self.names_in(self.root / table / f"source={source}")
+        others = (_DAY_FOLDER.fullmatch(name) for name in folders if name[4:] not in known)
+        return sorted(found[1] for found in others if found)
+
+    def days(self, table: str, source: str) -> list[date | None]:
+        """The days for which a table has a file, in order, the undated one last."""
+        folders = [f"{top}/{table}/source={source}" for top in (self.root, self.root / "spare")]
+        name = places.file_name(table)
+        return [
+            places.day_named(day)
+            for day in self.day_names(table, source)
+            if any(os.path.exists(f"{folder}/day={day}/{name}") for folder in folders)
+        ]
+
+    def places(self, table: str, source: str) -> list[Place]:
+        return [Place(table, source, day) for day in self.days(table, source)]
+
+    def source_names(self) -> list[str]:
+        described = {file.stem for file in self.state_files("sources")}
+        folders = self.names_in(self.root / "jobs") if self.is_current else ()
+        return sorted(described | {name[7:] for name in folders if name.startswith("source=")})
