@@ -106,7 +106,8 @@ def test_a_backfill_gives_the_clis_verdicts_and_its_drift_shows_until_it_is_fixe
         expect(page.get_by_text("Welcome")).to_be_visible()
         expect(page.get_by_text("Core hours:")).to_have_count(0)
 
-        Path("lake/verdicts/source=pool/day=2026-03-12/verdicts.json").write_text("{")
+        for top in ("lake", "lake/spare"):
+            Path(top, "verdicts/source=pool/day=2026-03-12/verdicts.json").write_text("{")
         page.reload()
         expect(page.get_by_text("the lake or the config cannot be read")).to_be_visible()
 

@@ -7,13 +7,16 @@ from pathlib import Path
 import pytest
 
 import corehours
-from corehours.demo import gracc
+from corehours.demo import gracc, htcondor
+from corehours.lake.coverage_store import read_ledgers
+from corehours.lake.layout import Lake
 from tests.helpers import (
     DAY,
     GRIDENGINE,
     HOUR,
     HTCONDOR,
     MIDNIGHT,
+    ads,
     both_schedulers,
     cli,
     days_of,
@@ -93,3 +96,31 @@ def test_a_reject_weighs_as_much_as_can_be_read_of_its_usage(scheduler, wall, st
     )
     export(scheduler.documents(jobs))
     assert statuses(1, 1, paths=scheduler.file) == [status]
+
+
+def test_one_schedds_unread_rotation_counts_though_another_covers_its_days():
+    Path("other").write_text(ads(JOBS, schedd="other"))
+    HTCONDOR.write(BEFORE, "spool/history.0")
+    export(
+        [
+            *HTCONDOR.documents(BETWEEN + AFTER),
+            *(gracc.from_htcondor(j, schedd="other") for j in JOBS),
+        ]
+    )
+    assert statuses(2, 2, paths=["other", HTCONDOR.write(BETWEEN + AFTER, "spool/history")]) == [
+        "incomplete"
+    ]
+
+
+def test_an_extract_without_removed_jobs_does_not_stand_in_for_skipped_history():
+    Path("extract").write_text("".join(htcondor.ad(each) + "\n" for each in BEFORE))
+    corehours.ingest("extract")
+    corehours.ingest(HTCONDOR.write(BEFORE), day="2026-03-05")
+    assert (statuses(1, 1), statuses(1, 1, paths="history")) == (["incomplete"], ["ok"])
+
+
+def test_a_job_that_still_has_its_schedds_old_name_makes_no_second_schedd():
+    HTCONDOR.write(BEFORE[:80], "spool/history.0")
+    Path("spool/history").write_text(ads(BEFORE[80:81], schedd="old") + ads(BEFORE[81:]))
+    corehours.ingest("spool")
+    assert list(read_ledgers(Lake("lake"), "htcondor")) == [htcondor.SCHEDD]

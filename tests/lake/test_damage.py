@@ -212,7 +212,8 @@ def test_a_plain_copy_made_during_an_ingest_loses_no_job(older):
         shutil.copytree(f"earlier/{folder}", f"lake/{folder}")
     corehours.ingest()
     if older == ["jobs"]:
-        assert "older than the lake's manifest" in cli("report", "usage").err
+        assert "older than the lake's manifest" in cli("lake", "verify").out
+        assert cli("report", "usage").status == 2
         assert cli("lake", "verify", "--repair").status == 0
     assert view("jobs") == jobs
 
@@ -220,3 +221,39 @@ def test_a_plain_copy_made_during_an_ingest_loses_no_job(older):
 def test_a_lake_that_was_copied_without_its_times_is_whole():
     shutil.copytree("lake", "copy", copy_function=shutil.copy)
     assert (views("--lake", "copy"), cli("lake", "verify", "--lake", "copy").status) == (views(), 0)
+
+
+def test_a_repair_takes_a_backup_from_before_a_rename_and_none_of_another_lake():
+    cli("lake", "backup", "safe")
+    corehours.ingest(lake="other")
+    cli("source", "rename", "cluster", "cell")
+    Path(f"lake/jobs/source=cell/day={TUESDAY}/jobs.parquet").unlink()
+    GRIDENGINE.write([])
+    assert "is another lake" in cli("lake", "verify", "--repair", "--from", "other").err
+    assert (cli("lake", "verify", "--repair", "--from", "safe").status, hours()) == (0, 96)
+
+
+def test_a_lost_description_is_named_and_never_taken_for_an_empty_one():
+    for top in ("lake", "lake/spare"):
+        Path(top, "state/site.json").unlink()
+    for command in (["ingest"], ["lake", "verify"], ["lake", "verify", "--repair"]):
+        ran = cli(*command)
+        assert (ran.status, "site.json" in ran.out + ran.err) == (2, True)
+    assert cli("ingest").status == 0
+
+
+@pytest.mark.parametrize(
+    "copy",
+    ["pool/day=2026-03-09/jobs.parquet", "pool/day=2026-03-03/old.parquet", "pool.bak/day=2026-03-03/jobs.parquet", "pool/day=2026-03-02/jobs.parquet"],
+)  # fmt: skip
+def test_a_file_that_was_copied_in_by_hand_is_never_counted(copy):
+    saved = Path(
+        f"lake/jobs/source=pool/day={MONDAY if '03-02' in copy else TUESDAY}/jobs.parquet"
+    ).read_bytes()
+    cli("lake", "prune", "--before", TUESDAY, "--yes")
+    total = hours()
+    (file := Path(f"lake/jobs/source={copy}")).parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(saved)
+    assert cli("sql", "SELECT count(*) FROM jobs").status == 2 or hours() == total
+    assert (cli("lake", "verify").status, cli("lake", "verify", "--repair").status) == (2, 0)
+    assert (cli("lake", "verify").status, hours(), count()) == (0, total, 73)

@@ -153,3 +153,11 @@ def test_one_that_was_damaged_before_its_migration_is_named_and_mended(pattern):
     assert (ran := cli("lake", "verify", "--repair")).status == 0, ran.out + ran.err
     assert cli("lake", "verify").status == 0
     assert count(where="source = 'pool'") == sum(job["source"] == "pool" for job in jobs)
+
+
+def test_a_day_that_was_lost_before_the_migration_is_found_missing():
+    shutil.rmtree("lake/jobs/source=cluster/day=2026-03-03")
+    open_for_writing(site.load())
+    assert "day=2026-03-03/jobs.parquet" in cli("lake", "verify").out
+    assert cli("lake", "verify", "--repair").status == 0
+    assert count(where="source = 'cluster' AND day = '2026-03-03'") == 12

@@ -14,6 +14,7 @@ from corehours.lake import ad_store
 from corehours.lake.layout import Lake
 from tests.helpers import (
     DAY,
+    GRIDENGINE,
     HTCONDOR,
     MONDAY,
     PROGRAM,
@@ -24,6 +25,7 @@ from tests.helpers import (
     days_of,
     export,
     job,
+    select,
     statuses,
 )
 from tests.lake.sites import TUESDAY, configure, hours, on_day, view
@@ -125,3 +127,22 @@ def test_forget_leaves_no_name_or_argument_and_every_hour_and_verdict(users):
             [after] = corehours.reconcile(day=TUESDAY).days
             assert (after.causes, bool(after.accepted)) == (before.causes, True)
         assert cli("lake", "verify").status == 0
+
+
+@pytest.mark.usefixtures("site")
+def test_a_prune_follows_its_records_to_another_source():
+    corehours.ingest(GRIDENGINE.write(days_of(0, 2, host="other"), "more/accounting"))
+    cli("lake", "prune", "--before", WEDNESDAY, "--source", "gridengine", "--yes")
+    configure('[sources.cluster]\npath = ["accounting", "more"]\n')
+    corehours.ingest(again=True)
+    assert (hours("--source", "cluster"), cli("lake", "verify").status) == (48 + 12, 0)
+
+
+def test_forget_spares_an_owner_whose_name_holds_the_other():
+    jobs = [job(n, owner=name, command="run") for n, name in enumerate(["li", "li.wei"], 1)]
+    with on_day(2):
+        corehours.ingest(HTCONDOR.write(jobs))
+        cli("lake", "forget", "--owner", "li", "--yes")
+        corehours.ingest("history", again=True)
+    assert select("command") == [("/home/forgotten-1/run",), ("/home/li.wei/run",)]
+    assert kept_ads().count(b"GlobalJobId") == 1

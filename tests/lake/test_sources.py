@@ -1,6 +1,7 @@
 """A source keeps all that it has, whatever it is called, and only `remove` takes any of it."""
 
 import shutil
+import threading
 from datetime import timedelta
 from itertools import count as forever
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import corehours
+from corehours.ingestion.follow import follow
 from corehours.lake import ad_store
 from corehours.lake.layout import Lake
 from corehours.lake.site import load
@@ -227,3 +229,46 @@ def test_ads_stay_small_however_often_they_are_read():
         corehours.ingest(source="pool")
     kept = b"".join(text for _, text in ad_store.batches(Lake("lake"), {MONDAY + timedelta(4)}))
     assert (kept.count(b"GlobalJobId"), size() - before < 66 * 200) == (66, True)
+
+
+@pytest.mark.parametrize("configured", [["a", "b"], ["a"]])
+def test_paths_that_were_ingested_together_can_be_configured_apart(configured):
+    Path("corehours.toml").unlink()
+    shutil.rmtree("lake")
+    for name in "ab":
+        Path(name).mkdir()
+        Path(name, "history").write_text(ads(days_of(0), schedd=name))
+    corehours.ingest(["a", "b"])
+    configure("".join(f'[sources.{name}]\npath = "{name}"\n' for name in configured))
+    for day in (1, 2):
+        append("a/history", ads(days_of(day), schedd="a"))
+        corehours.ingest()
+        assert (names()["a"], sum(names().values())) == (12 + 12 * day, 24 + 12 * day)
+
+
+@pytest.mark.parametrize("path", ["spool", "elsewhere"])
+def test_a_name_can_pass_to_a_successor(path):
+    cli("source", "rename", "pool", "old")
+    cli("source", "retire", "old")
+    Path(path).mkdir(exist_ok=True)
+    Path(path, "history").write_text(ads(days_of(4), schedd="new.example.edu"))
+    configure(CONFIG.replace("spool", path))
+    corehours.ingest()
+    assert names() == {"cluster": 49, "old": 48, "pool": 12}
+
+
+def test_per_job_files_that_are_moved_and_renamed_at_once_count_once():
+    for name in ("before", "after"):
+        Path(name).mkdir()
+        Path(name, "history.9.0").write_text(ads([job(9)], schedd="ce").rpartition("***")[0])
+        configure(f'{CONFIG}[sources.{name}]\npath = "{name}"\n')
+        corehours.ingest()
+    assert names() == {"after": 1, "cluster": 49, "pool": 48}
+
+
+def test_a_follower_does_not_undo_a_rename():
+    rounds = follow(load(), [], None, 0, threading.Event())
+    next(rounds)
+    cli("source", "rename", "pool", "ap01")
+    append("spool/history", HTCONDOR.text(days_of(4)))
+    assert (next(rounds).sources["ap01"].new_jobs, set(names())) == (12, {"ap01", "cluster"})

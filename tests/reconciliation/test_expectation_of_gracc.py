@@ -8,7 +8,19 @@ import pytest
 
 import corehours
 from corehours.demo import gracc, htcondor
-from tests.helpers import GRIDENGINE, HTCONDOR, MONDAY, ads, days_of, export, statuses, summary_of
+from tests.helpers import (
+    DAY,
+    GRIDENGINE,
+    HOUR,
+    HTCONDOR,
+    MONDAY,
+    ads,
+    days_of,
+    export,
+    job,
+    statuses,
+    summary_of,
+)
 
 JOBS, CE = days_of(0, 1, 2), "htcondor-ce:ce.example.edu"
 
@@ -86,3 +98,60 @@ def test_a_hosted_cluster_with_local_users_is_told_to_set_users():
     export(gracc.from_htcondor(j, CE, "ce.example.edu") for j in JOBS)
     [day] = corehours.reconcile("accounting", day=MONDAY + timedelta(1), probes=CE).days
     assert (day.status, 'users = ["osg01"]' in day.diagnosis[0]) == ("incomplete", True)
+
+
+def test_a_vo_that_the_summary_corrects_only_in_part_is_drift():
+    documents = [HTCONDOR.document(j) | {"VOName": "Unknown"} for j in JOBS]
+    export(
+        [
+            *documents,
+            *summary_of(documents, VOName="cms", CoreHours=7),
+            *summary_of(documents, VOName="Unknown", CoreHours=5),
+        ]
+    )
+    Path("history").write_text(ads(JOBS, 'x509UserProxyVOName = "cms"\n'))
+    assert statuses(1, 1, paths="history") == ["drift"]
+
+
+def test_an_access_point_in_an_entrypoints_source_has_no_exemption():
+    own = [replace(j, owner="bob") if j in days_of(1) else j for j in JOBS]
+    Path("history").write_text(ads(own[:1], 'x509UserProxyVOName = "osg"\n') + ads(own[1:]))
+    Path("ce").write_text(ads(JOBS, 'RoutedFromJobId = "1.0"\n', "ce.example.edu"))
+    export(
+        [
+            *HTCONDOR.documents(days_of(0, 2)),
+            *(gracc.from_htcondor(j, CE, "ce.example.edu") for j in JOBS),
+        ]
+    )
+    assert statuses(1, 1, paths=["history", "ce"]) == ["drift"]
+
+
+def test_a_hosted_pool_has_the_leeway_of_the_entrypoints_clock():
+    late = job(7, end=2 * DAY - 30)
+    HTCONDOR.write(sorted([*JOBS, late], key=lambda j: j.end))
+    export(gracc.from_htcondor(j, CE, "ce.example.edu") for j in [*JOBS, job(7, end=2 * DAY + 30)])
+    assert statuses(1, 2, paths="history", probes=CE) == ["ok", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("runs", "number", "fate"), [(3, 3, "completed"), (2, None, "removed"), (1, 2, "removed")]
+)
+def test_a_job_that_was_held_and_released_is_one_however_it_ends(runs, number, fate):
+    lines = [job(n, end=DAY + n * 4 * HOUR + 7) for n in range(1, runs + 1)]
+    whole = replace(lines[0], end=lines[-1].end + 60, wall=runs * HOUR, fate=fate)
+
+    def link(n):
+        return 'RoutedFromJobId = "1.0"\nGridJobId = "batch sge %s"\n' % (
+            f"sge/20260303/{n}" if n else "ce_9619"
+        )
+
+    by_end = sorted([*JOBS, whole], key=lambda j: j.end)
+    Path("history").write_text(
+        "".join(ads([j], link(number if j is whole else j.number)) for j in by_end)
+    )
+    GRIDENGINE.write(sorted(JOBS + lines, key=lambda j: j.end))
+    Path("corehours.toml").write_text(
+        '[sources.ce]\npath = "history"\n[sources.cluster]\npath = "accounting"\nusers = ["*"]\nvia = "ce"\n'
+    )
+    export(gracc.from_htcondor(j, CE) for j in by_end)
+    assert statuses(1, 1, source="cluster") == ["ok"]

@@ -16,6 +16,16 @@ WITH
         JOIN documents AS d ON d.rowid = document_row
         WHERE role = 'task' AND is_blind(d.end_ms, d.end_ms)
     ),
+    vouched_vos AS (
+        SELECT v.day, v.probe, wrong_name, right_name
+        FROM pairs
+        JOIN local_rows AS j USING (local_row)
+        JOIN documents AS d ON d.rowid = document_row
+        JOIN corrected_vos AS v ON v.day = day_of(d.end_ms) AND v.probe = d.probe
+            AND wrong_name = coalesce(vo_name(d.vo), '') AND right_name = vo_name(j.vo)
+        GROUP BY ALL
+        HAVING (min(most_hours) < 0.999 * sum(d.wall * d.cores) / 3600) IS NOT true
+    ),
     paired AS (
         SELECT
             j.local_row,
@@ -70,7 +80,7 @@ WITH
         LEFT JOIN may_have_unread_runs AS unread_run ON unread_run.local_row = j.local_row
         LEFT JOIN may_have_unread_job AS unread_job ON unread_job.local_row = j.local_row
         LEFT JOIN corrected_sites AS s ON s.day = day_of(d.end_ms) AND s.probe = d.probe AND s.site = d.site
-        LEFT JOIN corrected_vos AS v ON v.day = day_of(d.end_ms) AND v.probe = d.probe
+        LEFT JOIN vouched_vos AS v ON v.day = day_of(d.end_ms) AND v.probe = d.probe
             AND wrong_name = coalesce(vo_name(d.vo), '') AND right_name = vo_name(j.vo)
     ),
     unpaired AS (

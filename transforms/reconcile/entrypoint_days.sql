@@ -4,10 +4,23 @@ INSERT INTO behind_entrypoint
 WITH grid_days AS (
     SELECT DISTINCT origin_of(gracc_id) AS origin, day FROM jobs
     WHERE day BETWEEN $first_day - $days_either_side AND $last_day + $days_either_side AND (routed OR vo IS NOT NULL)
+),
+found AS (
+    SELECT p.day, origin
+    FROM day_probes AS p
+    JOIN grid_days ON abs(grid_days.day - p.day) <= $days_either_side
+    WHERE probe LIKE 'htcondor-ce:%'
+    UNION
+    SELECT day, origin_of(gracc_id) FROM day_probes, sample WHERE probe LIKE 'htcondor-ce:%' AND is_main AND is_grid_job
+),
+-- A source can hold an access point too, which only a probe of another kind reports.
+access_points AS (
+    SELECT origin_of(gracc_id) AS origin FROM sample_documents
+    GROUP BY ALL
+    HAVING bool_and(probe NOT LIKE 'htcondor-ce:%') AND bool_or(probe LIKE 'condor-ap:%')
+    UNION
+    SELECT 'condor.' || split_part(probe, ':', 2) || '#' FROM usual_probes
+    WHERE is_given AND probe LIKE 'condor-ap:%'
+        AND replace(probe, 'condor-ap:', 'htcondor-ce:') NOT IN (SELECT probe FROM usual_probes)
 )
-SELECT p.day, origin
-FROM day_probes AS p
-JOIN grid_days ON abs(grid_days.day - p.day) <= $days_either_side
-WHERE probe LIKE 'htcondor-ce:%'
-UNION
-SELECT day, origin_of(gracc_id) FROM day_probes, sample WHERE probe LIKE 'htcondor-ce:%' AND is_main AND is_grid_job;
+FROM found ANTI JOIN access_points USING (origin);

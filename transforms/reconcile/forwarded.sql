@@ -17,7 +17,7 @@ WHERE born_ms < epoch_ms($last_day + 1) AND gone_ms >= (SELECT ms FROM earliest)
 
 CREATE TABLE forwarded AS
 SELECT
-    gracc_id, gracc_skip, owner, vo, wall_seconds, cores, gpus, born_ms, gone_ms,
+    gracc_id, gracc_skip, status, owner, vo, wall_seconds, cores, gpus, born_ms, gone_ms,
     epoch_ms(submit_time) AS submit_ms,
     epoch_ms(start_time) AS start_ms,
     epoch_ms(gracc_end_time) AS end_ms,

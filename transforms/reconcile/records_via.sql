@@ -19,7 +19,7 @@ SELECT gracc_id FROM forwarded WHERE start_ms IS NULL AND rowid NOT IN (SELECT a
 UNION ALL
 SELECT gracc_id FROM reported_jobs
 WHERE day >= $first_day AND gracc_end_time::DATE BETWEEN $first_day AND $last_day AND role = 'job'
-    AND regexp_matches(grid_job_id, '^batch (slurm|pbs|lsf|condor) |^condor ');
+    AND (regexp_matches(grid_job_id, '^batch (slurm|pbs|lsf|condor) |^condor ') OR routed AND queue = 'vanilla' AND grid_job_id IS NULL);
 
 CREATE VIEW records AS
 SELECT

@@ -72,4 +72,4 @@ def remove(shared: Shared, name: str, yes: bool) -> None:
     sources.remove(shared.settings, name)
     say(f"Removed {name}, with {count(held.records, 'record')}.")
     if name in shared.settings.sources:
-        warn(f"Take [sources.{name}] out of the config, or the next ingest reads it anew.")
+        warn("Take it out of the config, or the next ingest reads it anew.")

@@ -146,7 +146,10 @@ def forget(shared: Shared, owner: str, yes: bool) -> None:
 
     _refuse_source(shared, "Forgetting a person")
     shared.emit(("source", "records", "core_hours"), forgetting.records_of(shared.lake, owner))
-    confirm(f"Replace the name and the arguments of {owner}, and remove their kept ads?", yes=yes)
+    confirm(
+        f"Replace the name and the arguments of {owner}, and remove each kept ad with that name?",
+        yes=yes,
+    )
     with progress_bar("Rewriting", "file") as progress:
         stand_in = forgetting.forget(shared.settings, owner, progress)
     say(

@@ -35,6 +35,10 @@ class Coverage:
         for ledger in named if len(named) > 1 else ():
             own = Ledger.joined([mixed, ledger])
             first, last = own.known[0][0], own.known[-1][1]
+            # An unread file beside its first or last says that its life goes on there.
+            first, last = (
+                e if t in own.cut_at else t for t, e in zip((first, last), ALL_TIME, strict=True)
+            )
             alone = cls._of_one(own)
             if _ran_beside(ledger, named):  # And so is not another's new name.
                 awaited = alone._within((first, max(last, own.looked) + _RETIRED_AFTER_MS))
@@ -56,7 +60,7 @@ class Coverage:
             gaps=spans.union(
                 [*(h for h in holes if not pauses.is_ordinary(usual, *h)), *ledger.lost]
             ),
-            unread=spans.subtract(ledger.held, ledger.accounted),
+            unread=ledger.unread,
             outside=_outside(known, usual, ledger),
             completed_only=spans.subtract(ledger.completed_only, ledger.covered),
         )

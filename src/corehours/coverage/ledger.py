@@ -12,7 +12,7 @@ from corehours.periods import DAY_MS, HOUR_MS
 from corehours.spans import Span
 
 ALL_TIME = (0, 2**62)
-_SPAN_LISTS = ("covered", "completed_only", "quiet", "held", "lost")
+_SPAN_LISTS = ("covered", "completed_only", "quiet", "held", "held_in_full", "lost")
 
 
 def is_refuted(silence: Span, read: list[Span]) -> bool:
@@ -32,6 +32,8 @@ class Ledger:
     """Nothing points to a missing record here, though one cannot be ruled out."""
     held: list[Span] = field(default_factory=list)
     """The whole time of files that were read only for a period."""
+    held_in_full: list[Span] = field(default_factory=list)
+    """The same for those with removed jobs, which an extract without any cannot stand in for."""
     lost: list[Span] = field(default_factory=list)
     """The file that was being read was gone, and later history had appeared."""
     unconfirmed: list[Span] = field(default_factory=list)
@@ -45,6 +47,11 @@ class Ledger:
     @property
     def accounted(self) -> list[Span]:
         return spans.union([*self.covered, *self.completed_only, *self.quiet])
+
+    @property
+    def unread(self) -> list[Span]:
+        in_full = spans.subtract(self.held_in_full, [*self.covered, *self.quiet])
+        return spans.union([*spans.subtract(self.held, self.accounted), *in_full])
 
     @property
     def known(self) -> list[Span]:
@@ -67,6 +74,8 @@ class Ledger:
         landed = spans.within(extent.spans, limits)
         if period:
             self.held = spans.union([*self.held, *extent.spans, *extent.idle])
+            if extent.form == "log" or extent.has_removed_jobs:
+                self.held_in_full = spans.union([*self.held_in_full, *extent.spans])
         else:
             earlier = [each for each in self.unconfirmed if not is_refuted(each, landed)]
             both = (*earlier, *spans.subtract(extent.unconfirmed, landed))

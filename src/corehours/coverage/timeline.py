@@ -7,7 +7,7 @@ taken from several records in a row, and a few that stand far apart from the res
 from collections.abc import Sequence
 from copy import deepcopy
 from itertools import pairwise
-from statistics import median_high
+from statistics import median_high, mode
 
 import numpy as np
 import pyarrow as pa
@@ -75,7 +75,9 @@ class Timeline:
             statuses = pc.unique(jobs["status"].filter(left_at_once).cast(pa.string()))
             extent.has_removed_jobs = "removed" in statuses.to_pylist()
         if len(ids) and extent.schedd is None:
-            name, is_htcondor, _ = ids[0].as_py().partition("#")
+            # After a schedd is renamed, jobs that were queued still have its old name.
+            sample = ids.take(np.linspace(0, len(ids) - 1, 9, dtype=int)).to_pylist()
+            name, is_htcondor = mode(each.partition("#")[:2] for each in sample)
             extent.schedd = name.removeprefix("condor.") if is_htcondor else ""
         may_be_mixed = extent.schedd and extent.form != "log" and len(ids)
         if may_be_mixed and not pc.all(pc.starts_with(ids, f"condor.{extent.schedd}#")).as_py():

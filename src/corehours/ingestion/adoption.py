@@ -27,8 +27,19 @@ def move_newly_configured(settings: Settings, lake: Lake) -> None:
 def _follows(settings: Settings, lake: Lake, origin: str, target: Source) -> bool:
     was = read_state(lake, origin)
     fits = not was.is_retired and read_state(lake, target.name).kind in ("", was.kind)
-    is_its = fits and any(_reads(target, root) for root in was.roots)
-    return is_its and not has_given_way(settings, lake, origin, target)
+    if fits and any(_reads(target, root) for root in was.roots):
+        return not has_given_way(settings, lake, origin, target)
+    # Renamed and moved at once. Per-job files have no checkpoint that would show it.
+    is_new = fits and origin in settings.former_sources and target.name not in lake.source_names()
+    return is_new and bool(_schedds(lake, origin) & _schedds_at(target))
+
+
+def _schedds(lake: Lake, source: str) -> set[str]:
+    return set(filter(None, read_ledgers(lake, source)))
+
+
+def _schedds_at(source: Source) -> set[str]:
+    return {schedd for path in source.path for schedd in _newest_schedds(path)}
 
 
 def _reads(source: Source, root: str) -> bool:
@@ -41,7 +52,8 @@ def _hand_over(settings: Settings, lake: Lake, origin: str, target: Source) -> N
     others = [each for each in settings.sources.values() if each != target]
     strays = [root for root in was.roots if not _reads(target, root)]
     is_split = any(_reads(other, root) for other in others for root in strays)
-    if target.name not in lake.source_names() and (not strays or (was.named and not is_split)):
+    is_whole = not was.was_split and (not strays or (was.named and not is_split))
+    if is_whole and target.name not in lake.source_names():
         moves.rename(lake, origin, target.name)
         with editing_state(lake, target.name) as state:
             state.named = True
@@ -53,8 +65,7 @@ def has_given_way(settings: Settings, lake: Lake, origin: str, target: Source) -
     """Whether another schedd now writes where `origin`, which has left the config, used to."""
     if origin in settings.sources or read_state(lake, origin).kind != "htcondor":
         return False
-    had = {schedd for schedd in read_ledgers(lake, origin) if schedd}
-    found = {schedd for path in target.path for schedd in _newest_schedds(path)}
+    had, found = _schedds(lake, origin), _schedds_at(target)
     return bool(had and found and not had & found)
 
 

@@ -9,6 +9,7 @@ from corehours.errors import CorehoursError, unknown_name
 from corehours.ingestion import adoption, listing
 from corehours.ingestion.catalog import KnownFile
 from corehours.lake import moves
+from corehours.lake.coverage_store import read_ledgers
 from corehours.lake.layout import Lake
 from corehours.lake.sources import editing_state, read_state
 from corehours.readers.base import Reader
@@ -64,7 +65,7 @@ class Naming:
         earlier = read_state(self._lake, known.source) if known.source else None
         before = known.source if earlier and earlier.kind else None
         source = self._settings.source(wanted or before or self._usual(root, reader.kind))
-        if before and before != source.name and self._is_other_schedd(before, source):
+        if before and before != source.name and self._stays(known, source):
             source = self._settings.source(before)  # What is left there of the one before.
         elif earlier and before and before != source.name:
             renamed = source.name in self._settings.sources and before not in self._settings.sources
@@ -79,6 +80,13 @@ class Naming:
             self._prepare(source, reader, root, named=wanted is not None)
             self._claimed.add(claim)
         return source
+
+    def _stays(self, known: KnownFile, wanted: Source) -> bool:
+        """Whether a file is left over from a source that another has taken the place of."""
+        if read_state(self._lake, known.source).is_retired:
+            return wanted.name in self._settings.sources
+        is_its_own = known.extent.schedd in read_ledgers(self._lake, known.source)
+        return is_its_own and self._is_other_schedd(known.source, wanted)
 
     def _source_read_from(self, root: str, kind: str) -> str:
         """For a new file at a PATH whose others went to a named source; or else the default."""

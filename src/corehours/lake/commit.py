@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -88,7 +89,9 @@ class _Draft:
 
 
 @contextmanager
-def _drafting(draft: Path, layout: pa.Schema, *earlier: Seal | None) -> Iterator[_Draft]:
+def _drafting(
+    draft: Path, layout: pa.Schema, day: date | None, *earlier: Seal | None
+) -> Iterator[_Draft]:
     encodings = _encodings(layout.names)
     # Unbuffered, each page would be two writes.
     with (
@@ -98,7 +101,7 @@ def _drafting(draft: Path, layout: pa.Schema, *earlier: Seal | None) -> Iterator
         ) as writer,
     ):
         version = seals.version_after(0, *(seal.version for seal in earlier if seal))
-        yield (made := _Draft(writer, Seal(version)))
+        yield (made := _Draft(writer, Seal(version, day=day.toordinal() if day else 0)))
         writer.add_key_value_metadata({"seal": str(made.seal)})
 
 
@@ -109,7 +112,7 @@ def _publish(lake: Lake, draft: Path, place: Place) -> None:
 
 
 def write_sealed(draft: Path, rows: pa.Table) -> None:
-    with _drafting(draft, rows.schema) as made:
+    with _drafting(draft, rows.schema, None) as made:
         made.add(rows)
     seals.close(draft)
 
@@ -117,7 +120,7 @@ def write_sealed(draft: Path, rows: pa.Table) -> None:
 def put(lake: Lake, draft: Path, place: Place, rows: pa.Table) -> None:
     """Replaces a file outright. The caller holds the lock that gave it `draft`."""
     listed = manifest.cached(lake, place.source, place.table).seal_of(place)
-    with _drafting(draft, rows.schema, listed) as made:
+    with _drafting(draft, rows.schema, place.day, listed) as made:
         made.add(rows)
     _publish(lake, draft, place)
 
@@ -158,8 +161,8 @@ def land(lake: Lake, place: Place, key: RecordKey, new: Iterable[pa.Table], rows
         lacks, until = before.lacks, before.lacks_until
         if problem and listed:
             lacks, until = listed.rows + listed.lacks, max(listed.newest, listed.lacks_until)
-        parts, changed = -(-(before.rows + rows) // ROWS_IN_MEMORY), bool(problem)
-        with _drafting(draft, layout, seal, listed) as made:
+        parts, changed = -(-(before.rows + rows) // ROWS_IN_MEMORY), bool(problem and listed)
+        with _drafting(draft, layout, place.day, seal, listed) as made:
             for old_part, new_part in _in_parts(lake, old, new, key, parts):
                 landed = _joined(old_part, layout)
                 merged, differs = merge(landed, _joined(new_part, layout), key)
@@ -229,7 +232,7 @@ def change(
         if problem or not seal:
             return 0
         differs = forgives
-        with _drafting(draft, layout, seal) as made:
+        with _drafting(draft, layout, place.day, seal) as made:
             if not forgives:
                 made.seal = made.seal._replace(lacks=seal.lacks, lacks_until=seal.lacks_until)
             for rows in read_batches(file, layout):

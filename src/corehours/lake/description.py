@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from corehours.lake.damage import Damage, DamageError
 from corehours.lake.documents import from_json
 from corehours.lake.layout import Lake
 
@@ -44,12 +45,18 @@ def file_of(lake: Lake) -> Path:
 
 
 def read_description(lake: Lake) -> Description:
-    return from_json(Description, lake.read_json(file_of(lake)))
+    return _loaded(lake, lake.read_json(file_of(lake)))
+
+
+def _loaded(lake: Lake, stored: dict[str, Any]) -> Description:
+    if not stored and "id" in lake.marker:
+        raise DamageError.of([Damage(file_of(lake), "is missing")])
+    return from_json(Description, stored)
 
 
 @contextmanager
 def editing_description(lake: Lake) -> Iterator[Description]:
     with lake.editing(file_of(lake)) as stored:
-        description = from_json(Description, stored)
+        description = _loaded(lake, stored)
         yield description
         stored.update(asdict(description))

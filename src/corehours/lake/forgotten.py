@@ -24,8 +24,11 @@ class Person:
     patterns: list[str] = field(default_factory=list)
     """Those of the sources' `users` that the name matched."""
 
+    longer_names: list[list[str]] = field(default_factory=list)
+    """What stands before and after it in other owners' names, which stay."""
+
     @classmethod
-    def named(cls, name: str, number: int, users: Iterable[str]) -> "Person":
+    def named(cls, name: str, number: int, users: Iterable[str], owners: Iterable[str]) -> "Person":
         salt, word = secrets.token_hex(16), next(filter(None, re.split(WORD_BREAK, name)), "")
         return cls(
             stand_in=f"forgotten-{number}",
@@ -35,8 +38,12 @@ class Person:
             word_digest=_digest(salt, word),
             word_length=len(word),
             word_start=name.find(word),
+            longer_names=[each.split(name) for each in owners if name in each and each != name],
             patterns=sorted({each for each in users if each != name and fnmatchcase(name, each)}),
         )
+
+    def spared(self, name: str) -> list[str]:
+        return [name.join(parts) for parts in self.longer_names]
 
     def is_named(self, name: str) -> bool:
         return len(name) == self.length and _digest(self.salt, name) == self.digest

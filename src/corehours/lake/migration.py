@@ -6,6 +6,7 @@ migrated until the last step. Every step can be done twice, so a run that is kil
 
 import os
 import shutil
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import date
@@ -112,6 +113,8 @@ def _migrate_source(lake: Lake, source: str) -> None:
         with manifest.editing(lake, source) as listing:  # The files themselves stay as they are.
             for place in lake.places("jobs", source):
                 listing.enter(place, *proven.entry(lake, place))
+            for place in _missing(lake, source):
+                listing.enter(place, *proven.OF_UNKNOWN_CONTENT)
     extents = _extents(lake, source)
     found = _ledgers(lake, source, extents)
     with editing_ledgers(lake, source) as ledgers:
@@ -143,6 +146,14 @@ def _give_files_extents(lake: Lake, source: str, extents: dict[int, Extent]) -> 
         if entry["source"] == source and entry["id"] in last_parts:
             with lake.editing(lake.state_file("files", entry["head"])) as entries:
                 entries[str(entry["id"])]["extent"] = asdict(last_parts[entry["id"]])
+
+
+def _missing(lake: Lake, source: str) -> Iterator[Place]:
+    """Days that had jobs when they were checked, and have no file."""
+    for day in filter(None, set(lake.days("verdicts", source)) - set(lake.days("jobs", source))):
+        with suppress(DamageError):
+            if lake.read_json(lake.file(Place("verdicts", source, day)))["local"]["jobs"]:
+                yield Place("jobs", source, day)
 
 
 def _rename_undated(lake: Lake, source: str) -> None:

@@ -83,6 +83,7 @@ def _move_rows(lake: Lake, plan: dict[str, Any]) -> None:
     with editing_state(lake, target.name) as state:
         state.kind, state.named = state.kind or was.kind, True
         state.widen(was.times)
+        state.pruned_before = max(state.pruned_before, was.pruned_before)
         state.thin_files = sorted({*state.thin_files, *was.thin_files})
 
     def is_moving(rows: pa.Table) -> Mask:
@@ -129,6 +130,7 @@ def _put_back_held(lake: Lake, pool: Executor, plan: dict[str, Any], kind: str) 
 def _hand_over(lake: Lake, origin: str, target: Source) -> None:
     """If no record of `origin` is left, all that was known of it now describes `target`."""
     with editing_state(lake, origin) as was:
+        was.was_split = True
         was.roots = [root for root in was.roots if not target.holds(root)]
     had = read_ledgers(lake, origin)
     if any(manifest.read(lake, origin).files.values()):

@@ -11,7 +11,7 @@ from corehours.lake import places
 from corehours.lake.places import Place
 
 MARKER = "corehours-lake.json"
-_DAY_FOLDER = re.compile(rf"day=(\d{{4}}-\d\d-\d\d|{places.UNDATED}|{places.UNDATED_IN_FORMAT_1})")
+DAY_FOLDER = re.compile(rf"day=(\d{{4}}-\d\d-\d\d|{places.UNDATED}|{places.UNDATED_IN_FORMAT_1})")
 
 
 class Paths:
@@ -55,7 +55,7 @@ class Paths:
     def day_names(self, table: str, source: str, known: Mapping[str, object] = {}) -> list[str]:
         """The days that have a folder in a table, beside the `known` ones."""
         folders = self.names_in(self.root / table / f"source={source}")
-        others = (_DAY_FOLDER.fullmatch(name) for name in folders if name[4:] not in known)
+        others = (DAY_FOLDER.fullmatch(name) for name in folders if name[4:] not in known)
         return sorted(found[1] for found in others if found)
 
     def days(self, table: str, source: str) -> list[date | None]:

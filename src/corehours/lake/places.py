@@ -8,6 +8,8 @@ RECORDS = ("jobs", "rejects")
 CHECKS = ("findings", "verdicts", "accepted", "resent", "events")
 """What was found in it and done about it. No history can bring these back, so each has a spare."""
 TABLES = (*RECORDS, *CHECKS)
+PRUNED = (*RECORDS, "findings", "resent")
+"""Those that name jobs."""
 
 # DuckDB reads this as null. With Hive's own word for null, pandas cannot open the table.
 UNDATED = "NULL"

@@ -10,6 +10,7 @@ from corehours.lake.commit import put
 from corehours.lake.description import editing_description
 from corehours.lake.layout import Lake
 from corehours.lake.places import CHECKS, TABLES, Place
+from corehours.lake.sources import editing_state
 
 _BY_CONTENT = ("files", "paths", "rotations", "weeks", "moves")
 """The kinds of state whose files are not named after a source."""
@@ -33,6 +34,8 @@ def rename(lake: Lake, old: str, new: str, *, is_configured: bool) -> None:
         with lake.editing(lake.file(place), syncs=False) as verdict:
             verdict["source"] = new
     _rename_in_checkpoints(lake, old, new)
+    with editing_state(lake, new) as state:
+        state.former_names = list(dict.fromkeys([old, *state.former_names]))
     os.sync()
     survey.commit(lake, new, lake.places("verdicts", new))
     with editing_description(lake) as description:

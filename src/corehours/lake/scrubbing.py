@@ -7,10 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.lake.forgotten import WORD_BREAK, Forgotten
+from corehours.lake.forgotten import WORD_BREAK, Forgotten, Person
 from corehours.tables import Mask, mask
 
 GONE = "(forgotten)"
+_PRIVATE_USE = 0xF0000
+"""Characters that no text has, to stand in for a moment."""
 # Not the VO, the host or the ids: verdicts rest on those.
 _MAY_HOLD_A_NAME = ("owner_group", "project", "command", "arguments", "grid_job_id", "attributes")
 
@@ -67,11 +69,16 @@ def findings(forgotten: Forgotten, rows: pa.Table) -> pa.Table:
     )
 
 
-def replaced(texts: pa.Array, name: str, stand_in: str) -> pa.Array:
-    """Wherever the name is not part of a longer word."""
+def replaced(texts: pa.Array, name: str, person: Person) -> pa.Array:
+    """Wherever the name is not part of a longer word, or of another owner's name."""
+    spared = {chr(_PRIVATE_USE + n): other for n, other in enumerate(person.spared(name))}
+    for mark, other in spared.items():
+        texts = pc.replace_substring(texts, other, mark)
     whole = rf"(^|{WORD_BREAK}){re.escape(name)}($|{WORD_BREAK})"
     for _ in range(2):  # Two mentions can share the mark between them.
-        texts = pc.replace_substring_regex(texts, whole, rf"\1{stand_in}\2")
+        texts = pc.replace_substring_regex(texts, whole, rf"\1{person.stand_in}\2")
+    for mark, other in spared.items():
+        texts = pc.replace_substring(texts, mark, other)
     return texts
 
 
@@ -88,7 +95,7 @@ def _without_names(forgotten: Forgotten, texts: pa.Array) -> pa.Array:
                 pc.match_substring(distinct, word)
             ).to_pylist()
             if name := next(filter(None, (person.name_in(text, word) for text in mentions)), None):
-                texts = replaced(texts, name, person.stand_in)
+                texts = replaced(texts, name, person)
     return texts
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 _TAIL_BYTES = 1024
 _BLOCK_BYTES = 1 << 20
-_SEAL = re.compile(rb"corehours-seal:(\d+):(\d+):(\d+):(\d+):(\d+):([0-9a-f]{8})")
+_SEAL = re.compile(rb"corehours-seal:(\d+):(\d+):(\d+):(\d+):(\d+):(\d+):([0-9a-f]{8})")
 
 
 class Seal(NamedTuple):
@@ -29,6 +29,8 @@ class Seal(NamedTuple):
     """How many records an earlier version held, before it was damaged, that have not come back."""
     lacks_until: int = 0
     """Those were all written by then, so later records do not make up for them."""
+    day: int = 0
+    """The ordinal of the day that it belongs to; 0 if it does not say."""
     checksum: int = 0
     """The CRC-32 of all the file's other bytes."""
 
@@ -44,7 +46,7 @@ def _find(tail: bytes) -> tuple[Seal, int] | None:
     """The last seal in some bytes, and where its checksum stands."""
     if not (found := _SEAL.match(tail, max(tail.rfind(b"corehours-seal:"), 0))):
         return None
-    return Seal(*map(int, found.groups()[:-1]), int(found[6], 16)), found.start(6)  # type: ignore[call-arg]
+    return Seal(*map(int, found.groups()[:-1]), int(found[7], 16)), found.start(7)  # type: ignore[call-arg]
 
 
 def _checksum_of_file(handle: int, start: int, end: int, so_far: int = 0) -> int:

@@ -36,7 +36,7 @@ def completed(settings: Settings, stored: Description) -> Settings:
     elif not settings.states_keep_ads_days:  # Silence never shortens it.
         longest = max(settings.keep_ads_days, stored.keep_ads_days or 0)
         settings = replace(settings, keep_ads_days=longest)
-    sources = _with_new_names(settings.sources, stored.renamed)
+    sources = _with_new_names(settings.sources, stored)
     former = {
         name: replace(source, path=(), schedd="")
         for name, source in _sources(stored.former_sources | stored.sources).items()
@@ -59,14 +59,28 @@ def _sources(stored: Mapping[str, Mapping[str, Any]]) -> dict[str, Source]:
     return {n: from_json(Source, as_configured(v) | {"name": n}) for n, v in stored.items()}
 
 
-def _with_new_names(sources: Mapping[str, Source], renamed: Mapping[str, str]) -> dict[str, Source]:
-    """Until the config has the new name, the old one stands for it."""
-    names = {old: new for old, new in renamed.items() if new not in sources}
+def _with_new_names(sources: Mapping[str, Source], stored: Description) -> dict[str, Source]:
+    """Until the config has the new name, the old one stands for it, unless it reads something else."""
+    was = _sources(stored.sources)
+    names = {
+        old: new
+        for old, new in stored.renamed.items()
+        if old in sources
+        and new in was
+        and new not in sources
+        and _reads_the_same(sources[old], was[new])
+    }
     listed = (
         replace(each, name=names.get(each.name, each.name), via=names.get(each.via, each.via))
         for each in sources.values()
     )
     return {each.name: each for each in listed}
+
+
+def _reads_the_same(one: Source, other: Source) -> bool:
+    return one.schedd == other.schedd and (
+        one.path == other.path or bool({*one.path} & {*other.path})
+    )
 
 
 def store(lake: Lake, settings: Settings) -> None:
@@ -80,6 +94,7 @@ def store(lake: Lake, settings: Settings) -> None:
         stored.keep_ads_days = settings.keep_ads_days
         stored.gracc, stored.checks = asdict(settings.gracc), asdict(settings.checks)
         stored.alerts = {"stale_after_hours": settings.alerts.stale_after_hours}
+        stored.renamed = {o: n for o, n in stored.renamed.items() if o not in settings.sources}
         in_lake = lake.source_names()
         stored.sources = {name: asdict(source) for name, source in settings.sources.items()}
         entrypoints = {source.via for source in settings.former_sources.values()}

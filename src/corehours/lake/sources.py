@@ -30,6 +30,10 @@ class SourceState:
     is_retired: bool = False
     """It keeps its records, but is not read or checked any more, and raises no alert."""
     pruned_before: str = ""
+    was_split: bool = False
+    """Whether some of its files have gone to another source, though their checkpoints may not say so."""
+    former_names: list[str] = field(default_factory=list)
+    """A backup may have it under one of these."""
 
     def overlaps(self, other: "SourceState") -> bool:
         both = self.kind == other.kind and bool(self.times and other.times)

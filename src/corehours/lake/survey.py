@@ -11,8 +11,9 @@ from corehours.lake import manifest, seals
 from corehours.lake.damage import Damage, DamageError
 from corehours.lake.layout import Lake
 from corehours.lake.manifest import Manifest
-from corehours.lake.places import CHECKS, RECORDS, Place, day_named, file_name
+from corehours.lake.places import CHECKS, PRUNED, RECORDS, Place, day_named, file_name
 from corehours.lake.seals import Seal
+from corehours.lake.sources import kept_since
 from corehours.periods import Period
 
 UNKNOWN_NUMBER = 10**15
@@ -37,7 +38,7 @@ def condition(lake: Lake, place: Place, listed: Seal | None, file: Path | None =
     try:
         stamp = manifest.stamp(os.fstat(handle))
         known_stamp, seal = lake.touched.get(place, ("", Seal()))
-        if file or stamp != known_stamp or (listed and seal.version < listed.version):
+        if is_new := file or stamp != known_stamp or (listed and seal.version < listed.version):
             seal = seals.read(handle)
     finally:
         os.close(handle)
@@ -45,6 +46,11 @@ def condition(lake: Lake, place: Place, listed: Seal | None, file: Path | None =
         return Condition(listed, stamp)
     if not seal.version:
         return Condition(None, stamp, "is damaged")
+    if seal.day not in (0, place.day and place.day.toordinal()):
+        return Condition(None, stamp, "is a copy of another day's file")
+    may_be_pruned = is_new and not listed and place.table in PRUNED
+    if may_be_pruned and place.day and place.day < kept_since(lake, place.source):
+        return Condition(None, stamp, "is of a day that was pruned")
     return Condition(seal, stamp, OUT_OF_DATE if listed and seal.version <= listed.version else "")
 
 

@@ -1,6 +1,7 @@
 """Opens a lake in order to write to it."""
 
 import os
+import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -27,6 +28,9 @@ def open_for_writing(settings: Settings) -> Lake:
             moves.finish_interrupted(lake)
         site.store(lake, settings)
         pseudonym_key.make(lake)
+        if "id" not in lake.marker:  # It also says that the lake has been described.
+            with lake.editing(lake.marker_file) as marker:
+                marker.setdefault("id", secrets.token_hex(8))
     return lake
 
 

@@ -1,6 +1,8 @@
 """Which of an entrypoint's ads each accounting line of its cluster belongs to."""
 
 from collections.abc import Mapping
+from itertools import groupby
+from typing import Any
 
 import pyarrow as pa
 
@@ -15,6 +17,26 @@ def link_lines_to_ads(database: query.Connection, parameters: Mapping[str, objec
     candidates = query.relation(database, "reconcile/numberless_candidates", **parameters)
     chosen = _one_to_one(candidates.to_arrow_table())
     database.from_arrow(chosen).insert_into("links")
+    runs = query.relation(database, "reconcile/further_runs", **parameters).to_arrow_table()
+    chosen = runs.take(pa.array(_adding_up(runs, parameters["clock_tolerance"]), pa.int64()))
+    database.from_arrow(chosen.drop_columns("lacking_seconds")).insert_into("links")
+
+
+def _adding_up(runs: pa.Table, tolerance: Any) -> list[int]:
+    """For each ad, runs that follow one another, if they make up just the wall time that it lacks."""
+    taken: set[object] = set()
+    chosen: list[int] = []
+    for _, own in groupby(enumerate(runs.to_pylist()), lambda each: each[1]["ad_row"]):
+        lines, wall, free_from = {}, 0, 0
+        for number, run in own:
+            line, lacking = (run["file_id"], run["file_offset"]), run["lacking_seconds"]
+            fits = wall + run["line_wall"] <= lacking + tolerance
+            if line not in taken and fits and (run["line_start"] or 0) >= free_from:
+                lines[line], wall, free_from = number, wall + run["line_wall"], run["line_end"]
+        if abs(wall - lacking) <= tolerance:
+            taken.update(lines)
+            chosen += lines.values()
+    return chosen
 
 
 def _one_to_one(candidates: pa.Table) -> pa.Table:

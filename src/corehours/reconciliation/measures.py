@@ -47,7 +47,8 @@ def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
     totals, leeways, with_local_users = {}, {}, []
     if by_totals:
         totals = {row["day"]: row for row in rows(work.database.execute("FROM gracc_totals"))}
-        if work.state.kind == "gridengine":  # Only a cluster can be timed by another's clock.
+        # Only these can be timed by another's clock.
+        if work.state.kind == "gridengine" or work.has_table("hosted_pool"):
             with work.lake.reading():
                 leeways = {row["day"]: row for row in rows(work.run("clock_leeway"))}
                 if work.may_have_local_users:

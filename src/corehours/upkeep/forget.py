@@ -31,8 +31,14 @@ def records_of(lake: Lake, owner: str) -> list[query.Row]:
         found = query.rows(query.run(database, "lake/records_of_owner", owner=owner))
         if found or Forgotten(read_description(lake).forgotten).stand_in(owner):
             return found
-        owners = database.sql("SELECT DISTINCT owner FROM jobs WHERE owner IS NOT NULL").fetchall()
-    raise CorehoursError(f"No record is of {owner!r}. {nearest_name(owner, (n for [n] in owners))}")
+    raise CorehoursError(f"No record is of {owner!r}. {nearest_name(owner, _owners(lake))}")
+
+
+def _owners(lake: Lake) -> list[str]:
+    with query.scratch_database() as database, lake.reading():
+        views.define(database, lake, "jobs", lake.source_names())
+        found = database.sql("SELECT DISTINCT owner FROM jobs WHERE owner IS NOT NULL").fetchall()
+    return [owner for [owner] in found]
 
 
 def forget(settings: Settings, owner: str, progress: Progress) -> str:
@@ -44,18 +50,19 @@ def forget(settings: Settings, owner: str, progress: Progress) -> str:
             if not Forgotten(description.forgotten).stand_in(owner):
                 users = (name for source in settings.all_sources.values() for name in source.users)
                 description.forgotten.append(
-                    asdict(Person.named(owner, len(description.forgotten) + 1, users))
+                    asdict(
+                        Person.named(owner, len(description.forgotten) + 1, users, _owners(lake))
+                    )
                 )
             forgotten = Forgotten(description.forgotten)
             for source in (*description.sources.values(), *description.former_sources.values()):
                 source["users"] = forgotten.in_users(source["users"])
-        stand_in = forgotten.stand_in(owner)
-        assert stand_in
-        _rewrite_tables(lake, forgotten, partial(_in_text, owner, stand_in), progress)
+        [person] = (each for each in forgotten.people if each.is_named(owner))
+        _rewrite_tables(lake, forgotten, partial(_in_text, owner, person), progress)
         kept_ads.drop(lake, lambda jobs: scrubbing.jobs(forgotten, jobs)[1])
         for folder in ("damaged", "staging"):
             shutil.rmtree(lake.root / folder, ignore_errors=True)
-    return stand_in
+    return person.stand_in
 
 
 def _rewrite_tables(
@@ -82,8 +89,8 @@ def _rewrite_tables(
         survey.commit(lake, source, places)
 
 
-def _in_text(name: str, stand_in: str, text: str) -> str:
-    return str(scrubbing.replaced(pa.array([text]), name, stand_in)[0]) if name in text else text
+def _in_text(name: str, person: Person, text: str) -> str:
+    return str(scrubbing.replaced(pa.array([text]), name, person)[0]) if name in text else text
 
 
 def _scrubbed(value: Any, in_text: Callable[[str], str], key: str = "") -> Any:

@@ -13,13 +13,12 @@ from corehours.ingestion.progress import Progress
 from corehours.lake import ad_store, manifest, survey
 from corehours.lake.description import editing_description
 from corehours.lake.layout import Lake
+from corehours.lake.places import PRUNED
 from corehours.lake.sources import chosen_names, editing_state
 from corehours.lake.writing import writing
 from corehours.periods import Period
 from corehours.tables import Mask
 from corehours.upkeep.sources import Holding, holding
-
-_PRUNED = ("jobs", "rejects", "findings", "resent")
 
 
 def what_goes(lake: Lake, source: str | None, before: date) -> list[Holding]:
@@ -43,7 +42,7 @@ def prune(settings: Settings, source: str | None, before: date, progress: Progre
             with editing_state(lake, name) as state:
                 state.pruned_before = max(state.pruned_before, str(before))
                 state.times = [max(time, start) for time in state.times if state.times[-1] >= start]
-            for table in _PRUNED:
+            for table in PRUNED:
                 listing = manifest.read(lake, name, table)
                 places = survey.all_places(lake, listing, table, name)
                 manifest.remove(lake, (each for each in places if each.day and each.day < before))

@@ -41,6 +41,11 @@ def repair(
     config_file: StrPath | None, lake: Lake, backup: Lake | None, progress: Progress
 ) -> Repair:
     """The settings are loaded only once the lake's own description can be read again."""
+    ids = {each.marker.get("id") for each in (lake, backup) if each} - {None}
+    if backup and len(ids) > 1:
+        raise CorehoursError(
+            f"{backup.root} is another lake, not a backup of this one. Nothing was changed."
+        )
     with writing_to(str(lake.root)):
         with lake.lock("upkeep"):
             with suppress(DamageError):  # Then it is finished once the state has been restored.
@@ -86,7 +91,7 @@ def _start_anew(lake: Lake, damage: Sequence[Damage], backup: Lake | None) -> It
             yield from filter(None, [restoring.restore_check(lake, place, backup)])
             continue
         commit.land(lake, place, _key(lake, place), (), 0)
-        if lake.touched[place][1].lacks > survey.UNKNOWN_NUMBER // 2:
+        if place in lake.touched and lake.touched[place][1].lacks > survey.UNKNOWN_NUMBER // 2:
             # Nobody knows what it held, so its day is covered only as far as it is read again.
             with editing_ledgers(lake, place.source) as ledgers:
                 lose_days(ledgers, [place.day])
@@ -136,7 +141,7 @@ def _mend_ads(lake: Lake, backup: Lake | None) -> None:
 
 def _salvage(settings: Settings, lake: Lake, source: str, backup: Lake | None) -> None:
     admission = Admission(lake)
-    for found in (partial(_in_backup, backup), partial(_in_ads, settings, lake)):
+    for found in (partial(_in_backup, lake, backup), partial(_in_ads, settings, lake)):
         for place in _lacking(lake, source):
             admit = admission.jobs if place.table == "jobs" else admission.rejects
             pieces = [admit(source, rows) for rows in found(place)]
@@ -144,10 +149,13 @@ def _salvage(settings: Settings, lake: Lake, source: str, backup: Lake | None) -
         survey.commit(lake, source)
 
 
-def _in_backup(backup: Lake | None, place: Place) -> Iterator[pa.Table]:
-    if backup and backup.is_current:
+def _in_backup(lake: Lake, backup: Lake | None, place: Place) -> Iterator[pa.Table]:
+    if not backup:
+        return
+    place = restoring.in_backup(lake, backup, place)
+    if backup.is_current:
         yield from commit.rows_at(backup, place)
-    elif backup and place.table == "jobs" and (file := backup.file(place)).exists():
+    elif place.table == "jobs" and (file := backup.file(place)).exists():
         yield from format_1.read(file, "jobs") if survey.is_readable_parquet(file) else ()
 
 

@@ -1,17 +1,19 @@
 """Puts back the files that no history can bring back: from their spares, or else from a backup."""
 
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 
 from corehours.lake import manifest, proven, pseudonym_key, survey
 from corehours.lake.coverage_store import editing_ledgers
 from corehours.lake.damage import Damage, DamageError
-from corehours.lake.description import editing_description
+from corehours.lake.description import Description, editing_description
+from corehours.lake.description import file_of as file_of_description
 from corehours.lake.layout import Lake
 from corehours.lake.places import CHECKS, RECORDS, Place
 from corehours.lake.sources import editing_state, read_state
 from corehours.periods import now_ms
-from corehours.upkeep.verify import damage_of_state, state_files, version_of
+from corehours.upkeep.verify import damage_of_state, state_files, strays, version_of
 
 _IRREPLACEABLE = ("site.json", "anonymize.key", "increments.parquet")
 """The other state is made anew by reading the history again."""
@@ -25,6 +27,9 @@ def restore_state(lake: Lake, backup: Lake | None) -> list[Damage]:
         if any(damage_of_state(lake, file)) and not _restore(lake, file, backup):
             for copy in (file, lake.spare_of(file)):
                 lake.set_aside(copy)
+            if file == file_of_description(lake):
+                with lake.rewriting(file) as draft:
+                    lake.write_json(draft, file, asdict(Description()))
             lost += [Damage(file, "could not be restored")] * (file.name in _IRREPLACEABLE)
     try:
         pseudonym_key.read(lake)
@@ -34,7 +39,12 @@ def restore_state(lake: Lake, backup: Lake | None) -> list[Damage]:
                 description.key_digest = ""
             lost.append(Damage(pseudonym_key.file_of(lake), "could not be restored"))
     for source in lake.source_names():
-        _rebuild(lake, source)
+        if _is_a_copy(lake, source):
+            lake.set_aside(lake.root / "jobs" / f"source={source}")
+        else:
+            _rebuild(lake, source)
+    for stray in strays(lake, lake.source_names()):
+        lake.set_aside(stray.file)
     return list(dict.fromkeys(lost))
 
 
@@ -51,6 +61,26 @@ def _restore(lake: Lake, file: Path, backup: Lake | None) -> bool:
         elif file == lake.marker_file:
             lake.write_json(draft, file, lake.marker)
         return bool(version) or file == lake.marker_file
+
+
+def _is_a_copy(lake: Lake, source: str) -> bool:
+    """A folder of jobs that nothing else knows of, with a file that another source lists."""
+    if read_state(lake, source).kind or lake.read_json(manifest.file_of(lake, source)):
+        return False
+    others = [name for name in lake.source_names() if lake.read_json(manifest.file_of(lake, name))]
+    return any(
+        manifest.cached(lake, name, "jobs").seal_of(place) == proven.entry(lake, place)[1]
+        for place in lake.places("jobs", source)
+        for name in others
+    )
+
+
+def in_backup(lake: Lake, backup: Lake, place: Place) -> Place:
+    """Under the name that its source had then."""
+    names = (place.source, *read_state(lake, place.source).former_names)
+    return place._replace(
+        source=next(filter(backup.source_names().__contains__, names), place.source)
+    )
 
 
 def _rebuild(lake: Lake, source: str) -> None:
@@ -85,7 +115,7 @@ def restore_check(lake: Lake, place: Place, backup: Lake | None) -> Damage | Non
     copies = [
         file,
         lake.spare_of(file),
-        *([backup.file(place)] if backup and backup.is_current else []),
+        *([backup.file(in_backup(lake, backup, place))] if backup and backup.is_current else []),
     ]
     with lake.changing_day(place.source, place.day) as draft:
         found = [(survey.condition(lake, place, listed, copy), copy) for copy in copies]

@@ -8,6 +8,7 @@ from corehours.errors import CorehoursError
 from corehours.ingestion import kept_ads
 from corehours.lake import moves, query, survey, views
 from corehours.lake.damage import Damage
+from corehours.lake.description import editing_description
 from corehours.lake.layout import Lake
 from corehours.lake.sources import chosen_names, editing_state, read_state
 from corehours.lake.writing import writing
@@ -70,6 +71,10 @@ def retire(settings: Settings, name: str, *, undo: bool) -> None:
         chosen_names(lake, name)
         with editing_state(lake, name) as state:
             state.is_retired = not undo
+        with editing_description(lake) as description:  # Its old name is free for a successor.
+            description.renamed = {
+                o: n for o, n in description.renamed.items() if undo or n != name
+            }
 
 
 def remove(settings: Settings, name: str) -> None:

@@ -7,11 +7,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from corehours.ingestion.progress import Progress
-from corehours.lake import ad_store, documents, format_1, manifest, pseudonym_key, seals, survey
+from corehours.lake import (
+    ad_store,
+    description,
+    documents,
+    format_1,
+    manifest,
+    pseudonym_key,
+    seals,
+    survey,
+)
 from corehours.lake.damage import Damage, DamageError
 from corehours.lake.description import read_description
 from corehours.lake.layout import Lake
-from corehours.lake.places import CHECKS, TABLES, Place
+from corehours.lake.paths import DAY_FOLDER
+from corehours.lake.places import CHECKS, RECORDS, TABLES, Place
 
 
 @dataclass
@@ -43,6 +53,7 @@ def verify(
         with lake.at_rest():
             _verify_place(lake, place, found)
         progress.advance(size)
+    found.damage += strays(lake, sources or lake.source_names())
     others = state_files(lake) if not sources else []
     found.damage += [each for file in others for each in damage_of_state(lake, file)]
     if not sources:
@@ -100,9 +111,25 @@ def _is_readable(lake: Lake, file: Path) -> bool:
     return False
 
 
+def _required(lake: Lake) -> list[Path]:
+    return [description.file_of(lake), pseudonym_key.file_of(lake)] if "id" in lake.marker else []
+
+
+def strays(lake: Lake, sources: list[str]) -> list[Damage]:
+    """Other programs' globs would count these too."""
+    folders = [lake.root / table / f"source={source}" for table in RECORDS for source in sources]
+
+    def is_in_place(file: Path, folder: Path) -> bool:
+        is_in_a_day = file.parents[1] == folder and DAY_FOLDER.fullmatch(file.parent.name)
+        return bool(is_in_a_day) and file.stem == folder.parent.name
+
+    found = (f for each in folders for f in each.glob("**/*.parquet") if not is_in_place(f, each))
+    return [Damage(file, "is no file of the lake") for file in found] if lake.is_current else []
+
+
 def state_files(lake: Lake) -> list[Path]:
     """Those of which either copy is there."""
-    found = {lake.marker_file}
+    found = {lake.marker_file, *_required(lake)}
     for top in (lake.root, lake.root / "spare"):
         for folder, _, names in os.walk(top / "state"):
             found.update(lake.root / Path(folder, name).relative_to(top) for name in names)
@@ -131,7 +158,7 @@ def damage_of_state(lake: Lake, file: Path) -> Iterator[Damage]:
         own = version_of(lake, file, file)
         if spare == 0:
             yield _absence(lake.spare_of(file))
-        if own == 0 or (own is None and lake.spare_of(file).exists()):
+        if own == 0 or (own is None and (file in _required(lake) or lake.spare_of(file).exists())):
             yield _absence(file)
         elif own and spare and own < spare:
             yield Damage(file, "is older than its spare")
