@@ -11,11 +11,11 @@ from corehours.errors import CorehoursError, unknown_name
 from corehours.ingestion.backlog import unread_bytes
 from corehours.ingestion.content import READ_ERRORS
 from corehours.ingestion.listing import can_be_reread
-from corehours.lake import acceptance, manifest, query, survey, verdict_store, views
+from corehours.lake import acceptance, query, survey, verdict_store, views
 from corehours.lake.coverage_store import read_coverage
 from corehours.lake.events import Event
 from corehours.lake.layout import Lake
-from corehours.lake.places import CHECKS, RECORDS, Place
+from corehours.lake.places import CHECKS, RECORDS
 from corehours.lake.sources import chosen_names, read_state
 from corehours.operations.alerts import first_whole_day, known_sources, may_alert
 from corehours.spans import Span
@@ -130,8 +130,6 @@ def stories(settings: Settings, only: str | None, day: date) -> dict[str, list[E
 
 
 def _day_status(lake: Lake, verdict: Verdict, began: date) -> DayStatus:
-    place = Place("jobs", verdict.source, verdict.day)
-    seal = manifest.cached(lake, verdict.source, "jobs").seal_of(place)
     return DayStatus(
         verdict.day,
         verdict.status,
@@ -140,7 +138,7 @@ def _day_status(lake: Lake, verdict: Verdict, began: date) -> DayStatus:
         verdict.leading_cause,
         accepted=bool(verdict.accepted),
         alerts=verdict.is_open and may_alert(verdict, began),
-        has_newer_records=bool(seal and seal.version > periods.to_ms(verdict.checked_at)),
+        has_newer_records=verdict_store.has_newer_records(lake, verdict),
     )
 
 

@@ -19,6 +19,7 @@ from tests.helpers import (
     MONDAY,
     PROGRAM,
     ads,
+    append,
     cli,
     cli_json,
     count,
@@ -146,3 +147,35 @@ def test_forget_spares_an_owner_whose_name_holds_the_other():
         corehours.ingest("history", again=True)
     assert select("command") == [("/home/forgotten-1/run",), ("/home/li.wei/run",)]
     assert kept_ads().count(b"GlobalJobId") == 1
+
+
+@pytest.mark.parametrize("lack", ["gap", "reject", "schedd"])
+def test_a_prune_does_not_make_an_incomplete_day_ok(lack):
+    early, late = days_of(0, 1), days_of(3, 4)
+    paths = ["a", "b"]
+    if lack == "gap":
+        late = late[6:]
+        texts = ads(early), ads(late)
+    elif lack == "reject":
+        texts, paths = (
+            (GRIDENGINE.text(days_of(0, 1, 2)) + "torn\n" + GRIDENGINE.text(late),),
+            ["a"],
+        )
+    else:
+        texts = ads(early, schedd="other"), ads(days_of(0, 1, 2, 3, 4))
+    for path, text in zip(paths, texts, strict=True):
+        Path(path).write_text(text)
+    export((GRIDENGINE if lack == "reject" else HTCONDOR).documents(late))
+    assert statuses(3, 3, paths=paths) == ["incomplete"]
+    assert cli("lake", "prune", "--before", MONDAY + timedelta(3), "--yes").status == 0
+    assert statuses(3, 3) == ["incomplete"]
+
+
+@pytest.mark.usefixtures("site")
+def test_a_pattern_that_is_newer_than_a_forgetting_is_not_guessed_at():
+    cli("lake", "forget", "--owner", "osg01", "--yes")
+    append("accounting", GRIDENGINE.text([job(9, end=4 * DAY - 9, owner="osg02")]))
+    configure('[sources.cluster]\npath = "accounting"\nusers = ["osg*"]\n')
+    assert "once more" in cli("reconcile", "--day", TUESDAY, "--source", "cluster").err
+    cli("lake", "forget", "--owner", "osg01", "--yes")
+    assert statuses(1, 1, source="cluster") == ["ok"]

@@ -8,6 +8,7 @@ import pytest
 
 import corehours
 from corehours.demo import gracc, htcondor
+from corehours.readers.gridengine.reader import AccountingReader
 from tests.helpers import (
     DAY,
     GRIDENGINE,
@@ -127,10 +128,15 @@ def test_an_access_point_in_an_entrypoints_source_has_no_exemption():
 
 
 def test_a_hosted_pool_has_the_leeway_of_the_entrypoints_clock():
-    late = job(7, end=2 * DAY - 30)
+    late = job(7, end=2 * DAY - 30, cores=8)
     HTCONDOR.write(sorted([*JOBS, late], key=lambda j: j.end))
-    export(gracc.from_htcondor(j, CE, "ce.example.edu") for j in [*JOBS, job(7, end=2 * DAY + 30)])
+    export(
+        gracc.from_htcondor(j, CE, "ce.example.edu")
+        for j in [*JOBS, job(7, end=2 * DAY + 30, cores=8)]
+    )
     assert statuses(1, 2, paths="history", probes=CE) == ["ok", "ok"]
+    export(gracc.from_htcondor(j, CE, "ce.example.edu") for j in JOBS)
+    assert statuses(1, 2, probes=CE) == ["drift", "ok"]
 
 
 @pytest.mark.parametrize(
@@ -155,3 +161,51 @@ def test_a_job_that_was_held_and_released_is_one_however_it_ends(runs, number, f
     )
     export(gracc.from_htcondor(j, CE) for j in by_end)
     assert statuses(1, 1, source="cluster") == ["ok"]
+
+
+def test_two_schedds_under_one_probe_can_have_a_source_each():
+    for name in "ab":
+        Path(name).write_text(ads(JOBS, schedd=name))
+        corehours.ingest(name, source=name)
+    export(gracc.from_htcondor(j, schedd=name) for j in JOBS for name in "ab")
+    assert statuses(1, 1) == ["ok", "ok"]
+
+
+def test_a_hosted_pools_users_are_expected_with_a_vo_or_not():
+    lost = [replace(j, number=j.number + 1, owner="osg02") for j in JOBS]
+    Path("history").write_text(
+        "".join(
+            ads([a], 'x509UserProxyVOName = "osg"\n') + ads([b])
+            for a, b in zip(JOBS, lost, strict=True)
+        )
+    )
+    Path("corehours.toml").write_text(
+        f'[sources.pool]\npath = "history"\nusers = ["osg*"]\nprobes = ["{CE}"]\n'
+    )
+    export(gracc.from_htcondor(j, CE, "ce.example.edu") for j in JOBS)
+    assert statuses(1, 1) == ["drift"]
+
+
+def test_a_local_job_is_no_drift_while_the_days_that_show_its_entrypoint_are_skipped():
+    grid = days_of(0, 2)
+    link = {True: 'RoutedFromJobId = "1.0"\n', False: ""}
+    Path("history").write_text(
+        "".join(
+            ads(
+                [j if j in grid else replace(j, owner="bob")],
+                link[j in grid and 2 < j.end % DAY // HOUR < 22],
+            )
+            for j in JOBS
+        )
+    )
+    export(gracc.from_htcondor(j, CE) for j in grid)
+    corehours.ingest("history", day=MONDAY + timedelta(1))
+    assert (statuses(1, 1, probes=CE), statuses(1, 1, paths="history", probes=CE)) == (
+        ["incomplete"],
+        ["ok"],
+    )
+
+
+def test_a_torn_line_weighs_as_much_as_the_line_that_it_swallows():
+    torn = GRIDENGINE.record(job(1))[:30] + GRIDENGINE.record(job(2, wall=2 * DAY, cores=64))
+    assert AccountingReader().legible_core_hours(torn) == 3072

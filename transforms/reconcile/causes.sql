@@ -130,9 +130,13 @@ SELECT
         -- An ad is written soon after its job completes, but days later if that was held or rerun.
         WHEN is_via AND coalesce(gracc_id, later_run_id) IS NULL AND (
             is_blind(end_ms, end_ms + $clock_tolerance * 1000)
+            OR is_widely_blind(end_ms - $clock_tolerance * 1000, end_ms)
             OR status <> 'completed' AND is_widely_blind(end_ms, end_ms + 7 * 86400000)
             OR was_skipped(end_ms, end_ms + 7 * 86400000)
         ) THEN 'outside_history'
+        -- Whether its schedd is behind an entrypoint, and so holds it back, shows on the days around it.
+        WHEN NOT is_via AND NOT routed AND vo IS NULL AND was_skipped(end_ms - 7 * 86400000, end_ms + 7 * 86400000)
+            AND day NOT IN (SELECT day FROM behind_entrypoint) THEN 'outside_history'
         WHEN looks_local THEN 'maybe_local'
         ELSE 'missing_in_gracc'
     END AS cause,
@@ -167,13 +171,16 @@ SELECT
         -- Its record was written between the end that GRACC gives it and the time it was sent.
         WHEN is_widely_blind(end_ms, coalesce(sent_ms, end_ms + if(job_status = 3, 7 * 86400000, 0))) THEN 'outside_history'
         -- One that was sent long after its end was written then too, and the probe runs every hour at least.
-        WHEN sent_ms - end_ms > 3600000 AND meets_long_pause(sent_ms - 3600000, sent_ms) AND job_status = 3 THEN 'outside_history'
+        WHEN sent_ms - end_ms > 3600000 AND meets_long_pause(sent_ms - 3600000, sent_ms)
+            AND (job_status = 3 OR sent_ms - end_ms > 86400000) THEN 'outside_history'
         ELSE 'missing_locally'
     END AS cause,
     if(gracc_id IN (SELECT gracc_id FROM forwarded), 'cluster to entrypoint', NULL) AS note
 FROM spare
 WHERE is_own AND document_row NOT IN (SELECT document_row FROM repeats)
     AND (gracc_id IN (FROM not_run_here)) IS NOT true
+    -- A probe can report several schedds, each of which is a source.
+    AND (list_contains($others_origins::VARCHAR[], origin_of(gracc_id))) IS NOT true
     -- One job that strayed to another site's probe must not make all that site's jobs ours.
     AND (
         is_main OR EXISTS (

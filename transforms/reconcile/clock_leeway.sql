@@ -17,7 +17,9 @@ SELECT
     max(cores) AS most_cores,
     count(*) FILTER (is_rerun) AS reruns,
     count(*) FILTER (is_late) AS late_jobs,
-    coalesce(sum(seconds) FILTER (is_late), 0) AS late_seconds
-FROM (SELECT *, sum(if(is_rerun, seconds, 0)) OVER (PARTITION BY job_id ORDER BY end_ms) AS earlier_seconds FROM runs)
+    coalesce(sum(seconds) FILTER (is_late), 0) AS late_seconds,
+    -- They can be missing from this day only as far as the next one's first hour holds them.
+    least(late_seconds, (SELECT coalesce(sum(core_hours), 0) * 3600 FROM gracc_hours WHERE hour_ms = epoch_ms(days.day + 1))) AS seconds_seen_late
+FROM (SELECT *, sum(if(is_rerun, seconds, 0)) OVER (PARTITION BY job_id ORDER BY end_ms) AS earlier_seconds FROM runs) AS days
 WHERE day BETWEEN $first_day - 1 AND $last_day
 GROUP BY day;

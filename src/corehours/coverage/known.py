@@ -45,7 +45,14 @@ class Coverage:
                 coverage = coverage.shared_with(replace(awaited, unknown=alone.unknown))
             else:
                 coverage = coverage.shared_with(alone._within((first, last)))
-        return coverage
+        return coverage._since(max((each.pruned_before for each in ledgers.values()), default=0))
+
+    def _since(self, start: int) -> "Coverage":
+        if not start:
+            return self
+        kept, before = self._within((start, ALL_TIME[1])), [(0, start)]
+        unknown, outside = (spans.union([*before, *own]) for own in (kept.unknown, kept.outside))
+        return replace(kept, unknown=unknown, outside=outside)
 
     @classmethod
     def _of_one(cls, ledger: Ledger) -> "Coverage":

@@ -1,8 +1,7 @@
 """What ingest writes down of the time that it has read, once the rows have landed."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
 
 from corehours import spans
 from corehours.coverage import pauses
@@ -41,6 +40,8 @@ class Ledger:
     cut_at: list[int] = field(default_factory=list)
     """The first or last moment of a file beside which another lay unread."""
     pauses: Pauses = field(default_factory=dict)
+    pruned_before: int = 0
+    """Earlier records are gone. What was known of their time still bears on later days."""
     looked: int = 0
     """When the input with the newest records was last read to its end."""
 
@@ -112,12 +113,6 @@ class Ledger:
             self.withdraw(stretches)
             self.lost = spans.union([*self.lost, *stretches])
 
-    def since(self, start: int) -> "Ledger":
-        """As if nothing earlier had been read."""
-        names = (*_SPAN_LISTS, "unconfirmed")
-        cut: Any = {name: spans.within(getattr(self, name), (start, ALL_TIME[1])) for name in names}
-        return replace(self, **cut)
-
     def _rest_of_days(self, stretches: Iterable[Span], looked: int) -> list[Span]:
         """An extract is usually made for whole days, so it runs on to a midnight that is near."""
         rests = []
@@ -145,6 +140,7 @@ class Ledger:
         for ledger in ledgers:
             for name in _SPAN_LISTS:
                 setattr(whole, name, spans.union([*getattr(whole, name), *getattr(ledger, name)]))
+            whole.pruned_before = max(whole.pruned_before, ledger.pruned_before)
             whole.cut_at += ledger.cut_at
             whole.unconfirmed += ledger.unconfirmed
             whole.pauses = pauses.merged(whole.pauses, ledger.pauses)

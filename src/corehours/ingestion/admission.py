@@ -16,6 +16,12 @@ from corehours.lake.sources import kept_since
 from corehours.tables import Floats, Mask
 
 
+def latest_times(rejects: pa.Table) -> Floats:
+    """A reject without a time of its own may be the first record of the day after its neighbour's."""
+    own, near = (tables.floats(rejects[name]) for name in ("end_time", "near_time"))
+    return tables.first_known(own, near + periods.DAY_MS)
+
+
 class Admission:
     def __init__(self, lake: Lake) -> None:
         self._forgotten = Forgotten(read_description(lake).forgotten)
@@ -25,7 +31,7 @@ class Admission:
         return scrubbing.jobs(self._forgotten, self._unpruned(source, rows, tables.record_times))[0]
 
     def rejects(self, source: str, rows: pa.Table) -> pa.Table:
-        kept = self._unpruned(source, rows, lambda each: tables.floats(each["near_time"]))
+        kept = self._unpruned(source, rows, latest_times)
         return scrubbing.rejects(self._forgotten, kept)
 
     def refuses_ads(self, source: str, jobs: pa.Table) -> Mask:

@@ -29,10 +29,9 @@ def read_ledgers(lake: Lake, source: str) -> Ledgers:
     listing = manifest.read(lake, source)
     ledgers, since = _loaded(listing.coverage), kept_since(lake, source)
     lose_days(ledgers, (day_named(day) for days in listing.lacking.values() for day in days))
-    if since == date.min:
-        return ledgers
-    start = Period(since, since).milliseconds[0]
-    return {schedd: ledger.since(start) for schedd, ledger in ledgers.items()}
+    for ledger in ledgers.values() if since > date.min else ():
+        ledger.pruned_before = Period(since, since).milliseconds[0]
+    return ledgers
 
 
 def lose_days(ledgers: Ledgers, days: Iterable[date | None]) -> None:

@@ -24,11 +24,13 @@ class Person:
     patterns: list[str] = field(default_factory=list)
     """Those of the sources' `users` that the name matched."""
 
+    tried: list[str] = field(default_factory=list)
+    """All that there were then. Of a newer one, nobody can say whether it matches."""
     longer_names: list[list[str]] = field(default_factory=list)
     """What stands before and after it in other owners' names, which stay."""
 
     @classmethod
-    def named(cls, name: str, number: int, users: Iterable[str], owners: Iterable[str]) -> "Person":
+    def named(cls, name: str, number: int, owners: Iterable[str]) -> "Person":
         salt, word = secrets.token_hex(16), next(filter(None, re.split(WORD_BREAK, name)), "")
         return cls(
             stand_in=f"forgotten-{number}",
@@ -39,8 +41,11 @@ class Person:
             word_length=len(word),
             word_start=name.find(word),
             longer_names=[each.split(name) for each in owners if name in each and each != name],
-            patterns=sorted({each for each in users if each != name and fnmatchcase(name, each)}),
         )
+
+    def try_patterns(self, name: str, users: Iterable[str]) -> None:
+        self.tried = sorted({*self.tried, *filter(is_pattern, users)})
+        self.patterns = [pattern for pattern in self.tried if fnmatchcase(name, pattern)]
 
     def spared(self, name: str) -> list[str]:
         return [name.join(parts) for parts in self.longer_names]
@@ -54,6 +59,10 @@ class Person:
     def name_in(self, text: str, word: str) -> str | None:
         starts = (found.start() - self.word_start for found in re.finditer(word, text))
         return next(filter(self.is_named, (text[at : at + self.length] for at in starts)), None)
+
+
+def is_pattern(user: str) -> bool:
+    return bool(re.search(r"[*?\[]", user))
 
 
 def _digest(salt: str, text: str) -> str:

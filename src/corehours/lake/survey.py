@@ -48,7 +48,7 @@ def condition(lake: Lake, place: Place, listed: Seal | None, file: Path | None =
         return Condition(None, stamp, "is damaged")
     if seal.day not in (0, place.day and place.day.toordinal()):
         return Condition(None, stamp, "is a copy of another day's file")
-    may_be_pruned = is_new and not listed and place.table in PRUNED
+    may_be_pruned = is_new and not listed and place.table in PRUNED and place.table != "rejects"
     if may_be_pruned and place.day and place.day < kept_since(lake, place.source):
         return Condition(None, stamp, "is of a day that was pruned")
     return Condition(seal, stamp, OUT_OF_DATE if listed and seal.version <= listed.version else "")

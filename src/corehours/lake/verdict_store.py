@@ -38,6 +38,13 @@ def read_verdicts(lake: Lake, source: str, since: date = date.min) -> list[Verdi
     return [verdict for day in days if (verdict := read_verdict(lake, source, day))]
 
 
+def has_newer_records(lake: Lake, verdict: Verdict) -> bool:
+    """Whether its day's jobs have changed since, as when a spooled job is written days late."""
+    place = Place("jobs", verdict.source, verdict.day)
+    seal = manifest.cached(lake, verdict.source, "jobs").seal_of(place)
+    return bool(seal and seal.version > periods.to_ms(verdict.checked_at))
+
+
 def story(lake: Lake, source: str, day: date) -> list[Event]:
     """Format 1 kept no events, only the last verdict and the sign-offs."""
     if told := events.read(lake, source, day):

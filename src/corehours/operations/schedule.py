@@ -40,13 +40,14 @@ def is_settled(settings: Settings, period: Period) -> bool:
 
 
 def with_rechecks(settings: Settings, source: str, day: date) -> list[Period]:
-    """The day, the few before it, and every earlier day still open, in runs of adjacent days."""
+    """The day, the few before it, and every earlier one that is open or has gained records, in runs."""
     lake = Lake(settings.lake)
     recent = (day - back * DAY for back in range(1, settings.checks.recheck_days + 1))
     earliest, oldest_mendable = first_whole_day(lake, source), day - periods.PROBE_LIMIT
     days = {day, *(each for each in recent if each >= earliest)}
     alerting = alerting_verdicts(lake, source)
-    days |= {v.day for v in alerting if v.is_open and oldest_mendable <= v.day < day}
+    unsettled = (v for v in alerting if v.is_open or verdict_store.has_newer_records(lake, v))
+    days |= {verdict.day for verdict in unsettled if oldest_mendable <= verdict.day < day}
     # A day whose run failed has no verdict to show that it is open.
     with lake.editing(lake.state_file("due", source)) as due:
         stored = verdict_store.read_verdicts(lake, source, oldest_mendable)

@@ -1,6 +1,7 @@
 """One source and period against GRACC, in four steps: pull, match, validate, publish."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 
@@ -12,6 +13,7 @@ from corehours.errors import CorehoursError
 from corehours.gracc.documents import Gracc, Search
 from corehours.lake import acceptance, verdict_store
 from corehours.lake.coverage_store import read_ledgers
+from corehours.lake.damage import DamageError
 from corehours.lake.writing import writing_to
 from corehours.reconciliation import judge, measures
 from corehours.reconciliation.diagnosis import diagnose, diagnose_totals
@@ -47,6 +49,7 @@ class Comparison(Workspace):
                 )
         self.load(hold_jobs=not totals)
         self.refuse_unknown_users()
+        self.refuse_doubt_of_the_forgotten()
         pull = Pull(self, gracc, location, given, remembers=self.lake.is_writable)
         if totals:
             pull.totals(own_ids=not self.lacks_entrypoint(probes))
@@ -101,6 +104,7 @@ class Comparison(Workspace):
         self.run(
             "causes",
             pending_since=pending_since,
+            others_origins=self._others_origins(),
             may_have_local_users=self.may_have_local_users,
             line_ends_earlier_ms=1000 * self.source.clock_tolerance_seconds * bool(self.source.via),
         )
@@ -108,19 +112,30 @@ class Comparison(Workspace):
         self.run("credit", summarised_until=periods.to_ms(now - measures.SUMMARY_CATCHES_UP))
         self.database.commit()
 
+    def _others_origins(self) -> list[str]:
+        """How the ids begin of the schedds that only other sources hold."""
+        own, others = read_ledgers(self.lake, self.reported_source), set[str]()
+        for name in self.lake.source_names() if any(own) else ():
+            with suppress(DamageError):
+                others.update(read_ledgers(self.lake, name))
+        return [f"condor.{schedd}#" for schedd in others - own.keys() if schedd]
+
     def _mark_blind_spots(self) -> None:
         known = self.coverage
         unreadable = self.database.sql("SELECT start_ms, stop_ms FROM unreadable").fetchall()
         start, end = self.period.milliseconds
         # A period's ingest lands all that GRACC dates in it, but not a job's other runs or its ad.
         skipped = known.unread if self.source.via else []
+        doubtful = (*known.unknown, *known.completed_only)
+        probes = (probe for of_a_day in self.probes.values() for probe in of_a_day)
+        has_entrypoint = self.source.via or any(each.startswith("htcondor-ce:") for each in probes)
         self.run(
             "blind_spots",
             narrow=spans.within(known.unknown, (start - periods.DAY_MS, end + periods.DAY_MS)),
             wide=spans.union([*known.more_than_pauses, *unreadable, *skipped]),
-            skipped=skipped,
+            skipped=known.unread if has_entrypoint else [],
             long_pauses=[
-                (s, e) for s, e in known.unknown if e > start and e - s > 10 * periods.MINUTE_MS
+                (s, e) for s, e in doubtful if e > start and e - s > 10 * periods.MINUTE_MS
             ],
             days_without_removed_jobs=[*filter(known.lacks_removed_jobs, self.period.days)],
         )

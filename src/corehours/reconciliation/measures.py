@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
-from corehours import periods
+from corehours import periods, spans
 from corehours.lake.query import Row, rows
 from corehours.periods import Period
 from corehours.reconciliation import sums
@@ -71,6 +71,9 @@ def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
             is_recent = age < timedelta(hours=work.settings.gracc.lag_hours)
             doubts = ("gap_seconds", "outside_seconds", "rejected_records")
             is_covered = not any(measures[name] for name in doubts)
+            # An entrypoint reports all the runs of a job together, and earlier ones may be unread.
+            start, end = Period(day, day).milliseconds
+            is_covered &= not spans.within(work.coverage.unread, (start - 31 * periods.DAY_MS, end))
             actual = totals.get(day, defaultdict(int))
             clocks = [leeways.get(each, defaultdict(int)) for each in (day - periods.DAY, day)]
             by_day[day] += sums.remainder(

@@ -11,7 +11,7 @@ from corehours.lake.description import read_description
 from corehours.lake.forgotten import Forgotten
 from corehours.lake.sources import editing_state
 from corehours.lake.writing import writing_to
-from corehours.periods import DAY_MS, Period
+from corehours.periods import DAY_MS, HOUR_MS, Period
 from corehours.reconciliation.workspace import Workspace
 
 _IDS_AT_ONCE = 200_000
@@ -65,7 +65,9 @@ class Pull:
         """`own_ids` is whether GRACC knows the jobs by the ids that they have here."""
         work = self._work
         self._summary(replace(self._in_period, probes=self.probes_only()))
-        searches = [replace(self._in_period, probes=self._usual)]
+        # With the next hour, in which an entrypoint sees the jobs that ended just before midnight.
+        start, end = work.period.milliseconds
+        searches = [Search(self._usual, ended=(start, end + HOUR_MS))]
         if own_ids:
             with work.lake.reading():
                 [ended] = work.run("expected_hours").fetchall()
@@ -112,7 +114,10 @@ class Pull:
         work = self._work
         with work.lake.reading():
             probes = work.column("day_probes")
-            if work.state.kind == "htcondor" and any(p.startswith("htcondor-ce:") for p in probes):
+            # Nothing in a hosted pool's own ads says which jobs came from the grid; `users` does.
+            is_told = work.source.users and work.has_table("hosted_pool")
+            has_entrypoint = any(probe.startswith("htcondor-ce:") for probe in probes)
+            if work.state.kind == "htcondor" and has_entrypoint and not is_told:
                 work.run("entrypoint_days", days_either_side=_OWNER_DAYS)
             work.run("skips")
             needs_owners = work.may_have_local_users or work.ask("needs_owners")

@@ -52,7 +52,7 @@ def _is_only_the_clock(jobs: int, wall: float, seconds: float, before: Row, day:
     """The first three are GRACC's totals less the expected ones."""
     # Another clock changes core-hours only through the wall time.
     through_wall = abs(wall) * max(day["most_cores"], before["most_cores"])
-    least = -day["seconds_short"] - day["late_seconds"] * (jobs < before["late_jobs"])
+    least = -day["seconds_short"] - day["seconds_seen_late"] * (jobs < before["late_jobs"])
     most = day["seconds_over"] + before["late_seconds"] * (jobs > -day["late_jobs"])
     fewest = -day["late_jobs"] - day["reruns"]
     is_in_range = fewest <= jobs <= before["late_jobs"] and least <= seconds <= most

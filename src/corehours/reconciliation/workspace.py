@@ -13,6 +13,8 @@ from corehours.errors import CorehoursError, nearest_name
 from corehours.lake import query, views
 from corehours.lake.coverage_store import Ledgers, lose_days, read_ledgers
 from corehours.lake.damage import Damage
+from corehours.lake.description import read_description
+from corehours.lake.forgotten import Forgotten, is_pattern
 from corehours.lake.layout import Lake
 from corehours.lake.sources import kept_since, read_state
 from corehours.periods import Period
@@ -150,6 +152,19 @@ class Workspace:
                 f"`users` in [sources.{self.source.name}] matches none of the source's owners, so "
                 f"no job would be checked. {nearest_name(self.source.users[0], owners)}"
             )
+
+    def refuse_doubt_of_the_forgotten(self) -> None:
+        for person in Forgotten(read_description(self.lake).forgotten).people:
+            untried = set(filter(is_pattern, self.source.users)) - {"*", *person.tried}
+            if untried and person.stand_in not in self.source.users:
+                with self.lake.reading():
+                    has_jobs = self.column("has_job_of", owner=person.stand_in)[0]
+                if has_jobs:
+                    raise CorehoursError(
+                        f"`users` in [sources.{self.source.name}] has {min(untried)!r}, which is newer "
+                        f"than the forgetting of {person.stand_in}, so it is not known whether they match. "
+                        "Run `corehours lake forget` with their name once more."
+                    )
 
     @cached_property
     def coverage(self) -> Coverage:

@@ -47,17 +47,18 @@ def forget(settings: Settings, owner: str, progress: Progress) -> str:
         if damage := verify(lake).damage:  # A name could stay in a file that cannot be rewritten.
             raise DamageError.of(damage)
         with editing_description(lake) as description:
-            if not Forgotten(description.forgotten).stand_in(owner):
-                users = (name for source in settings.all_sources.values() for name in source.users)
-                description.forgotten.append(
-                    asdict(
-                        Person.named(owner, len(description.forgotten) + 1, users, _owners(lake))
-                    )
-                )
             forgotten = Forgotten(description.forgotten)
+            if not forgotten.stand_in(owner):
+                forgotten.people.append(
+                    Person.named(owner, len(forgotten.people) + 1, _owners(lake))
+                )
+            [person] = (each for each in forgotten.people if each.is_named(owner))
+            person.try_patterns(
+                owner, (n for each in settings.all_sources.values() for n in each.users)
+            )
+            description.forgotten = list(map(asdict, forgotten.people))
             for source in (*description.sources.values(), *description.former_sources.values()):
                 source["users"] = forgotten.in_users(source["users"])
-        [person] = (each for each in forgotten.people if each.is_named(owner))
         _rewrite_tables(lake, forgotten, partial(_in_text, owner, person), progress)
         kept_ads.drop(lake, lambda jobs: scrubbing.jobs(forgotten, jobs)[1])
         for folder in ("damaged", "staging"):

@@ -9,8 +9,9 @@ from corehours import periods, tables
 from corehours.config import Settings
 from corehours.errors import CorehoursError
 from corehours.ingestion import kept_ads
+from corehours.ingestion.admission import latest_times
 from corehours.ingestion.progress import Progress
-from corehours.lake import ad_store, manifest, survey
+from corehours.lake import ad_store, commit, manifest, survey
 from corehours.lake.description import editing_description
 from corehours.lake.layout import Lake
 from corehours.lake.places import PRUNED
@@ -45,7 +46,10 @@ def prune(settings: Settings, source: str | None, before: date, progress: Progre
             for table in PRUNED:
                 listing = manifest.read(lake, name, table)
                 places = survey.all_places(lake, listing, table, name)
-                manifest.remove(lake, (each for each in places if each.day and each.day < before))
+                old = [each for each in places if each.day and each.day < before]
+                if table == "rejects" and old and old[-1].day == before - periods.DAY:
+                    commit.drop(lake, old.pop(), lambda rows: latest_times(rows) < start)
+                manifest.remove(lake, old)
                 for folder in lake.root.glob(f"damaged/**/{table}/source={name}/day=*"):
                     if folder.name < f"day={before}":
                         shutil.rmtree(folder)

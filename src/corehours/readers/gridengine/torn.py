@@ -18,8 +18,11 @@ _TIME = r"[1-9]\d{9}(?:\d{3}){0,2}"
 _START_AND_END = re.compile(
     rf"(?:^|:acct:)(?:[^:]*+:){{5}}\d++:(?:[^:]*+:){{2}}\d++:(\d++):({_TIME}):", re.ASCII
 )
-_USAGE = re.compile(r"(?:[^:]*+:){2}(\d{1,15})[\d.]*+:(?:(?:[^:]*+:){20}(\d{1,7}):)?", re.ASCII)
-"""After the end: the wall time, and the slots if the line gets that far."""
+_USAGE = re.compile(
+    rf":{_TIME}:({_TIME}):({_TIME}):\d++:\d++:(\d{{1,15}})[\d.]*+:(?=(?:(?:[^:]*+:){{20}}(\d{{1,7}}):)?)",
+    re.ASCII,
+)
+"""The start, the end, the wall time, and the slots if the line gets that far."""
 _JSON_END = re.compile(rf'"end_time"\s*:\s*({_TIME})\s*[,}}]', re.ASCII)
 _NOT_IN_A_NAME = re.compile(r"[\x00-\x1f]")
 _SIZE_LETTERS = ("x", "v")
@@ -33,16 +36,15 @@ def dated_reject(chunk: Chunk, start: int, end: int, reason: str) -> Reject:
 
 
 def core_hours(line: str) -> float | None:
-    wall, slots = legible_number(line, "ru_wallclock"), legible_number(line, "slots")
-    if (
-        wall is None
-        and (found := _START_AND_END.search(line))
-        and (usage := _USAGE.match(line, found.end()))
-    ):
+    """Of both records, where a torn line has swallowed the next."""
+    if wall := legible_number(line, "ru_wallclock"):
+        return wall * (legible_number(line, "slots") or 1) / 3600
+    seconds = []
+    for start, end, written, slots in _USAGE.findall(line):
         # Univa's wall time can be in milliseconds, so the times have the last word.
-        start, end = (int(time) / 10 ** (len(found[2]) - 10) for time in found.groups())
-        wall, slots = min(float(usage[1]), max(end - start, 0)), float(usage[2] or 1)
-    return wall and wall * (slots or 1) / 3600
+        life = max(int(end) - int(start), 0) / 10 ** (len(end) - 10)
+        seconds.append(min(float(written), life) * float(slots or 1))
+    return sum(seconds) / 3600 if seconds else None
 
 
 def _end_time(line: str) -> float | None:
