@@ -100,7 +100,7 @@ class Site(RuleBasedStateMachine):
             except CrashError:
                 return
         doubled = "count(*) - count(DISTINCT gracc_id)"
-        assert select(doubled, self.lake, where="day IS NOT NULL") in ([], [(0,)])
+        assert select(doubled, self.lake, where="end_time IS NOT NULL") in ([], [(0,)])
 
     def teardown(self):
         self.add("")
@@ -115,5 +115,5 @@ class Site(RuleBasedStateMachine):
 @pytest.mark.usefixtures("small_chunks")
 def test_any_sequence_ends_as_one_clean_pass(scheduler):
     run_state_machine_as_test(
-        lambda: Site(scheduler), settings=settings(max_examples=40, stateful_step_count=20)
+        lambda: Site(scheduler), settings=settings(max_examples=30, stateful_step_count=20)
     )

@@ -46,3 +46,12 @@ def test_an_export_past_its_limit_is_refused_before_it_is_parsed(text, monkeypat
     monkeypatch.setattr("corehours.gracc.export_file._LONG_LINE", 100)
     Path("gracc.jsonl").write_text(text)
     assert "which has no limit" in cli("reconcile", HTCONDOR.write([job(1)]), "--day", MONDAY).err
+
+
+def test_a_reject_that_gets_a_date_when_it_is_read_again_is_still_one():
+    Path("history").write_text("ClusterId = 1\n***\n")
+    cli("ingest", "history", "--day", MONDAY)
+    assert count(table="rejects") == 1
+    append("history", HTCONDOR.text([job(2)]))
+    corehours.ingest("history")
+    assert count(table="rejects") == 1

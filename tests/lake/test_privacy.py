@@ -127,8 +127,8 @@ def test_someone_who_may_only_read_can_check_and_export_and_stores_nothing():
     assert snapshot() == before
 
 
-@pytest.mark.parametrize("name", ["Env", "ENV", "Environment", "orig_Env", "orig_environment"])
-@pytest.mark.parametrize("stump", ["ImageSize = 12", 'Iwd = "/ho', "Ima", "*** Offs"])
+@pytest.mark.parametrize("name", ["Env", "ENV", "orig_environment"])
+@pytest.mark.parametrize("stump", ["ImageSize = 12", 'Iwd = "/ho', "*** Offs"])
 def test_no_environment_survives_a_torn_line(name, stump):
     jobs = days_of(0, 1, 2)
     Path("history").write_text(

@@ -11,6 +11,7 @@ from corehours.ingestion.admission import Admission
 from corehours.ingestion.chunks import Piece
 from corehours.ingestion.continued import ContinuedJobs
 from corehours.ingestion.reading import Reading
+from corehours.ingestion.redated import PLACED, drop_redated
 from corehours.ingestion.report import IngestResult
 from corehours.ingestion.weeks import in_period
 from corehours.lake.layout import Lake
@@ -35,6 +36,7 @@ class Landing:
         )
         self._jobs: dict[str, Stage] = {}
         self._rejects: dict[str, Stage] = {}
+        self._reject_places: dict[str, list[pa.Table]] = {}
         self._continued = ContinuedJobs(lake, pool)
         self._times: dict[str, list[int]] = {}
 
@@ -58,7 +60,8 @@ class Landing:
             if parsed.rejects:
                 report.rejects += len(parsed.rejects)
                 report.reject_reasons.update(reject.reason for reject in parsed.rejects)
-                self.add(source, "rejects", reading.rejects(parsed))
+                self.add(source, "rejects", rejects := reading.rejects(parsed))
+                self._reject_places.setdefault(source, []).append(rejects.select(PLACED.names))
 
     def add(self, source: str, table: str, rows: pa.Table) -> None:
         stages = self._jobs if table == "jobs" else self._rejects
@@ -78,6 +81,9 @@ class Landing:
         self._land_continued()
         while self._rejects:
             self._rejects.popitem()[1].finish()
+        while self._reject_places:
+            source, read = self._reject_places.popitem()
+            drop_redated(self._lake, source, pa.concat_tables(read))
 
     def _land_continued(self) -> None:
         for source, gained in self._continued.land().items():
