@@ -165,3 +165,8 @@ KEYS = {
 }
 # Two torn writes can leave the same stump, and each counts on its own day.
 REJECT_KEY = RecordKey(("text", "reason", "near_time"), repeats_count=True)
+
+
+def key_of(table: str, kind: str) -> RecordKey:
+    """For the jobs or the rejects of a source of that kind."""
+    return KEYS[kind] if table == "jobs" else REJECT_KEY

@@ -1,13 +1,13 @@
 """What `reconcile` does from the command line and from Python: ingest, choose sources, check."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from corehours import periods
 from corehours.config import Settings, StrPath
 from corehours.errors import CorehoursError, unknown_name
-from corehours.lake.layout import Lake, NoLakeError
+from corehours.lake.layout import Lake
+from corehours.lake.site import is_retired
 from corehours.lake.sources import read_state
 from corehours.lake.writing import is_writable, scratch_lake
 from corehours.periods import Period
@@ -70,7 +70,7 @@ def ingest_and_reconcile(
             if (
                 updates
                 and settings.source(name).is_readable
-                and (source or not _is_retired(settings, name))
+                and (source or not is_retired(settings, name))
             ):
                 landed = ingest(settings, [], name)
                 result.errors += landed.errors
@@ -87,12 +87,6 @@ def ingest_and_reconcile(
             settings, names, period, location, probes, result, totals_first=totals_first
         )
     return result
-
-
-def _is_retired(settings: Settings, source: str) -> bool:
-    with suppress(NoLakeError):
-        return read_state(Lake(settings.lake), source).is_retired
-    return False
 
 
 def _going_on_past_rejects(ingest: Ingest) -> Ingest:

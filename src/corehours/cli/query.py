@@ -10,8 +10,7 @@ from pathlib import Path
 import click
 
 from corehours import periods
-from corehours.cli.ingesting import report_problems
-from corehours.cli.options import Shared, say, shared_options
+from corehours.cli.options import Shared, say, shared_options, warn
 from corehours.cli.outputs import refuse_input
 from corehours.errors import CorehoursError
 from corehours.lake import access
@@ -104,7 +103,8 @@ def status(shared: Shared, prometheus: str | None, day: str | None) -> None:
         rows = [asdict(each) for each in statuses]
         shared.emit(list(rows[0]) if rows else ["source"], rows)
     if not prometheus:
-        report_problems([*filter(None, [access.openness_warning(shared.lake.root)])], [])
+        if warning := access.openness_warning(shared.lake.root):
+            warn(warning)
         if damage := [each for source in statuses for each in source.damage]:
             raise DamageError.of(damage)
 

@@ -50,7 +50,8 @@ def verify(shared: Shared, repair: bool, backup: Path | None) -> int:
     with progress_bar("Verifying") as progress, opened.lock("upkeep", shared=True):
         found = verifying.verify(opened, sources, progress)
     _show(shared, opened, {"damaged": found.damage, "lost": found.written_off})
-    report_problems([*filter(None, [access.openness_warning(opened.root)])], [])
+    if warning := access.openness_warning(opened.root):
+        warn(warning)
     if found.damage:
         raise CorehoursError(
             f"{count(len(found.damage), 'file')} of the lake: missing or damaged. {REMEDY}"

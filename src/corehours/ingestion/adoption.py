@@ -8,7 +8,7 @@ from corehours.errors import CorehoursError
 from corehours.ingestion import listing
 from corehours.ingestion.content import READ_ERRORS, Content
 from corehours.lake import moves
-from corehours.lake.coverage_store import read_ledgers
+from corehours.lake.coverage_store import read_schedds
 from corehours.lake.layout import Lake
 from corehours.lake.sources import editing_state, read_state
 from corehours.readers.chunk import Chunk
@@ -31,11 +31,7 @@ def _follows(settings: Settings, lake: Lake, origin: str, target: Source) -> boo
         return not has_given_way(settings, lake, origin, target)
     # Renamed and moved at once. Per-job files have no checkpoint that would show it.
     is_new = fits and origin in settings.former_sources and target.name not in lake.source_names()
-    return is_new and bool(_schedds(lake, origin) & _schedds_at(target))
-
-
-def _schedds(lake: Lake, source: str) -> set[str]:
-    return set(filter(None, read_ledgers(lake, source)))
+    return is_new and bool(read_schedds(lake, origin) & _schedds_at(target))
 
 
 def _schedds_at(source: Source) -> set[str]:
@@ -65,7 +61,7 @@ def has_given_way(settings: Settings, lake: Lake, origin: str, target: Source) -
     """Whether another schedd now writes where `origin`, which has left the config, used to."""
     if origin in settings.sources or read_state(lake, origin).kind != "htcondor":
         return False
-    had, found = _schedds(lake, origin), _schedds_at(target)
+    had, found = read_schedds(lake, origin), _schedds_at(target)
     return bool(had and found and not had & found)
 
 

@@ -89,7 +89,7 @@ class ContinuedJobs:
             for ending, file in zip(_endings(held), held["file_id"].to_pylist(), strict=True)
         ]
         rows = pa.concat_tables([landed.filter(~is_finished), held.filter(np.array(is_news, bool))])
-        stage = Stage.for_jobs(self._lake, self._pool, source, AccountingReader.kind)
+        stage = Stage(self._lake, self._pool, "jobs", source, AccountingReader.kind)
         stage.add(_with_totals(rows, found))
         return stage.finish()
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from corehours import periods, tables
 from corehours.lake import ad_store, description
 from corehours.lake.ad_frames import Frame
-from corehours.lake.coverage_store import read_ledgers
+from corehours.lake.coverage_store import read_schedds
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
 from corehours.readers.base import Parsed, Reader
@@ -23,7 +23,7 @@ from corehours.tables import Mask
 
 def wanted_since(keep_days: float) -> float:
     """In epoch milliseconds."""
-    return periods.to_ms(periods.now()) - keep_days * periods.DAY_MS if keep_days else math.inf
+    return periods.now_ms() - keep_days * periods.DAY_MS if keep_days else math.inf
 
 
 def keep(lake: Lake, reader: Reader, chunk: Chunk, parsed: Parsed, wanted: Mask) -> None:
@@ -53,8 +53,8 @@ def parsed_frame(frame: Frame, attributes: Sequence[str] = ()) -> tuple[Reader, 
 
 def own_schedds(lake: Lake, source: str) -> set[str]:
     """Ads are kept for the whole lake. These schedds' are this source's, and no other's."""
-    others = (read_ledgers(lake, name) for name in lake.source_names() if name != source)
-    return set(read_ledgers(lake, source)).difference([""], *others)
+    others = (read_schedds(lake, name) for name in lake.source_names() if name != source)
+    return read_schedds(lake, source).difference(*others)
 
 
 def are_from(schedds: Set[str], jobs: pa.Table) -> Mask:
@@ -62,16 +62,13 @@ def are_from(schedds: Set[str], jobs: pa.Table) -> Mask:
     return tables.mask(pc.is_in(origins, pa.array([f"condor.{s}" for s in schedds], pa.string())))
 
 
-def drop(lake: Lake, unwanted: Callable[[pa.Table], Mask], since: date = date.min) -> int:
-    """`unwanted` is given the ads as jobs. Returns how many went."""
-    dropped = 0
+def drop(lake: Lake, unwanted: Callable[[pa.Table], Mask], since: date = date.min) -> None:
+    """`unwanted` is given the ads as jobs."""
 
     def without(frames: Iterator[Frame]) -> Iterator[Frame]:
-        nonlocal dropped
         for frame in frames:
             reader, chunk, parsed = parsed_frame(frame)
             gone = unwanted(parsed.jobs)
-            dropped += int(gone.sum())
             if not gone.any():
                 yield frame
             elif not gone.all():
@@ -80,7 +77,6 @@ def drop(lake: Lake, unwanted: Callable[[pa.Table], Mask], since: date = date.mi
                 )
 
     ad_store.rewrite_all(lake, without, since)
-    return dropped
 
 
 def drop_repeats(lake: Lake, since: date) -> None:

@@ -30,10 +30,8 @@ class Landing:
         self, lake: Lake, pool: Executor, result: IngestResult, keep_ads_days: float
     ) -> None:
         self._lake, self._pool, self._result = lake, pool, result
-        self._keep_ads_since, self._admission = (
-            kept_ads.wanted_since(keep_ads_days),
-            Admission(lake),
-        )
+        self._keep_ads_since = kept_ads.wanted_since(keep_ads_days)
+        self._admission = Admission(lake)
         self._jobs: dict[str, Stage] = {}
         self._rejects: dict[str, Stage] = {}
         self._reject_places: dict[str, list[pa.Table]] = {}
@@ -67,7 +65,7 @@ class Landing:
         stages = self._jobs if table == "jobs" else self._rejects
         if source not in stages:
             kind = read_state(self._lake, source).kind
-            stages[source] = Stage.of(self._lake, self._pool, table, source, kind)
+            stages[source] = Stage(self._lake, self._pool, table, source, kind)
         admit = self._admission.jobs if table == "jobs" else self._admission.rejects
         stages[source].add(admit(source, rows))
 

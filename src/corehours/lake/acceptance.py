@@ -109,11 +109,8 @@ def migrated(sign_offs: list[dict[str, Any]], verdict: Verdict | None) -> list[d
     """Format 1 knew these differences by their messages, and measured missing history otherwise."""
     if verdict and verdict.accepted and sign_offs:
         differences = sign_offs[-1]["differences"]
-        failed = {check.measure: check.message for check in verdict.failed_checks}
-        if (
-            failed.keys() & {"gap_seconds", "empty_outside_history"}
-            or "outside_history" in verdict.causes
-        ):
+        failed = {check.measure for check in verdict.failed_checks}
+        if failed & {"gap_seconds", "empty_outside_history"} or "outside_history" in verdict.causes:
             differences[_UNCOVERED] = 86_400
         if "hours_left" in failed:
             differences[_HOURS_LEFT] = 1

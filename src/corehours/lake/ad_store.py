@@ -6,7 +6,7 @@ when an ingest last ended.
 
 import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from datetime import date
 from pathlib import Path
@@ -73,15 +73,15 @@ def damage(lake: Lake, days: Iterable[str] | None = None) -> list[Damage]:
     return sorted(found)
 
 
-def _enter(lake: Lake, day: str, entry: Entry | None) -> None:
+def _enter(lake: Lake, entries: Mapping[str, Entry]) -> None:
     with lake.editing(index_file(lake)) as stored:
-        stored.update({day: list(entry)}) if entry else stored.pop(day, None)
+        stored.update({day: list(entry) for day, entry in entries.items()})
 
 
-def start_anew(lake: Lake, day: str, *, has_lost_ads: bool) -> None:
+def start_anew(lake: Lake, day: str) -> None:
     """In place of a damaged file. The caller holds the lock."""
     lake.set_aside(file_of(lake, day))
-    _enter(lake, day, Entry(has_lost_ads=has_lost_ads))
+    _enter(lake, {day: Entry(has_lost_ads=True)})
 
 
 def keep(lake: Lake, day: date | str, frame: Frame) -> None:
@@ -90,7 +90,7 @@ def keep(lake: Lake, day: date | str, frame: Frame) -> None:
     with lake.lock("ads"):
         size = Entry(*lake.read_json(index_file(lake)).get(day, ())).size
         if size > (file.stat().st_size if file.exists() else 0):
-            start_anew(lake, day, has_lost_ads=True)
+            start_anew(lake, day)
             size = 0
         lake.access.private.make_folder(file.parent)
         with open(os.open(file, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "r+b") as opened:
@@ -110,8 +110,7 @@ def settle(lake: Lake) -> None:
             with suppress(FileNotFoundError), file_of(lake, day).open("rb") as file:
                 grown[day] = _extended(entry, ad_frames.read(file, entry.size))
         if changed := {day: entry for day, entry in grown.items() if entry != entries[day]}:
-            with lake.editing(index_file(lake)) as stored:
-                stored.update({day: list(entry) for day, entry in changed.items()})
+            _enter(lake, changed)
         for day, entry in changed.items():
             if entry.small_frames > _MOST_SMALL_FRAMES:
                 _rewrite(lake, day, entry, ad_frames.joined)
@@ -132,9 +131,9 @@ def _rewrite(
             new.write(frame.stored)
             after = _extended(after, [frame])
     # An empty entry is true of both versions, should this be killed in between.
-    _enter(lake, day, blank)
+    _enter(lake, {day: blank})
     lake.publish(draft, file, is_secret=True)
-    _enter(lake, day, after)
+    _enter(lake, {day: after})
 
 
 def rewrite_all(

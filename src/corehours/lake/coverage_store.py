@@ -21,7 +21,7 @@ Ledgers = dict[str, Ledger]
 
 
 def read_ledgers(lake: Lake, source: str) -> Ledgers:
-    """Less the days that were pruned, and those that have lost rows."""
+    """Less the days that have lost rows, and with where pruning ends."""
     if not lake.is_current:
         from corehours.lake import migration
 
@@ -32,6 +32,10 @@ def read_ledgers(lake: Lake, source: str) -> Ledgers:
     for ledger in ledgers.values() if since > date.min else ():
         ledger.pruned_before = Period(since, since).milliseconds[0]
     return ledgers
+
+
+def read_schedds(lake: Lake, source: str) -> set[str]:
+    return set(filter(None, read_ledgers(lake, source)))
 
 
 def lose_days(ledgers: Ledgers, days: Iterable[date | None]) -> None:

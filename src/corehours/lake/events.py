@@ -2,7 +2,7 @@
 
 import getpass
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Literal
@@ -52,11 +52,7 @@ class Event:
         return cls(sign_off.at, sign_off.by, "accepted", status, hours, note=sign_off.reason)
 
     def says_the_same_as(self, other: "Event") -> bool:
-        return {**asdict(self), "at": None, "user": None} == {
-            **asdict(other),
-            "at": None,
-            "user": None,
-        }
+        return replace(self, at=other.at, user=other.user) == other
 
 
 def current_user() -> str:

@@ -34,7 +34,7 @@ from corehours.lake.damage import DamageError
 from corehours.lake.description import editing_description
 from corehours.lake.layout import Lake
 from corehours.lake.places import Place
-from corehours.lake.sources import editing_state
+from corehours.lake.sources import editing_state, read_state
 from corehours.lake.stage import Stage
 from corehours.workers import thread_pool
 
@@ -171,7 +171,7 @@ def _divide_rejects(lake: Lake, source: str) -> None:
         lake.set_aside(file)
         return
     with thread_pool() as pool:
-        stage = Stage.for_rejects(lake, pool, source)
+        stage = Stage(lake, pool, "rejects", source, read_state(lake, source).kind)
         for rows in format_1.read(file, "rejects"):
             stage.add(rows)
         stage.finish()

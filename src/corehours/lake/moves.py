@@ -102,7 +102,7 @@ def _move_rows(lake: Lake, plan: dict[str, Any]) -> None:
                 for place in lake.places(table, origin)
                 if any(is_moving(rows).any() for rows in rows_at(lake, place, _PROVENANCE))
             ]
-            stage = Stage.of(lake, pool, table, target.name, was.kind)
+            stage = Stage(lake, pool, table, target.name, was.kind)
             for place in places:
                 for rows in rows_at(lake, place):
                     stage.add(rows.filter(is_moving(rows)))
@@ -119,7 +119,7 @@ def _put_back_held(lake: Lake, pool: Executor, plan: dict[str, Any], kind: str) 
         from corehours.lake import format_1
 
         table = plan["held"].partition("/")[0]
-        stage = Stage.of(lake, pool, table, plan["origin"], kind)
+        stage = Stage(lake, pool, table, plan["origin"], kind)
         for rows in format_1.read(held, table):
             stage.add(rows)
         stage.finish()

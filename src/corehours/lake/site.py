@@ -11,6 +11,7 @@ from corehours.lake.description import Description, editing_description, read_de
 from corehours.lake.documents import from_json
 from corehours.lake.forgotten import Forgotten
 from corehours.lake.layout import Lake, NoLakeError
+from corehours.lake.sources import read_state
 
 
 def load(config_file: StrPath | None = None, lake: StrPath | None = None) -> Settings:
@@ -18,6 +19,12 @@ def load(config_file: StrPath | None = None, lake: StrPath | None = None) -> Set
     with suppress(NoLakeError):
         return completed(settings, read_description(Lake(settings.lake)))
     return settings
+
+
+def is_retired(settings: Settings, source: str) -> bool:
+    with suppress(NoLakeError):
+        return read_state(Lake(settings.lake), source).is_retired
+    return False
 
 
 def completed(settings: Settings, stored: Description) -> Settings:

@@ -24,11 +24,9 @@ _FEW_DAYS = 64
 class Stage:
     """History is nearly in order, so most days land as the run moves on; the rest wait on disk."""
 
-    def __init__(
-        self, lake: Lake, pool: Executor, table: str, source: str, key: schema.RecordKey
-    ) -> None:
+    def __init__(self, lake: Lake, pool: Executor, table: str, source: str, kind: str) -> None:
         self._lake, self._pool = lake, pool
-        self._table, self._source, self._key = table, source, key
+        self._table, self._source, self._key = table, source, schema.key_of(table, kind)
         self._held: dict[int, list[pa.Table]] = {}
         self._scattered: list[tuple[pa.Table, Ints]] = []
         self._bytes_added = self._rows_added = self._rows_held = 0
@@ -39,23 +37,6 @@ class Stage:
         """Further rows of these days wait for the end of the run, so that none lands a third time."""
         self._landing: deque[Future[int]] = deque()
         self._added = 0
-
-    @classmethod
-    def of(cls, lake: Lake, pool: Executor, table: str, source: str, kind: str) -> "Stage":
-        is_jobs = table == "jobs"
-        return (
-            cls.for_jobs(lake, pool, source, kind)
-            if is_jobs
-            else cls.for_rejects(lake, pool, source)
-        )
-
-    @classmethod
-    def for_jobs(cls, lake: Lake, pool: Executor, source: str, kind: str) -> "Stage":
-        return cls(lake, pool, "jobs", source, schema.KEYS[kind])
-
-    @classmethod
-    def for_rejects(cls, lake: Lake, pool: Executor, source: str) -> "Stage":
-        return cls(lake, pool, "rejects", source, schema.REJECT_KEY)
 
     def add(self, rows: pa.Table) -> None:
         if not rows.num_rows:

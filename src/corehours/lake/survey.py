@@ -171,7 +171,7 @@ def _enter(lake: Lake, listing: Manifest, places: Iterable[Place]) -> list[Damag
 
 def was_copied(lake: Lake, source: str) -> bool:
     """Whether its files have other times than those listed, so that each query reads them all."""
-    entries = manifest.read(lake, source).files.get("jobs", {})
+    entries = manifest.cached(lake, source, "jobs").files.get("jobs", {})
     for day, entry in list(entries.items())[:1]:
         with suppress(FileNotFoundError):
             status = lake.file(Place("jobs", source, day_named(day))).stat()

@@ -30,12 +30,11 @@ def known_sources(settings: Settings, lake: Lake) -> list[str]:
 
 def first_whole_day(lake: Lake, source: str) -> date:
     """The first that can raise an alert. A retired source has none."""
-    if read_state(lake, source).is_retired:
+    state = read_state(lake, source)
+    if state.is_retired:
         return date.max
-    if lake.is_current:
-        start = read_coverage(lake, source).start
-    else:  # Working out an older lake's coverage would take too long for a page.
-        start = min(read_state(lake, source).times, default=None)
+    # Working out an older lake's coverage would take too long for a page.
+    start = read_coverage(lake, source).start if lake.is_current else min(state.times, default=None)
     return date.max if start is None else periods.EPOCH + math.ceil(start / DAY_MS) * DAY
 
 
@@ -82,11 +81,11 @@ def alerts(settings: Settings) -> list[Alert]:
 
 
 def _staleness(settings: Settings, lake: Lake, source: str) -> str | None:
-    times, limit = read_state(lake, source).times, settings.alerts.stale_after_hours
-    if not limit or read_state(lake, source).is_retired:
+    state, limit = read_state(lake, source), settings.alerts.stale_after_hours
+    if not limit or state.is_retired:
         return None
-    if not times:
+    if not state.times:
         return "no history has been read yet."
-    newest = periods.from_ms(times[-1])
+    newest = periods.from_ms(state.times[-1])
     is_stale = periods.now() - newest > timedelta(hours=limit)
     return f"no record since {newest:%Y-%m-%d %H:%M} UTC." if is_stale else None

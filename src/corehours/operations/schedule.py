@@ -1,26 +1,22 @@
 """Which sources and days a scheduled run is about."""
 
-from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
 from corehours import periods
 from corehours.config import Settings
 from corehours.errors import CorehoursError
 from corehours.lake import verdict_store
-from corehours.lake.layout import Lake, NoLakeError
-from corehours.lake.sources import read_state
+from corehours.lake.layout import Lake
+from corehours.lake.site import is_retired
 from corehours.operations.alerts import alerting_verdicts, first_whole_day
 from corehours.periods import DAY, Period
 
 
 def source_names(settings: Settings) -> list[str]:
     """Never none: a run with nothing to do would look like a run that found nothing wrong."""
-    if names := [name for name, source in settings.sources.items() if source.is_readable]:
-        with suppress(NoLakeError):
-            lake = Lake(settings.lake)
-            names = [name for name in names if not read_state(lake, name).is_retired]
-        if names:
-            return names
+    readable = (name for name, source in settings.sources.items() if source.is_readable)
+    if names := [name for name in readable if not is_retired(settings, name)]:
+        return names
     where = settings.file or "the file that COREHOURS_CONFIG names"
     raise CorehoursError(f"No sources are configured. Add a [sources.NAME] with a path to {where}.")
 

@@ -12,7 +12,7 @@ from corehours import periods, spans, tables, verdicts
 from corehours.errors import CorehoursError
 from corehours.gracc.documents import Gracc, Search
 from corehours.lake import acceptance, verdict_store
-from corehours.lake.coverage_store import read_ledgers
+from corehours.lake.coverage_store import read_schedds
 from corehours.lake.damage import DamageError
 from corehours.lake.writing import writing_to
 from corehours.reconciliation import judge, measures
@@ -58,7 +58,7 @@ class Comparison(Workspace):
 
     def _is_hosted_pool(self, gracc: Gracc, probes: Sequence[str]) -> bool:
         """Whether an entrypoint's probe reported jobs in the history's last month, but none by its ids."""
-        schedds = [schedd for schedd in read_ledgers(self.lake, self.source.name) if schedd]
+        schedds = sorted(read_schedds(self.lake, self.source.name))
         is_at_another_host = all(
             probe.startswith("htcondor-ce:") and probe.partition(":")[2] not in schedds
             for probe in probes
@@ -114,11 +114,11 @@ class Comparison(Workspace):
 
     def _others_origins(self) -> list[str]:
         """How the ids begin of the schedds that only other sources hold."""
-        own, others = read_ledgers(self.lake, self.reported_source), set[str]()
-        for name in self.lake.source_names() if any(own) else ():
+        own, others = read_schedds(self.lake, self.reported_source), set[str]()
+        for name in self.lake.source_names() if own else ():
             with suppress(DamageError):
-                others.update(read_ledgers(self.lake, name))
-        return [f"condor.{schedd}#" for schedd in others - own.keys() if schedd]
+                others.update(read_schedds(self.lake, name))
+        return [f"condor.{schedd}#" for schedd in others - own]
 
     def _mark_blind_spots(self) -> None:
         known = self.coverage

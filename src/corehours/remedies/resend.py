@@ -73,10 +73,8 @@ def write_missing(
     earlier = {} if again else _recently_written(lake, missing, now)
     names = {name for _, name in earlier.values()}
     files: dict[str, str] = {}
-    if earlier:
-        folder.mkdir(
-            mode=0o700, parents=True, exist_ok=True
-        )  # For the script that empties it next.
+    if earlier:  # A script may go on to empty it, though nothing is written.
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     by_day: defaultdict[tuple[str, date], dict[str, str]] = defaultdict(dict)
     try:
         for start in range(0, missing.num_rows, _AT_ONCE):

@@ -17,6 +17,7 @@ from corehours.lake.access import Access
 from corehours.lake.layout import Lake
 from corehours.lake.paths import MARKER
 from corehours.lake.places import TABLES
+from corehours.upkeep.verify import size_of
 
 _CHECKPOINTS = ("paths", "schedds", "files")
 """In the reverse of the order in which an ingest writes them."""
@@ -33,7 +34,9 @@ def back_up(lake: Lake, folder: Path, progress: Progress) -> Lake:
     copier = _Copier(lake, folder, progress)
     with lake.lock("migration", shared=True), lake.lock("upkeep", shared=True):
         checkpoints = [f"state/{kind}" for kind in _CHECKPOINTS]
-        progress.expected += sum(_size(lake.root / name) for name in copier.names([*TABLES, "ads"]))
+        progress.expected += sum(
+            size_of(lake.root / name) for name in copier.names([*TABLES, "ads"])
+        )
         for name in (*checkpoints, *TABLES, "damaged"):
             copier.copy(copier.names([name]))
         with lake.at_rest():
@@ -49,12 +52,6 @@ def back_up(lake: Lake, folder: Path, progress: Progress) -> Lake:
     copy = Lake(folder)
     copy.make_locks()
     return copy
-
-
-def _size(file: Path) -> int:
-    with suppress(FileNotFoundError):
-        return file.stat().st_size
-    return 0
 
 
 class _Copier:

@@ -1,6 +1,5 @@
 """`lake verify --repair`: brings back what the history, the kept ads and a backup still hold."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -80,8 +79,7 @@ def _lacking(lake: Lake, source: str) -> list[Place]:
 
 
 def _key(lake: Lake, place: Place) -> schema.RecordKey:
-    kind = read_state(lake, place.source).kind or "htcondor"
-    return schema.KEYS[kind] if place.table == "jobs" else schema.REJECT_KEY
+    return schema.key_of(place.table, read_state(lake, place.source).kind or "htcondor")
 
 
 def _start_anew(lake: Lake, damage: Sequence[Damage], backup: Lake | None) -> Iterator[Damage]:
@@ -96,16 +94,15 @@ def _start_anew(lake: Lake, damage: Sequence[Damage], backup: Lake | None) -> It
             with editing_ledgers(lake, place.source) as ledgers:
                 lose_days(ledgers, [place.day])
             commit.change(lake, place, lambda rows: rows, forgives=True)
-    for (
-        source
-    ) in lake.source_names():  # Also what a killed run left unlisted, and the times of a copy.
+    # Also what a killed run left unlisted, and the times of a copy.
+    for source in lake.source_names():
         survey.commit(
             lake, source, [place for table in TABLES for place in lake.places(table, source)]
         )
     with lake.lock("ads"):
         for day, entry in ad_store.index(lake).items():
             if not ad_store.is_intact(ad_store.file_of(lake, day), entry):
-                ad_store.start_anew(lake, day, has_lost_ads=True)
+                ad_store.start_anew(lake, day)
 
 
 def _read_again(settings: Settings, lake: Lake, name: str, progress: Progress) -> list[str]:
@@ -114,7 +111,7 @@ def _read_again(settings: Settings, lake: Lake, name: str, progress: Progress) -
     roots = [
         root
         for root in read_state(lake, name).roots
-        if os.path.isabs(root) and listing.can_be_reread(root)
+        if listing.can_be_reread(root)
         if not any(each.holds(root) for each in (source, *others))
     ]
     problems = []

@@ -47,7 +47,7 @@ def verify(
                 found.damage.append(_absence(manifest.file_of(lake, source, table)))
         if not any(map(Path.exists, _copies(lake, file := lake.state_file("sources", source)))):
             found.damage.append(_absence(file))
-    sizes = {place: _size(lake.file(place)) for place in places}
+    sizes = {place: size_of(lake.file(place)) for place in places}
     progress.expected += sum(sizes.values())
     for place, size in sizes.items():
         with lake.at_rest():
@@ -63,13 +63,13 @@ def verify(
     old_rejects = (format_1.rejects_file(lake, source) for source in sources or lake.source_names())
     for file in filter(Path.exists, old_rejects):
         found.damage += [_absence(file)] * (not survey.is_readable_parquet(file))
-    all_sizes = [*sizes.values(), *map(_size, others)]
+    all_sizes = [*sizes.values(), *map(size_of, others)]
     found.files, found.size = sum(map(bool, all_sizes)), sum(all_sizes)
     found.damage = list({each.file: each for each in found.damage}.values())
     return found
 
 
-def _size(file: Path) -> int:
+def size_of(file: Path) -> int:
     with suppress(FileNotFoundError):
         return file.stat().st_size
     return 0
