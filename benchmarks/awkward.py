@@ -4,9 +4,8 @@ import gzip
 import random
 import re
 import subprocess
+from compression import zstd
 from functools import partial
-
-import pyarrow as pa
 
 from benchmarks.timing import row
 from tests.services import peers
@@ -70,7 +69,7 @@ def inputs(bench):
     lines = partial(beside, bench.ingest(accounting), "ten days' plain lines")
     for name, source, change in (
         ("in gzip", accounting, partial(gzip.compress, compresslevel=3)),
-        ("in zstd", accounting, partial(pa.compress, codec="zstd", asbytes=True)),
+        ("in zstd", accounting, zstd.compress),
         ("in Univa's milliseconds", accounting, _in_milliseconds),
         ("with 1% damaged", accounting, _damaged),
         ("shuffled", accounting, _shuffled),

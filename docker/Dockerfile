@@ -1,5 +1,5 @@
 # Built from the repository's root: docker build -f docker/Dockerfile .
-FROM python:3.11.13-slim-bookworm
+FROM python:3.14.8-slim-trixie
 
 COPY docker/requirements.txt /tmp/requirements.txt
 RUN pip install --no-cache-dir --no-deps --requirement /tmp/requirements.txt

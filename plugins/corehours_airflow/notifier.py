@@ -38,7 +38,7 @@ class VerdictNotifier(BaseNotifier):
                     self.log.exception("Could not send by %s; the next run tries again", channel)
 
 
-def _lines(news: Sequence["Verdict"]) -> list[tuple[str, str | None]]:
+def _lines(news: Sequence[Verdict]) -> list[tuple[str, str | None]]:
     """Each day's sentences, and its page."""
     from corehours.operations.alerts import summary
 
@@ -48,7 +48,7 @@ def _lines(news: Sequence["Verdict"]) -> list[tuple[str, str | None]]:
     ]
 
 
-def _email(settings: "Alerts", news: Sequence["Verdict"]) -> None:
+def _email(settings: Alerts, news: Sequence[Verdict]) -> None:
     from airflow.providers.smtp.hooks.smtp import SmtpHook
 
     from corehours.verdicts import worst
@@ -64,7 +64,7 @@ def _email(settings: "Alerts", news: Sequence["Verdict"]) -> None:
         hook.send_email_smtp(to=list(settings.email), subject=subject, html_content=body)
 
 
-def _webhook(settings: "Alerts", news: Sequence["Verdict"]) -> None:
+def _webhook(settings: Alerts, news: Sequence[Verdict]) -> None:
     from airflow.providers.http.hooks.http import HttpHook
 
     from corehours.render.formats import to_json

@@ -30,7 +30,7 @@ def ingest(
     again: bool = False,
     lake: StrPath | None = None,
     config: StrPath | None = None,
-) -> "IngestResult":
+) -> IngestResult:
     """Lands what is new in `paths`, or in the configured sources.
 
     If an input cannot be read, the others still land, and then CorehoursError is raised.
@@ -57,7 +57,7 @@ def reconcile(
     totals: bool = False,
     lake: StrPath | None = None,
     config: StrPath | None = None,
-) -> "Reconciliation":
+) -> Reconciliation:
     """Ingests `paths`, then checks each source and day against GRACC. The default is yesterday.
 
     Drift is a result; failing to check a source raises CorehoursError.
@@ -80,7 +80,7 @@ def reconcile(
 
 def connect(
     lake: StrPath | None = None, *, config: StrPath | None = None
-) -> "duckdb.DuckDBPyConnection":
+) -> duckdb.DuckDBPyConnection:
     """DuckDB with the views `jobs`, `site_jobs`, `rejects`, `findings`, `verdicts` and `events`.
 
     Each query sees the lake as it then is, whatever is being ingested.

@@ -43,13 +43,13 @@ class Period:
             try:
                 monday = date.fromisocalendar(int(found[1]), int(found[2]), 1)
                 return cls(monday, monday + 6 * DAY)
-            except (ValueError, OverflowError):
+            except ValueError, OverflowError:
                 raise CorehoursError(
                     f"{found[1]} has no ISO week {found[2]}. Weeks run from 01 to 52 or 53."
                 ) from None
         raise CorehoursError(f"{text!r} is not an ISO week. Write it like 2021W07.")
 
-    def widened(self, margin: timedelta) -> "Period":
+    def widened(self, margin: timedelta) -> Period:
         return Period(
             max(self.first - margin, EPOCH), min(self.last + margin, date(LAST_YEAR, 12, 31))
         )

@@ -1,7 +1,7 @@
 """The schema in Arrow, and the conversions between Arrow and NumPy that every layer needs."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from corehours import schema
 from corehours.periods import DAY_MS
 
-Ints: TypeAlias = npt.NDArray[np.integer[Any]]
-Floats: TypeAlias = npt.NDArray[np.floating[Any]]
+type Ints = npt.NDArray[np.integer[Any]]
+type Floats = npt.NDArray[np.floating[Any]]
 """NaN stands for null."""
-Mask: TypeAlias = npt.NDArray[np.bool_]
+type Mask = npt.NDArray[np.bool_]
 
 UNDATED = -1
 """The day number of a record that has no time at all."""

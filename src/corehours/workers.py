@@ -8,13 +8,9 @@ from contextlib import contextmanager
 from itertools import islice
 from queue import SimpleQueue
 from threading import Thread
-from typing import TypeVar
 
 # Each worker holds a chunk and a day in memory, and past this many the interpreter is the limit.
 WORKERS = min(len(os.sched_getaffinity(0)), 8)
-
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
 
 @contextmanager
@@ -26,11 +22,11 @@ def thread_pool() -> Iterator[Executor]:
         pool.shutdown(cancel_futures=True)
 
 
-def ordered_map(
-    pool: Executor, work: Callable[[_Item], _Result], items: Iterable[_Item]
-) -> Iterator[_Result]:
+def ordered_map[Item, Result](
+    pool: Executor, work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """Like `pool.map`, but it takes only a few items ahead, so memory stays bounded."""
-    running: deque[Future[_Result]] = deque()
+    running: deque[Future[Result]] = deque()
     for item in items:
         running.append(pool.submit(work, item))
         if len(running) > WORKERS:
@@ -39,18 +35,18 @@ def ordered_map(
         yield running.popleft().result()
 
 
-def interleaved(streams: Iterable[Iterator[_Item]], at_once: int) -> Iterator[_Item]:
+def interleaved[Item](streams: Iterable[Iterator[Item]], at_once: int) -> Iterator[Item]:
     """The items of streams that wait for a server, as they come. Ctrl-C waits for none of them."""
     waiting = iter(streams)
-    arrivals: SimpleQueue[tuple[Iterator[_Item], list[_Item] | Exception]] = SimpleQueue()
+    arrivals: SimpleQueue[tuple[Iterator[Item], list[Item] | Exception]] = SimpleQueue()
 
-    def fetch(stream: Iterator[_Item]) -> None:
+    def fetch(stream: Iterator[Item]) -> None:
         try:
             arrivals.put((stream, list(islice(stream, 1))))
         except Exception as error:
             arrivals.put((stream, error))
 
-    def start(streams: Iterable[Iterator[_Item]]) -> int:
+    def start(streams: Iterable[Iterator[Item]]) -> int:
         threads = [Thread(target=fetch, args=[stream], daemon=True) for stream in streams]
         for thread in threads:
             thread.start()

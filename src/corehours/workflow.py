@@ -30,7 +30,7 @@ def ingest_and_reconcile(
     probes: Sequence[str] = (),
     ingest: Ingest | None = None,
     totals_first: bool = False,
-) -> "Reconciliation":
+) -> Reconciliation:
     """Without `paths`, the configured sources are brought up to date, lest new jobs seem lost."""
     judge.start()
     from corehours.ingestion import run as ingestion

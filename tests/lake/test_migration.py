@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import tarfile
 from itertools import count as forever
 from pathlib import Path
@@ -21,6 +22,7 @@ from tests.helpers import (
     HTCONDOR,
     MIDNIGHT,
     MONDAY,
+    PROGRAM,
     SAMPLES,
     append,
     cli,
@@ -163,3 +165,13 @@ def test_a_day_that_was_lost_before_the_migration_is_found_missing():
     assert "day=2026-03-03/jobs.parquet" in cli("lake", "verify").out
     assert cli("lake", "verify", "--repair").status == 0
     assert count(where="source = 'cluster' AND day = '2026-03-03'") == 12
+
+
+def test_a_folder_that_may_not_be_read_is_an_error_and_no_smaller_total():
+    min(Path("lake/jobs/source=pool").iterdir()).chmod(0)
+    # Root reads any folder, until it gives up these rights.
+    plain = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    command = [*plain, PROGRAM, "sql", "SELECT count(*) FROM jobs"]
+    ran = subprocess.run(command, capture_output=True, text=True)
+    assert (ran.returncode, ran.stdout) == (2, "")
+    assert "Permission denied" in ran.stderr

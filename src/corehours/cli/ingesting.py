@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def progress_bar(label: str = "Reading", unit: str = "B") -> Iterator["Progress"]:
+def progress_bar(label: str = "Reading", unit: str = "B") -> Iterator[Progress]:
     from corehours.ingestion.progress import Progress
 
     if not sys.stderr.isatty():
@@ -32,7 +32,7 @@ def progress_bar(label: str = "Reading", unit: str = "B") -> Iterator["Progress"
         yield Progress(show)
 
 
-def report_rejects(result: "IngestResult") -> None:
+def report_rejects(result: IngestResult) -> None:
     for report in result.sources.values():
         if report.rejects:
             [(reason, _)] = report.reject_reasons.most_common(1)
@@ -44,7 +44,7 @@ def report_rejects(result: "IngestResult") -> None:
 
 def ingest_first(
     settings: Settings, paths: Sequence[StrPath], source: str | None, *, tells: bool = True
-) -> "IngestResult":
+) -> IngestResult:
     """For commands that ingest on the way to their own result."""
     from corehours.ingestion import run
 

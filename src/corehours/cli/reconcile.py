@@ -71,7 +71,7 @@ def reconcile(
     return EXIT_STATUS[result.status]
 
 
-def show(shared: Shared, result: "Reconciliation") -> None:
+def show(shared: Shared, result: Reconciliation) -> None:
     from corehours.render import reconciliation
     from corehours.verdicts import CAUSES
 
@@ -91,7 +91,7 @@ def show(shared: Shared, result: "Reconciliation") -> None:
         click.echo("\n\n\n".join(sources))
 
 
-def _show_jobs(shared: Shared, result: "Reconciliation") -> None:
+def _show_jobs(shared: Shared, result: Reconciliation) -> None:
     columns = result.findings.column_names
     if shared.format == "table":
         columns = ["source", "day", "job_id", "owner", "cause", "core_hours"]

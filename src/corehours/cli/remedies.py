@@ -129,7 +129,7 @@ def resend(
     return 2 if result.errors or is_short or (unsure and not outcomes) else 0
 
 
-def _show_outcomes(shared: Shared, outcomes: Sequence["Outcome"], folder: Path) -> None:
+def _show_outcomes(shared: Shared, outcomes: Sequence[Outcome], folder: Path) -> None:
     from corehours.remedies.resend import ALREADY, WRITTEN, Outcome
 
     fresh = (each for each in outcomes if each.outcome != ALREADY)

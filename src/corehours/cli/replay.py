@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from corehours.scheduling.workload import Workload
 
 
-def _workload_file(path: str, period: Period | None) -> "Workload | None":
+def _workload_file(path: str, period: Period | None) -> Workload | None:
     """None for any other file, such as job history."""
     from corehours.ingestion.content import READ_ERRORS, Content
     from corehours.ingestion.opening import unreadable
@@ -51,7 +51,7 @@ def _workload_file(path: str, period: Period | None) -> "Workload | None":
     return swf.read_workload(path, bytes(data))
 
 
-def _workload(shared: Shared, paths: Sequence[str], period: Period | None) -> "Workload":
+def _workload(shared: Shared, paths: Sequence[str], period: Period | None) -> Workload:
     from corehours.reports.answering import chosen_jobs
     from corehours.scheduling import workload
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from corehours.config.settings import Alerts, Checks, Gracc, Names, Settings, Source
 from corehours.errors import CorehoursError, unknown_name
@@ -15,7 +15,6 @@ _HOMES = {
     Alerts: "under [alerts]",
     Source: "under a [sources.NAME]",
 }
-_Section = TypeVar("_Section", Settings, Gracc, Checks, Alerts, Source)
 
 
 def section(name: str, value: object) -> dict[str, Any]:
@@ -32,7 +31,9 @@ def _key_types(kind: type[Any]) -> dict[str, object]:
     return {f.name: f.type for f in fields(kind) if f.type in plain and f.name != "name"}
 
 
-def filled(defaults: _Section, values: Mapping[str, Any], where: str, also: Names = ()) -> _Section:
+def filled[Section: (Settings, Gracc, Checks, Alerts, Source)](
+    defaults: Section, values: Mapping[str, Any], where: str, also: Names = ()
+) -> Section:
     types: dict[str, object] = _key_types(type(defaults))
     checked: dict[str, Any] = {}
     for key, value in values.items():

@@ -28,7 +28,7 @@ class Coverage:
     """Time that is known only from extracts that have no removed job."""
 
     @classmethod
-    def of(cls, ledgers: Mapping[str, Ledger]) -> "Coverage":
+    def of(cls, ledgers: Mapping[str, Ledger]) -> Coverage:
         """`ledgers` are by schedd, so that one schedd's history never stands in for another's."""
         coverage, mixed = cls._of_one(Ledger.joined(ledgers.values())), ledgers.get("", Ledger())
         named = [ledger for schedd, ledger in ledgers.items() if schedd and ledger.known]
@@ -47,7 +47,7 @@ class Coverage:
                 coverage = coverage.shared_with(alone._within((first, last)))
         return coverage._since(max((each.pruned_before for each in ledgers.values()), default=0))
 
-    def _since(self, start: int) -> "Coverage":
+    def _since(self, start: int) -> Coverage:
         if not start:
             return self
         kept, before = self._within((start, ALL_TIME[1])), [(0, start)]
@@ -55,7 +55,7 @@ class Coverage:
         return replace(kept, unknown=unknown, outside=outside)
 
     @classmethod
-    def _of_one(cls, ledger: Ledger) -> "Coverage":
+    def _of_one(cls, ledger: Ledger) -> Coverage:
         known = spans.union([*ledger.known, *_confirmed(ledger)])
         holes = spans.subtract([(known[0][0], known[-1][1])], known) if known else []
         # Files that are rotated at night have no night inside them, so the steps count as pauses.
@@ -72,10 +72,10 @@ class Coverage:
             completed_only=spans.subtract(ledger.completed_only, ledger.covered),
         )
 
-    def _within(self, limits: Span) -> "Coverage":
+    def _within(self, limits: Span) -> Coverage:
         return Coverage(**{name: spans.within(own, limits) for name, own in vars(self).items()})
 
-    def shared_with(self, other: "Coverage") -> "Coverage":
+    def shared_with(self, other: Coverage) -> Coverage:
         """Where two histories are both needed."""
         both = {name: spans.union([*own, *vars(other)[name]]) for name, own in vars(self).items()}
         return Coverage(**both)

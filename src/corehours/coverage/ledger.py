@@ -135,7 +135,7 @@ class Ledger:
         self.lost = spans.union(still_lost)
 
     @classmethod
-    def joined(cls, ledgers: Iterable["Ledger"]) -> "Ledger":
+    def joined(cls, ledgers: Iterable[Ledger]) -> Ledger:
         whole = cls()
         for ledger in ledgers:
             for name in _SPAN_LISTS:

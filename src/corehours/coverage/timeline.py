@@ -60,7 +60,7 @@ class Timeline:
         left = tables.floats(jobs["left_queue_time"])
         written = left if written is None else written
         cuts = np.searchsorted(jobs["file_offset"].to_numpy(), file_starts)
-        for number, rows in enumerate(map(slice, [0, *cuts], [*cuts, None])):
+        for number, rows in enumerate(map(slice, [0, *cuts], [*cuts, None], strict=False)):
             if number:
                 self._settle()
                 self._forget_ends()

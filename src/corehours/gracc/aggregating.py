@@ -56,5 +56,5 @@ def _has_all(reply: Any, keys: Json, metrics: Json, page: int) -> bool:
             bucket.keys() >= {"doc_count", *metrics} and bucket["key"].keys() >= keys.keys()
             for bucket in rows["buckets"]
         )
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         return False

@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 import orjson
@@ -22,8 +22,6 @@ _FIRST_WAIT_SECONDS = 0.5
 _LONGEST_WAIT_SECONDS = 30
 _LONGEST_RETRY_AFTER_SECONDS = 300
 _MOST_REDIRECTS = 5
-
-_Result = TypeVar("_Result")
 
 
 class _Orjson(JSONSerializer):
@@ -105,7 +103,7 @@ class Client:
             raise error from None
         time.sleep(min(_FIRST_WAIT_SECONDS * 2**attempt, _LONGEST_WAIT_SECONDS))
 
-    def request(self, send: Callable[[], _Result]) -> _Result:
+    def request[Result](self, send: Callable[[], Result]) -> Result:
         for attempt in self.attempts():
             self._wait_as_asked()
             try:

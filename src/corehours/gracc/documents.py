@@ -125,7 +125,7 @@ def number(value: Any) -> float | None:
     """The finite number that a value is or spells, if any."""
     try:
         return float(value) if math.isfinite(float(value)) and type(value) is not bool else None
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
 
 
@@ -134,7 +134,7 @@ def _all_at_once(values: list[Any], target: pa.DataType) -> pa.Array | None:
     try:
         given = pa.array(values)
         array = given.cast(target)
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         return None
     if target != pa.float64():
         return array
@@ -147,7 +147,7 @@ def _milliseconds(value: Any) -> int | None:
         if str(value).isdigit():
             return min(int(value), 2**62)
         moment = datetime.fromisoformat(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return periods.to_ms(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
 

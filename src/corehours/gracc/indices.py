@@ -100,7 +100,7 @@ class Indices:
             names = {index["name"] for index in reply["indices"]}
             names.update(*(alias["indices"] for alias in reply["aliases"]))
             names.update(stream["name"] for stream in reply["data_streams"])
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise self.client.not_opensearch("it lists no indices") from None
         return sorted(names)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 
@@ -17,7 +17,6 @@ from corehours.gracc.queries import Json, within_limits
 PAGE = 10_000
 """OpenSearch's default limit (index.max_result_window)."""
 
-_Item = TypeVar("_Item")
 
 _CORELESS = [{"range": {"WallDuration": {"gt": 0}}}, {"term": {"Processors": 0}}]
 
@@ -102,16 +101,16 @@ class Server:
         keys = by_time(step) | by_fields(*by)
         return self._from_raw(search, lambda indices: _buckets(indices, search, keys, metrics))
 
-    def _from_raw(self, search: Search, ask: Callable[[Indices], list[_Item]]) -> list[_Item]:
+    def _from_raw[Item](self, search: Search, ask: Callable[[Indices], list[Item]]) -> list[Item]:
         if search.quarantined:
             return self._if_present(self._settings.quarantine_index, ask) or []
         if (answer := self._if_present(self._settings.index, ask)) is None:
             raise self._client.no_index()
         return answer
 
-    def _if_present(
-        self, pattern: str, ask: Callable[[Indices], list[_Item]]
-    ) -> list[_Item] | None:
+    def _if_present[Item](
+        self, pattern: str, ask: Callable[[Indices], list[Item]]
+    ) -> list[Item] | None:
         try:
             return ask(Indices(self._client, pattern)) if pattern else None
         except NoIndexError:

@@ -40,7 +40,7 @@ class KnownFile:
     file_starts: list[int] = field(default_factory=list)
 
     @classmethod
-    def of(cls, entry: Mapping[str, Any]) -> "KnownFile":
+    def of(cls, entry: Mapping[str, Any]) -> KnownFile:
         return from_json(cls, {**entry, "extent": Extent(**entry.get("extent", {}))})
 
     def as_entry(self) -> dict[str, Any]:

@@ -9,15 +9,14 @@ import stat
 import sys
 import zlib
 from collections.abc import Callable
+from compression import zstd
 from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any, BinaryIO
 
-import pyarrow as pa
-
 from corehours.ingestion.listing import STDIN
 
-READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError)
+READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
 
 _HEAD_BYTES = 1 << 19
 _LOOK_BACK = 1 << 16
@@ -25,7 +24,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[BinaryIO], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda raw: pa.CompressedInputStream(raw, "zstd"),
+    b"\x28\xb5\x2f\xfd": zstd.open,
 }
 
 

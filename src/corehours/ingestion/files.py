@@ -125,7 +125,7 @@ class PathIngest:
             return False
         try:
             return identities(self._root.list_files(self._run.lake)[0]) != listed
-        except (CorehoursError, OSError):  # The PATH itself is gone, which the next run reports.
+        except CorehoursError, OSError:  # The PATH itself is gone, which the next run reports.
             return False
 
     @property

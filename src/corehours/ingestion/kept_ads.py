@@ -29,7 +29,7 @@ def wanted_since(keep_days: float) -> float:
 def keep(lake: Lake, reader: Reader, chunk: Chunk, parsed: Parsed, wanted: Mask) -> None:
     if (form := whole_ads.form_of(reader)) and wanted.any():
         left = tables.floats(parsed.jobs["left_queue_time"])[wanted]
-        first, last = (periods.from_ms(time).date() for time in (left.min(), left.max()))
+        first, last = (periods.from_ms(float(time)).date() for time in (left.min(), left.max()))
         ads = whole_ads.pack(reader, chunk, parsed, wanted)
         ad_store.keep(lake, last, Frame.of(form, first.toordinal(), ads))
 

@@ -40,7 +40,7 @@ class Arrivals:
         earliest = np.fmin.reduce(np.fmin(ended, submitted), initial=np.inf)
         self.earliest_day = min(self.earliest_day, np.floor(earliest / periods.DAY_MS))
         latest = np.fmax.reduce(ended, initial=-np.inf)
-        self.latest_day = max(self.latest_day, np.floor(latest / periods.DAY_MS))
+        self.latest_day = max(self.latest_day, float(np.floor(latest / periods.DAY_MS)))
 
 
 def drop_other_copies(lake: Lake, pool: Executor, source: str, read: Iterable[Arrivals]) -> int:

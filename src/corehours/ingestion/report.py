@@ -28,7 +28,7 @@ class IngestResult:
     def of(self, source: str) -> SourceReport:
         return self.sources.setdefault(source, SourceReport(source))
 
-    def with_rejects_as_warnings(self) -> "IngestResult":
+    def with_rejects_as_warnings(self) -> IngestResult:
         """For a check, which can go on: rejects make their own days incomplete."""
         warnings = [str(e) for e in self.errors if isinstance(e, NothingReadableError)]
         errors = [e for e in self.errors if not isinstance(e, NothingReadableError)]

@@ -42,7 +42,7 @@ class Root:
         return lake.state_file("paths", digest(os.fsencode(path)))
 
     @classmethod
-    def load(cls, lake: Lake, path: str) -> "Root":
+    def load(cls, lake: Lake, path: str) -> Root:
         stored, names = lake.read_json(cls._file(lake, path)), lake.source_names()
         commits = stored.get("commits", {}).items()
         if not all(manifest.has_commit(lake, s, commit) for s, commit in commits if s in names):

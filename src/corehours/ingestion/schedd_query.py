@@ -40,7 +40,7 @@ def _answer(asked: dict[str, Any]) -> tuple[str, Any]:
     def scan_cap() -> int:
         try:
             return int(htcondor2.RemoteParam(location)[_SCAN_CAP])
-        except (htcondor2.HTCondorException, KeyError, ValueError):
+        except htcondor2.HTCondorException, KeyError, ValueError:
             return 0  # Only the wording of a warning depends on it.
 
     try:

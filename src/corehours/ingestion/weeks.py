@@ -51,7 +51,7 @@ class WeekIndex:
     last_week: str = UNDATED
     file_starts: list[int] = field(default_factory=list)
 
-    def extend(self, more: "WeekIndex") -> None:
+    def extend(self, more: WeekIndex) -> None:
         self.length = more.length
         self.jobs = dict(Counter(self.jobs) + Counter(more.jobs))
         for week, ranges in more.ranges.items():

@@ -28,7 +28,7 @@ _IDENTITY = [
 ]
 
 
-def _differences(verdict: Verdict, findings: "pa.Table") -> Counter[str]:
+def _differences(verdict: Verdict, findings: pa.Table) -> Counter[str]:
     open_causes = [
         name for name, cause in CAUSES.items() if cause.counts_as in ("drift", "incomplete")
     ]
@@ -70,7 +70,7 @@ def _add(lake: Lake, draft: Path, source: str, day: date, **entry: object) -> No
     lake.write_day(draft, Place("accepted", source, day), {"sign_offs": entries})
 
 
-def record(lake: Lake, draft: Path, verdict: Verdict, findings: "pa.Table") -> None:
+def record(lake: Lake, draft: Path, verdict: Verdict, findings: pa.Table) -> None:
     """Adds the verdict's sign-off to the day's earlier ones. The caller holds the day's lock."""
     differences = _differences(verdict, findings)
     _add(
@@ -92,7 +92,7 @@ def accepted_gap_seconds(lake: Lake, source: str, day: date) -> int:
     return int(entries[-1]["differences"].get(_UNCOVERED, 0)) if entries else 0
 
 
-def still_standing(lake: Lake, verdict: Verdict, findings: "pa.Table") -> Acceptance | None:
+def still_standing(lake: Lake, verdict: Verdict, findings: pa.Table) -> Acceptance | None:
     entries = _entries(lake, verdict.source, verdict.day)
     if not entries or verdict.status == "ok":
         return None

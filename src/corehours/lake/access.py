@@ -16,7 +16,7 @@ class Access(NamedTuple):
     folder_mode: int
 
     @classmethod
-    def of(cls, root: Path) -> "Access":
+    def of(cls, root: Path) -> Access:
         status = owned = root.stat()
         if status.st_uid == 0:  # A mounted volume is root's, whoever made the lake in it.
             with suppress(FileNotFoundError):
@@ -24,7 +24,7 @@ class Access(NamedTuple):
         return cls(owned.st_uid, owned.st_gid, status.st_mode & 0o2777 | stat.S_IRWXU)
 
     @property
-    def private(self) -> "Access":
+    def private(self) -> Access:
         return self._replace(folder_mode=self.folder_mode & ~_OTHERS)
 
     def give(self, handle: int) -> None:

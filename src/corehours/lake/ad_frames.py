@@ -22,7 +22,7 @@ class Frame(NamedTuple):
     packed: bytes
 
     @classmethod
-    def of(cls, form: str, first_day: int, ads: bytes | pa.Buffer, level: int = 1) -> "Frame":
+    def of(cls, form: str, first_day: int, ads: bytes | pa.Buffer, level: int = 1) -> Frame:
         packed = pa.Codec("zstd", compression_level=level).compress(ads, asbytes=True)
         return cls(form, first_day, len(ads), packed)
 

@@ -14,6 +14,7 @@ from corehours import tables
 from corehours.lake import manifest, seals, survey
 from corehours.lake.layout import Lake
 from corehours.lake.merge import fingerprints, merge
+from corehours.lake.paths import exists
 from corehours.lake.places import Place
 from corehours.lake.seals import Seal
 from corehours.lake.spill import Spill
@@ -42,7 +43,7 @@ _NOISY = ("cpu_seconds", "core_hours", "allocated_core_hours", "used_memory_mb")
 
 def read_batches(file: Path, layout: pa.Schema) -> Iterator[pa.Table]:
     """A file's rows, or some of its columns; nothing if it does not exist."""
-    if not file.exists():
+    if not exists(file):
         return
     labels = [field.name for field in layout if pa.types.is_dictionary(field.type)]
     with pq.ParquetFile(file, read_dictionary=labels, pre_buffer=False) as parquet:

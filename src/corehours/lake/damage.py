@@ -27,7 +27,7 @@ class DamageError(CorehoursError):
     """An answer would need a file of the lake that is missing or damaged."""
 
     @classmethod
-    def of(cls, damage: Sequence[Damage | str]) -> "DamageError":
+    def of(cls, damage: Sequence[Damage | str]) -> DamageError:
         more = f", and {len(damage) - 1:,} more files are damaged" if len(damage) > 2 else ""
         named = " and ".join(map(str, damage[: 1 if more else 2]))
         return cls(f"{named}{more}. {REMEDY}")

@@ -3,14 +3,12 @@
 import errno
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import orjson
 
 from corehours.lake import seals
 from corehours.lake.damage import Damage, DamageError
-
-_Stored = TypeVar("_Stored")
 
 
 class Document(NamedTuple):
@@ -26,7 +24,7 @@ def encoded(content: Mapping[str, Any], earlier_version: int) -> bytes:
 def read_bytes(file: Path) -> bytes | None:
     try:
         return file.read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     except OSError as error:
         if error.errno != errno.EIO:
@@ -59,6 +57,6 @@ def unchecked(data: bytes | None) -> Any:
         return None
 
 
-def from_json(kind: type[_Stored], stored: Mapping[str, Any]) -> _Stored:
+def from_json[Stored](kind: type[Stored], stored: Mapping[str, Any]) -> Stored:
     """A dataclass from a state file, which before its migration has other keys too."""
     return kind(**{name: stored[name] for name in stored.keys() & kind.__annotations__.keys()})

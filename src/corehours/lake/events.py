@@ -25,7 +25,7 @@ class Event:
     note: str | None = None
 
     @classmethod
-    def of_verdict(cls, verdict: Verdict, user: str | None) -> "Event":
+    def of_verdict(cls, verdict: Verdict, user: str | None) -> Event:
         causes = {
             name: share.jobs
             for name, share in verdict.causes.items()
@@ -45,20 +45,20 @@ class Event:
         )
 
     @classmethod
-    def of_sign_off(cls, sign_off: Acceptance, verdict: Verdict | None) -> "Event":
+    def of_sign_off(cls, sign_off: Acceptance, verdict: Verdict | None) -> Event:
         status, hours = (
             (verdict.status, verdict.unexplained_core_hours) if verdict else (None, None)
         )
         return cls(sign_off.at, sign_off.by, "accepted", status, hours, note=sign_off.reason)
 
-    def says_the_same_as(self, other: "Event") -> bool:
+    def says_the_same_as(self, other: Event) -> bool:
         return replace(self, at=other.at, user=other.user) == other
 
 
 def current_user() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # A container's user need not have a name.
+    except KeyError, OSError:  # A container's user need not have a name.
         return str(os.geteuid())
 
 

@@ -30,7 +30,7 @@ class Person:
     """What stands before and after it in other owners' names, which stay."""
 
     @classmethod
-    def named(cls, name: str, number: int, owners: Iterable[str]) -> "Person":
+    def named(cls, name: str, number: int, owners: Iterable[str]) -> Person:
         salt, word = secrets.token_hex(16), next(filter(None, re.split(WORD_BREAK, name)), "")
         return cls(
             stand_in=f"forgotten-{number}",

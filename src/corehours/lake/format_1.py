@@ -12,6 +12,7 @@ from corehours import tables
 from corehours.lake import views
 from corehours.lake.commit import read_batches
 from corehours.lake.layout import Lake
+from corehours.lake.paths import exists
 from corehours.lake.places import Place
 
 
@@ -21,7 +22,7 @@ def rejects_file(lake: Lake, source: str) -> Path:
 
 
 def select_rejects(lake: Lake, source: str) -> str:
-    if not (file := rejects_file(lake, source)).exists():
+    if not exists(file := rejects_file(lake, source)):
         files = [glob.escape(str(lake.file(place))) for place in lake.places("rejects", source)]
         return views.select("rejects", files)
     return (
@@ -46,8 +47,8 @@ def read(file: Path, table: str) -> Iterator[pa.Table]:
 def content(lake: Lake, place: Place) -> bytes | int | None:
     """An open file, or bytes. The rejects all pass for undated."""
     old = rejects_file(lake, place.source)
-    if place.table == "rejects" and old.exists():
+    if place.table == "rejects" and exists(old):
         rows = pa.concat_tables([tables.REJECTS.empty_table(), *read(old, "rejects")])
         pq.write_table(rows, sink := pa.BufferOutputStream(), store_schema=False)
         return None if place.day else bytes(sink.getvalue())
-    return os.open(file, os.O_RDONLY) if (file := lake.file(place)).exists() else None
+    return os.open(file, os.O_RDONLY) if exists(file := lake.file(place)) else None

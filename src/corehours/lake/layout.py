@@ -66,7 +66,7 @@ class Lake(Paths):
         )
 
     @classmethod
-    def create(cls, root: str | Path) -> "Lake":
+    def create(cls, root: str | Path) -> Lake:
         """The lake at `root`, made if there is none."""
         with suppress(NoLakeError):
             return cls(root)

@@ -33,6 +33,7 @@ from corehours.lake.coverage_store import Ledgers, editing_ledgers
 from corehours.lake.damage import DamageError
 from corehours.lake.description import editing_description
 from corehours.lake.layout import Lake
+from corehours.lake.paths import exists
 from corehours.lake.places import Place
 from corehours.lake.sources import editing_state, read_state
 from corehours.lake.stage import Stage
@@ -163,7 +164,7 @@ def _rename_undated(lake: Lake, source: str) -> None:
 
 
 def _divide_rejects(lake: Lake, source: str) -> None:
-    if not (file := format_1.rejects_file(lake, source)).exists():
+    if not exists(file := format_1.rejects_file(lake, source)):
         return
     if not survey.is_readable_parquet(file):
         with manifest.editing(lake, source) as listing:

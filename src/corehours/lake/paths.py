@@ -14,6 +14,15 @@ MARKER = "corehours-lake.json"
 DAY_FOLDER = re.compile(rf"day=(\d{{4}}-\d\d-\d\d|{places.UNDATED}|{places.UNDATED_IN_FORMAT_1})")
 
 
+def exists(path: str | Path) -> bool:
+    """Unlike `Path.exists`, it does not take a folder that may not be read for an empty one."""
+    try:
+        os.stat(path)
+    except FileNotFoundError, NotADirectoryError:
+        return False
+    return True
+
+
 class Paths:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -30,7 +39,7 @@ class Paths:
 
     def file(self, place: Place) -> Path:
         file = self.root / place.path
-        if place.day or self.is_current or file.exists():
+        if place.day or self.is_current or exists(file):
             return file
         return file.parents[1] / f"day={places.UNDATED_IN_FORMAT_1}" / file.name
 
@@ -65,7 +74,7 @@ class Paths:
         return [
             places.day_named(day)
             for day in self.day_names(table, source)
-            if any(os.path.exists(f"{folder}/day={day}/{name}") for folder in folders)
+            if any(exists(f"{folder}/day={day}/{name}") for folder in folders)
         ]
 
     def places(self, table: str, source: str) -> list[Place]:

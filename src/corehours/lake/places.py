@@ -39,6 +39,6 @@ class Place(NamedTuple):
         return f"{self.table}/source={self.source}/day={self.day_name}/{file_name(self.table)}"
 
     @classmethod
-    def at(cls, path: str) -> "Place":
+    def at(cls, path: str) -> Place:
         table, source, day, _ = path.split("/")[-4:]
         return cls(table, source.removeprefix("source="), day_named(day.removeprefix("day=")))

@@ -35,7 +35,7 @@ class SourceState:
     former_names: list[str] = field(default_factory=list)
     """A backup may have it under one of these."""
 
-    def overlaps(self, other: "SourceState") -> bool:
+    def overlaps(self, other: SourceState) -> bool:
         both = self.kind == other.kind and bool(self.times and other.times)
         return both and self.times[0] <= other.times[-1] and other.times[0] <= self.times[-1]
 

@@ -33,7 +33,7 @@ def condition(lake: Lake, place: Place, listed: Seal | None, file: Path | None =
     """Reads every byte, unless this process has done so already. `file` is a copy to look at."""
     try:
         handle = os.open(file or lake.file(place), os.O_RDONLY)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return Condition(None, problem="is missing" if listed else "")
     try:
         stamp = manifest.stamp(os.fstat(handle))

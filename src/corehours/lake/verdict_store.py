@@ -55,7 +55,7 @@ def story(lake: Lake, source: str, day: date) -> list[Event]:
     return sorted(told, key=lambda event: event.at)
 
 
-def read_findings(lake: Lake, source: str, day: date) -> "pa.Table":
+def read_findings(lake: Lake, source: str, day: date) -> pa.Table:
     from corehours import tables
     from corehours.lake import query, views
 
@@ -64,9 +64,7 @@ def read_findings(lake: Lake, source: str, day: date) -> "pa.Table":
         return database.sql("FROM findings").to_arrow_table().cast(tables.FINDINGS)
 
 
-def store(
-    lake: Lake, days: Iterable[tuple[Verdict, "pa.Table"]], configured_gracc: str
-) -> set[str]:
+def store(lake: Lake, days: Iterable[tuple[Verdict, pa.Table]], configured_gracc: str) -> set[str]:
     """Keeps each verdict with its findings, unless the one that is there has more standing.
 
     Returns why any was not kept.
@@ -86,7 +84,7 @@ def store(
     return reasons
 
 
-def _write(lake: Lake, draft: Path, verdict: Verdict, findings: "pa.Table") -> None:
+def _write(lake: Lake, draft: Path, verdict: Verdict, findings: pa.Table) -> None:
     from corehours.lake import commit
 
     verdict.accepted = acceptance.still_standing(lake, verdict, findings)

@@ -53,7 +53,7 @@ class Parsed:
     """
 
     @classmethod
-    def join(cls, parts: Sequence["Parsed"]) -> "Parsed":
+    def join(cls, parts: Sequence[Parsed]) -> Parsed:
         filled = [part for part in parts if part.jobs.num_rows]
         joined = cls(
             pa.concat_tables(part.jobs for part in filled) if filled else NO_JOBS,

@@ -35,7 +35,7 @@ class Chunk:
         self._line_borders: Ints | None = None
 
     @classmethod
-    def of(cls, data: bytes, offset: int = 0) -> "Chunk":
+    def of(cls, data: bytes, offset: int = 0) -> Chunk:
         buffer = new_buffer(len(data))
         buffer[: len(data)] = np.frombuffer(data, np.uint8)
         return cls(buffer, len(data), offset)
@@ -92,7 +92,8 @@ class Chunk:
         windows = np.ndarray(
             len(self.bytes) - 8 * count + 1, f"V{8 * count}", self.bytes, strides=(1,)
         )
-        return windows[positions].view("<u8").reshape(-1, count)
+        words: npt.NDArray[np.uint64] = windows[positions].view("<u8")
+        return words.reshape(-1, count)
 
     def has(self, positions: Ints, text: bytes) -> Mask:
         """Whether `text`, of up to 8 bytes, stands at each position."""
@@ -137,7 +138,7 @@ class Spans:
     offsets: Ints
 
     @classmethod
-    def blank(cls, chunk: Chunk, count: int) -> "Spans":
+    def blank(cls, chunk: Chunk, count: int) -> Spans:
         return cls(chunk, np.frombuffer(pa.allocate_buffer(4 * (2 * count + 1)), np.int32))
 
     @property

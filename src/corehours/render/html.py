@@ -37,9 +37,7 @@ def page(template: str, **values: object) -> str:
     return _environment().get_template(f"{template}.html").render({"back": None} | values)
 
 
-def reconciliation(
-    verdicts: Sequence[Verdict], findings: "pa.Table", back: str | None = None
-) -> str:
+def reconciliation(verdicts: Sequence[Verdict], findings: pa.Table, back: str | None = None) -> str:
     sources = [_source(list(days), findings) for _, days in groupby(verdicts, lambda v: v.source)]
     period = Period(verdicts[0].day, verdicts[-1].day)
     return page(
@@ -47,7 +45,7 @@ def reconciliation(
     )
 
 
-def _source(days: Sequence[Verdict], findings: "pa.Table") -> dict[str, Any]:
+def _source(days: Sequence[Verdict], findings: pa.Table) -> dict[str, Any]:
     from corehours.reconciliation.findings import drifting, jobs_by_hour, largest
     from corehours.render import charts
     from corehours.render.reconciliation import notes

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _COLOURS = {"ok": "green", "drift": "red", "incomplete": "yellow"}
 
 
-def render(days: Sequence[Verdict], findings: "pa.Table", listed: int = 10) -> str:
+def render(days: Sequence[Verdict], findings: pa.Table, listed: int = 10) -> str:
     largest = largest_findings(findings, days, listed)
     whole = combined(days)
     probes = f"probe {', '.join(whole.probes)}" if whole.probes else "no probe found"

@@ -43,7 +43,8 @@ def read_workload(path: str) -> Workload:
 
 def _walltimes(workload: Workload) -> Floats:
     """Batsim kills a job whose walltime equals its run time. -1 is no limit."""
-    return np.nan_to_num(np.maximum(workload.requested_seconds, workload.run + 1), nan=-1)
+    longest: Floats = np.maximum(workload.requested_seconds, workload.run + 1)
+    return np.nan_to_num(longest, nan=-1)
 
 
 def write_workload(file: Path, workload: Workload) -> None:

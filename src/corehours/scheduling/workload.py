@@ -33,7 +33,7 @@ class Workload:
     """What the user should know of how it was read."""
 
     @classmethod
-    def of(cls, ids: pa.Array, queues: pa.Array, **columns: Floats) -> "Workload":
+    def of(cls, ids: pa.Array, queues: pa.Array, **columns: Floats) -> Workload:
         """Leaves out the jobs that never ran."""
         usable = np.flatnonzero(
             (columns["run"] >= 0) & (columns["cores"] >= 1) & (columns["submit"] >= 0)

@@ -36,7 +36,7 @@ class Lines:
     counts: Ints
 
     @classmethod
-    def of(cls, chunk: Chunk) -> "Lines":
+    def of(cls, chunk: Chunk) -> Lines:
         found, counts = zip((np.zeros(0, np.int32), 0), *chunk.scan(b"\n:"), strict=True)
         marks, breaks = np.concatenate(found), sum(counts)
         if chunk.size and chunk.bytes[chunk.size - 1] != ord("\n"):
@@ -47,7 +47,7 @@ class Lines:
         marks[last] = ends
         return cls(marks, starts, ends, first, last - first + 1)
 
-    def only(self, wanted: Mask) -> "Lines":
+    def only(self, wanted: Mask) -> Lines:
         if wanted.all():
             return self
         return Lines(

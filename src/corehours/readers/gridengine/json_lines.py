@@ -34,7 +34,7 @@ class JsonFields:
     def number(self, name: str) -> Floats:
         try:
             return np.fromiter((record[name] for record in self._records), float)
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             return numbers(self.text(name))
 
 
@@ -47,6 +47,6 @@ def _flatten(line: str) -> dict[str, Any]:
         usage: dict[str, Any] = {}
         for group in record.pop("usage", {}).values():
             usage.update(group)
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         return {}
     return usage | record

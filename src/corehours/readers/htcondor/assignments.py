@@ -28,11 +28,11 @@ class Assignments:
         self._named = NamedLines(text, self._starts)
 
     @classmethod
-    def all(cls, chunk: Chunk) -> "Assignments":
+    def all(cls, chunk: Chunk) -> Assignments:
         return cls(chunk, chunk.line_borders, np.arange(len(chunk.line_borders) - 1))
 
     @classmethod
-    def likely(cls, chunk: Chunk, names: LikelyNames) -> "Assignments":
+    def likely(cls, chunk: Chunk, names: LikelyNames) -> Assignments:
         """Copied while they are in the cache, with each name's lines side by side.
 
         Fetched later from all over the chunk, each line would be a trip to memory.

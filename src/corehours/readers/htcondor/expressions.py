@@ -30,7 +30,7 @@ def evaluate(name: str, ad: str) -> str | None:
     try:
         lines = "".join(map(_checked, ad.split("\n")))
         value = classad2.parseOne(lines, classad2.ParserType.Old).eval(name)
-    except (classad2.ClassAdException, KeyError, ValueError, StopIteration):
+    except classad2.ClassAdException, KeyError, ValueError, StopIteration:
         return None
     return None if isinstance(value, classad2.Value) else literal(value)
 

@@ -24,7 +24,7 @@ def ad_spans(stretch: bytes) -> Iterator[tuple[int, int]]:
     while (gap := _BETWEEN_ADS.match(text, end)) and (start := gap.end()) < len(text):
         try:
             end = _DECODER.raw_decode(text, start)[1] if text[start] == "{" else len(text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             end = len(text)
         yield start, end
 

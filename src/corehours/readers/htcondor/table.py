@@ -52,7 +52,7 @@ class Layout:
         return any(re.fullmatch(ENVIRONMENT_NAME, name) for name in self.columns)
 
     @classmethod
-    def find(cls, lines: Sequence[str]) -> "Layout | None":
+    def find(cls, lines: Sequence[str]) -> Layout | None:
         for number, line in enumerate(lines):
             title = frozenset(above.strip() for above in lines[:number])
             if found := _TRACE_LINE.match(line.strip()):
