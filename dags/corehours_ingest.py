@@ -11,7 +11,8 @@ history rotated away unread: raise HTCondor's `MAX_HISTORY_LOG`.
 from datetime import UTC, datetime
 
 from airflow.sdk import DAG, task
-from corehours_airflow.tasks import BY_SOURCE, DEFAULTS, label, list_sources
+from corehours_airflow.step import Step, without_traceback
+from corehours_airflow.tasks import BY_SOURCE, DEFAULTS, announcing
 
 with DAG(
     "corehours_ingest",
@@ -24,11 +25,13 @@ with DAG(
     tags={"corehours"},
 ) as dag:
 
-    @task(map_index_template=BY_SOURCE)
-    def ingest(source: str) -> int:
-        from corehours.operations import steps
+    @task
+    def list_sources() -> list[str]:
+        from corehours.lake import site
+        from corehours.operations import schedule
 
-        label(source)
-        return steps.land(source)
+        with without_traceback():
+            return schedule.sources_to_read(site.load())
 
-    ingest.expand(source=list_sources())
+    ingest = Step.partial(task_id="ingest", map_index_template=BY_SOURCE)
+    ingest.expand(given=list_sources()) >> announcing("ingest", ["ingest"])

@@ -25,6 +25,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("COREHOURS_GRACC", str(tmp_path / "gracc.jsonl"))
     monkeypatch.setenv("COREHOURS_DEBUG", "1")
     monkeypatch.setenv("CONDOR_CONFIG", os.devnull)
+    monkeypatch.setattr("corehours.config.loading.SYSTEM_FILE", tmp_path / "etc/corehours.toml")
     monkeypatch.chdir(tmp_path)
 
 

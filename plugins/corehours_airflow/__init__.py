@@ -1,1 +1,1 @@
-"""What corehours adds to Airflow: a banner, a page, a notifier, and the parts of its DAGs."""
+"""What corehours adds to Airflow: a banner, pages, messages, and the parts of its DAGs."""

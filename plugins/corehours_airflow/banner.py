@@ -1,8 +1,9 @@
-"""The dashboard's banners. An exception here would blank the whole UI, so none gets out."""
+"""The dashboard's banner. An exception here would blank the whole UI, so none gets out."""
 
 import logging
 import re
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -10,6 +11,7 @@ from airflow import settings
 
 from corehours_airflow import links
 
+_LONGEST_LINE = 400
 _UI_CONFIG = "airflow.api_fastapi.core_api.routes.ui.config"
 
 
@@ -24,37 +26,39 @@ class _LiveAlerts(list[Any]):
         try:
             yield from _banners()
         except Exception:
-            logging.getLogger(__name__).exception("corehours could not make its banners")
+            logging.getLogger(__name__).exception("corehours could not make its banner")
 
 
 def _banners() -> list[Any]:
+    """One at most, with a line for each kind of trouble."""
     from airflow.api_fastapi.common.types import UIAlert
 
     from corehours.lake import site
-    from corehours.lake.layout import NoLakeError
-    from corehours.operations.alerts import alerts
+    from corehours.operations.alerts import alerts, worst_of_each_kind
+    from corehours_airflow import runs
 
+    overview = links.framed(links.page())
     try:
-        found = alerts(site.load())
-    except NoLakeError:
-        return []
+        settings = site.load()
+        found = alerts(settings)
+        others = runs.unrecorded_trouble(settings, found)
     except Exception:
-        text = (
-            f"**Core hours:** the lake or the config cannot be read. [Details]({links.calendar()})"
-        )
-        return [UIAlert(text=text, category="warning")]
-    return [
-        UIAlert(
-            text=f"**Core hours:** {_as_markdown(alert.text)} "
-            f"[Details]({links.day(alert.source, alert.day) if alert.day else links.calendar()})",
-            category="error" if alert.kind == "drift" else "warning",
-        )
-        for alert in found
-    ]
+        found, others = [], ["the lake or the config cannot be read."]
+    lines = []
+    for alert, more in worst_of_each_kind(found):
+        link = links.framed(links.page(alert.source, alert.day)) if alert.day else overview
+        lines.append(f"{_as_markdown(alert.text)} [Details]({link}) {_as_markdown(more)}")
+    lines += [f"{_as_markdown(text)} [Details]({overview})" for text in others]
+    if not lines:
+        return []
+    text = lines[0] if len(lines) == 1 else "\n" + "".join(f"\n- {line}" for line in lines)
+    is_red = bool(others) or found[0].kind in ("drift", "failing")
+    return [UIAlert(text=f"**Core hours:** {text}", category="error" if is_red else "warning")]
 
 
 def _as_markdown(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>]", r"\\\g<0>", text)
+    line = textwrap.shorten(text, _LONGEST_LINE, placeholder="…")
+    return re.sub(r"[\\`*_\[\]<>~|&]", r"\\\g<0>", line)
 
 
 def install() -> None:

@@ -1,25 +1,37 @@
 """The addresses of the plugin's pages."""
 
 from datetime import date
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from airflow.configuration import conf
 
 PREFIX = "/corehours"
+VIEW = "corehours"
 
 
 def _base() -> str:
     return (conf.get("api", "base_url", fallback=None) or "").rstrip("/")
 
 
-def calendar() -> str:
-    return f"{urlsplit(_base()).path}{PREFIX}/"
+def in_airflow(path: str) -> str:
+    return urlsplit(_base()).path + path
 
 
-def day(source: str, when: date) -> str:
-    return f"{calendar()}{source}/{when}"
+def page(source: str | None = None, when: date | str | None = None) -> str:
+    """All sources; or one source's month, like 2026-03, or its day."""
+    return in_airflow(f"{PREFIX}/{source}/{when}" if source else f"{PREFIX}/")
 
 
-def from_outside(path: str) -> str | None:
-    """The whole address, if Airflow knows its own."""
+def framed(path: str) -> str:
+    """That page inside Airflow's own, which asks for a login first."""
+    return in_airflow(f"/plugin/{VIEW}{path}")
+
+
+def login(then: str) -> str:
+    return in_airflow(f"/api/v2/auth/login?{urlencode({'next': then})}")
+
+
+def from_outside(source: str | None = None, day: date | None = None) -> str | None:
+    """The whole address of a page, if Airflow knows its own."""
+    path = framed(page(source, day))
     return urlsplit(_base())._replace(path=path).geturl() if "://" in _base() else None

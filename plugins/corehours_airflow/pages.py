@@ -1,74 +1,194 @@
-"""The "Core hours" pages. Airflow leaves a plugin's routes open, so all of these are guarded."""
+"""The "Core hours" pages: all sources, then a month, a day and a job. They only read the lake."""
 
-import logging
-from collections.abc import Callable
+import io
+import re
+from collections.abc import Iterator
 from datetime import date
+from typing import Annotated
+from urllib.parse import urlencode, urlsplit
 
-from airflow.api_fastapi.app import get_auth_manager
-from airflow.api_fastapi.auth.managers.models.resource_details import DagDetails
 from airflow.api_fastapi.core_api.security import GetUserDep
-from fastapi import Depends, FastAPI, HTTPException
-from fastapi.responses import HTMLResponse
+from fastapi import Depends, FastAPI, Form, HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, RedirectResponse, Response, StreamingResponse
+from starlette.exceptions import HTTPException as AnyHttpError
 
-from corehours import config, periods
+from corehours import periods
+from corehours.config import Settings
 from corehours.errors import CorehoursError
 from corehours.lake import site, verdict_store
 from corehours.lake.layout import Lake
-from corehours.operations.alerts import alerts, known_sources
-from corehours.periods import DAY, Period
-from corehours.render import html
-from corehours_airflow import links
+from corehours.operations import health
+from corehours.operations.alerts import alerts
+from corehours.operations.health import Health
+from corehours.render import dashboard, formats, html
+from corehours.render.dashboard import Actions
+from corehours_airflow import access, links, runs
 
-_WEEKS = 8
+_HEADERS = {"Cache-Control": "no-store", "Content-Security-Policy": "frame-ancestors 'self'"}
+_NO_SUCH_PAGE = "There is no such page."
+_LONGEST_REASON = 1000
 
-
-def _may_read_the_daily_dag(user: GetUserDep) -> None:
-    daily = DagDetails(id="corehours_daily")
-    if not get_auth_manager().is_authorized_dag(method="GET", details=daily, user=user):
-        raise HTTPException(403, "This page needs the right to read corehours_daily.")
-
-
-app = FastAPI(openapi_url=None, dependencies=[Depends(_may_read_the_daily_dag)])
-
-
-def _respond(render: Callable[[], str]) -> HTMLResponse:
-    try:
-        text = render()
-    except CorehoursError as error:
-        text = html.page("message", title="Core hours", message=str(error), back=links.calendar())
-    except Exception:
-        logging.getLogger(__name__).exception("corehours could not make a page")
-        message = "The lake cannot be read. The API server's log has the cause."
-        text = html.page("message", title="Core hours", message=message)
-    return HTMLResponse(text, headers={"Cache-Control": "no-store"})
+Field = Annotated[str, Form()]
+app = FastAPI(openapi_url=None, dependencies=[Depends(access.require_reader)])
+_for_editors = [Depends(access.require_editor)]
 
 
 @app.get("/")
-def calendar(until: date | None = None) -> HTMLResponse:
-    def render() -> str:
-        settings = site.load()
-        lake = Lake(settings.lake)
-        names = known_sources(settings, lake)
-        verdicts = {name: verdict_store.read_verdicts(lake, name) for name in names}
-        latest = max(
-            (days[-1].day for days in verdicts.values() if days), default=periods.yesterday()
+def all_sources(request: Request, until: str = "", days: str = "") -> Response:
+    if asked := _page_in_airflows_address(request):
+        return RedirectResponse(asked)
+    settings = site.load()
+    sources = health.of_site(settings)
+    found = alerts(settings, sources)
+    notices = runs.unrecorded_trouble(settings, found)
+    notices += [f"{name} is not running. Switch it on, under Dags." for name in runs.paused()]
+    last_month = _month(until) if until else periods.now().date()
+    pages = dashboard.Pages(settings, links.page)
+    return _page(pages.overview(sources, found, notices, last_month, lists_all=days == "all"))
+
+
+def _page_in_airflows_address(request: Request) -> str | None:
+    """Before 3.4, Airflow opens a plugin's first page whatever its own address goes on to say."""
+    path = urlsplit(request.headers.get("referer", "")).path
+    asked = path.removeprefix(links.framed(links.page()))
+    return (
+        links.page() + asked if asked != path and re.fullmatch(r"[\w.-]+/[\d-]+", asked) else None
+    )
+
+
+@app.get("/{source}/{when}")
+def month_or_day(
+    source: str, when: str, user: GetUserDep, run: str = "", dag: str = ""
+) -> Response:
+    settings = site.load()
+    known, pages = _source(settings, source), dashboard.Pages(settings, links.page)
+    if len(when) <= len("2026-03"):
+        return _page(pages.month(known, alerts(settings, [known]), _month(when)))
+    state = runs.state_of(dag, run) if dag in (runs.DAILY, runs.ACCEPT) else None
+    actions = Actions(
+        token=access.form_token(user) if access.may_act(user) else None,
+        run_state=state,
+        run_link=links.in_airflow(f"/dags/{dag}/runs/{run}") if state else None,
+    )
+    return _page(pages.day(known, _day(when), actions))
+
+
+@app.get("/{source}/{when}/job")
+def one_job(source: str, when: str, id: str) -> Response:
+    settings = site.load()
+    text = dashboard.Pages(settings, links.page).job(_source(settings, source), _day(when), id)
+    if not text:
+        raise HTTPException(404, f"{source} has no finding on such a job on {when}.")
+    return _page(text)
+
+
+@app.get("/{source}/{when}/jobs.csv", dependencies=_for_editors)
+def jobs_as_csv(source: str, when: str) -> Response:
+    settings, day = site.load(), _day(when)
+    if day not in _source(settings, source).verdicts:
+        raise HTTPException(404, f"{source} has not been checked for {day}.")
+    findings = verdict_store.read_findings(Lake(settings.lake), source, day)
+
+    def parts() -> Iterator[str]:
+        for start in range(0, findings.num_rows + 1, 10_000):
+            rows = findings.slice(start, 10_000).to_pylist()
+            formats.write(text := io.StringIO(), "csv", findings.column_names, rows)
+            yield text.getvalue().partition("\r\n")[2] if start else text.getvalue()
+
+    download = {"Content-Disposition": f'attachment; filename="{source}-{day}.csv"'}
+    return StreamingResponse(parts(), media_type="text/csv", headers=_HEADERS | download)
+
+
+@app.post("/{source}/{when}/recheck", dependencies=_for_editors)
+def recheck(source: str, when: str, user: GetUserDep, token: Field = "") -> Response:
+    access.require_own_form(user, token)
+    return _start(runs.DAILY, user.get_name(), source, _day(when))
+
+
+@app.post("/{source}/{when}/accept", dependencies=_for_editors)
+def accept(
+    source: str,
+    when: str,
+    user: GetUserDep,
+    token: Field = "",
+    reason: Field = "",
+    seen: Field = "",
+) -> Response:
+    access.require_own_form(user, token)
+    if not 0 < len(reason.strip()) <= _LONGEST_REASON:
+        raise HTTPException(
+            400, f"Say why, or name the ticket, in up to {_LONGEST_REASON:,} characters."
         )
-        sunday = Period.week(periods.week_name(until or latest)).last
-        shown = Period(sunday - (7 * _WEEKS - 1) * DAY, sunday)
-        return html.calendar(verdicts, alerts(settings), shown, links.day)
-
-    return _respond(render)
+    return _start(runs.ACCEPT, user.get_name(), source, _day(when), reason=reason, seen=seen)
 
 
-@app.get("/{source}/{day}")
-def one_day(source: str, day: date) -> HTMLResponse:
-    def render() -> str:
-        lake = Lake(site.load().lake)
-        if not (verdict := verdict_store.read_verdict(lake, config.check_source_name(source), day)):
-            raise CorehoursError(
-                f"{source} has not been checked for {day}. Trigger corehours_daily with that day."
-            )
-        findings = verdict_store.read_findings(lake, source, day)
-        return html.reconciliation([verdict], findings, back=links.calendar())
+def _start(dag: str, user: str, source: str, day: date, **more: str) -> Response:
+    _source(site.load(), source)
+    try:
+        run = runs.start(dag, user, {"source": source, "day": str(day), **more})
+    except CorehoursError as error:
+        raise HTTPException(409, str(error)) from None
+    return RedirectResponse(f"{links.page(source, day)}?{urlencode({'dag': dag, 'run': run})}", 303)
 
-    return _respond(render)
+
+def _source(settings: Settings, name: str) -> Health:
+    for found in health.of_site(settings, name):
+        return found
+    raise HTTPException(404, "There is no source of that name.")
+
+
+def _day(text: str) -> date:
+    try:
+        day = periods.parse_day(text)
+        return periods.Period(day, day).first
+    except CorehoursError:
+        raise HTTPException(
+            404, f"{_NO_SUCH_PAGE} A day is like 2026-03-12, a month like 2026-03."
+        ) from None
+
+
+def _month(text: str) -> date:
+    return _day(f"{text[: len('2026-03')]}-01")
+
+
+def _page(text: str, status: int = 200) -> HTMLResponse:
+    return HTMLResponse(text, status, _HEADERS)
+
+
+def _message(text: str, status: int) -> HTMLResponse:
+    trail = [("All sources", links.page())]
+    return _page(html.page("message", title="Core hours", message=text, trail=trail), status)
+
+
+@app.exception_handler(AnyHttpError)
+def _refused(request: Request, error: AnyHttpError) -> Response:
+    is_signed_out = error.status_code == 401 or error.detail == "Invalid JWT token"
+    if (
+        is_signed_out
+        and request.method == "GET"
+        and "text/html" in request.headers.get("accept", "")
+    ):
+        path = links.page() + request.url.path.partition(f"{links.PREFIX}/")[2]
+        is_framed = request.headers.get("sec-fetch-dest") == "iframe"
+        return RedirectResponse(links.login(path if is_framed else links.framed(path)))
+    if is_signed_out:
+        return _message("Sign in to Airflow first.", 401)
+    is_bare = error.detail in ("Not Found", "Method Not Allowed")
+    return _message(_NO_SUCH_PAGE if is_bare else error.detail, error.status_code)
+
+
+@app.exception_handler(RequestValidationError)
+def _malformed(*_: object) -> Response:
+    return _message(_NO_SUCH_PAGE, 404)
+
+
+@app.exception_handler(CorehoursError)
+def _unreadable(_: Request, error: CorehoursError) -> Response:
+    return _message(str(error), 500)
+
+
+@app.exception_handler(Exception)
+def _broken(*_: object) -> Response:
+    """The server logs the exception after this."""
+    return _message("The lake cannot be read. The API server's log has the cause.", 500)

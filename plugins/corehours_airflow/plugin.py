@@ -22,9 +22,9 @@ class CorehoursPlugin(AirflowPlugin):
     external_views = [  # noqa: RUF012
         {
             "name": "Core hours",
-            "href": links.calendar(),
+            "href": links.page(),
             "destination": "nav",
-            "url_route": "corehours",
+            "url_route": links.VIEW,
         }
     ]
 

@@ -1,11 +1,12 @@
 """The tasks that the DAGs share. Each imports the library only when it runs."""
 
 import os
-from collections.abc import Callable
-from datetime import datetime, timedelta
+from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 from airflow.sdk import (
+    Asset,
     ExceptionRetryPolicy,
     RetryAction,
     RetryRule,
@@ -14,90 +15,75 @@ from airflow.sdk import (
     task_group,
 )
 
-from corehours.errors import CorehoursError, RetryableError
 from corehours.lake import site
-from corehours.periods import Period
-from corehours_airflow.notifier import VerdictNotifier
+from corehours_airflow.asking import asked
+from corehours_airflow.step import GaveUp, Step, without_traceback
 
-PULLS_AT_ONCE = 2
+VERDICTS = Asset("corehours_verdicts")
+AT_ONCE = 2
+"""How many of a DAG's tasks read history at one time, and how many pull from GRACC."""
 
+FIRST = 100
+"""The priority of ingests, since history rotates away, and of tasks that only tell what is known."""
 DEFAULTS = {
     "owner": "corehours",
     "retries": int(os.getenv("COREHOURS_RETRIES", "6")),
     "retry_delay": timedelta(seconds=float(os.getenv("COREHOURS_RETRY_SECONDS", "60"))),
     "retry_exponential_backoff": 2,
-    "retry_policy": ExceptionRetryPolicy(
-        rules=[
-            RetryRule(exception=RetryableError, action=RetryAction.RETRY),
-            RetryRule(exception=CorehoursError, action=RetryAction.FAIL),
-        ]
-    ),
+    "retry_policy": ExceptionRetryPolicy(rules=[RetryRule(GaveUp, RetryAction.FAIL)]),
+    "execution_timeout": timedelta(minutes=float(os.getenv("COREHOURS_TIMEOUT_MINUTES", "60"))),
+    # By default a task's weight grows with all that waits for it, which puts publishing last.
+    "weight_rule": "absolute",
+    "priority_weight": FIRST,
 }
 BY_SOURCE = "{{ source_name | default('') }}"
 
-
-def label(source: str) -> None:
-    """Names this instance of a mapped task in the UI."""
-    context: Any = get_current_context()
-    context["source_name"] = source
+_STEPS = ("extract", "pull_gracc", "match", "validate", "publish")
 
 
-@task
-def list_sources() -> list[str]:
-    from corehours.operations import schedule
-
-    return schedule.source_names(site.load())
-
-
-def check_each_source(
-    parameter: str, period_of: Callable[[str | None, datetime], Period], *, is_backfill: bool
-) -> None:
-    """Adds the whole check to a DAG. `parameter` names the DAG's way to ask for one period."""
-
-    def asked() -> tuple[str | None, Period]:
-        run = get_current_context()["dag_run"]
-        given = (run.conf or {}).get(parameter)
-        # A run that was triggered with no date has no interval.
-        latest_finished = run.run_after - timedelta(days=7 if is_backfill else 1)
-        return given, period_of(given, run.data_interval_start or latest_finished)
+def check_each_source(*, priority: int) -> None:
+    """Adds the whole check to a DAG. A check that is further along goes before one that is not."""
 
     @task.sensor(mode="reschedule", poke_interval=300, timeout=9 * 86400)
     def wait_for_gracc() -> bool:
+        from corehours.operations.health import last_settled_day
+
+        with without_traceback():
+            wanted = asked(get_current_context()["dag_run"])
+            return wanted.is_named or wanted.period.last <= last_settled_day(site.load())
+
+    @task
+    def list_sources() -> list[str]:
         from corehours.operations import schedule
 
-        given, period = asked()
-        return bool(given) or schedule.is_settled(site.load(), period)
-
-    @task(map_index_template=BY_SOURCE)
-    def extract(source: str) -> Any:
-        from corehours.operations import steps
-
-        label(source)
-        (given, period), run = asked(), get_current_context()["dag_run"]
-        recheck = not (given or is_backfill)
-        name = f"{run.dag_id} {run.run_id}"
-        return steps.extract(source, name, period, only_its_bytes=is_backfill, recheck=recheck)
-
-    def step(name: str, function: str, **options: Any) -> Any:
-        @task(task_id=name, map_index_template=BY_SOURCE, **options)
-        def run(check: Any) -> Any:
-            from corehours.operations import steps
-
-            label(check["source"])
-            return getattr(steps, function)(check)
-
-        return run
+        with without_traceback():
+            settings, only = site.load(), asked(get_current_context()["dag_run"]).source
+            return schedule.sources_to_check(settings, only)
 
     @task_group
-    def check(source: str) -> None:
-        notifier = VerdictNotifier()
-        pull = step("pull_gracc", "pull", max_active_tis_per_dag=PULLS_AT_ONCE)
-        match, validate = step("match", "match"), step("validate", "validate")
-        publish = step(
-            "publish", "publish", on_success_callback=notifier, on_failure_callback=notifier
-        )
-        publish(validate(match(pull(extract(source)))))
+    def check(given: Any) -> None:
+        for position, name in enumerate(_STEPS):
+            given = Step(
+                task_id=name,
+                given=given,
+                map_index_template=BY_SOURCE,
+                priority_weight=FIRST - 1 if name == "publish" else priority + position,
+                max_active_tis_per_dag=AT_ONCE if name in ("extract", "pull_gracc") else None,
+            ).output
 
     sources = list_sources()
     wait_for_gracc() >> sources
-    check.expand(source=sources)
+    check.expand(given=sources) >> announcing("check", [f"check.{name}" for name in _STEPS])
+
+
+def announcing(step: str, tasks: Sequence[str]) -> Any:
+    """A run's last task. As a teardown it runs whatever happened, and leaves a red run red."""
+
+    @task(outlets=[VERDICTS] if step == "check" else [], retries=0)
+    def announce() -> None:
+        from corehours_airflow.announcing import finish
+
+        with without_traceback():
+            finish(get_current_context(), step, tasks)
+
+    return announce().as_teardown()

@@ -1,6 +1,6 @@
 """Check a grid site's HTCondor and Grid Engine history against GRACC, job by job."""
 
-from corehours.api import connect, ingest, reconcile
+from corehours.api import check, connect, ingest, reconcile
 from corehours.errors import CorehoursError, RetryableError
 
-__all__ = ["CorehoursError", "RetryableError", "connect", "ingest", "reconcile"]
+__all__ = ["CorehoursError", "RetryableError", "check", "connect", "ingest", "reconcile"]

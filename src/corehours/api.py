@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import duckdb
 
     from corehours.ingestion.report import IngestResult
+    from corehours.operations.check import Checked
     from corehours.reconciliation.run import Reconciliation
 
 Paths = StrPath | Iterable[StrPath]
@@ -75,6 +76,26 @@ def reconcile(
     )
     if result.errors:
         raise result.errors[0]
+    return result
+
+
+def check(
+    *,
+    source: str | None = None,
+    gracc: StrPath | None = None,
+    lake: StrPath | None = None,
+    config: StrPath | None = None,
+) -> Checked:
+    """Ingests, then checks each finished day that is unchecked, open or recent.
+
+    Drift is a result. If a source cannot be checked the others still are, and then CorehoursError
+    is raised.
+    """
+    from corehours.operations import check as checking
+
+    result = checking.check(site.load(config, lake), source, gracc)
+    if result.errors:
+        raise next(iter(result.errors.values()))
     return result
 
 

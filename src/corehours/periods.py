@@ -1,6 +1,7 @@
 """Days, ISO weeks and ranges of days, as users type them."""
 
 import re
+from calendar import monthrange
 from collections.abc import Set
 from contextlib import suppress
 from dataclasses import dataclass
@@ -49,6 +50,11 @@ class Period:
                 ) from None
         raise CorehoursError(f"{text!r} is not an ISO week. Write it like 2021W07.")
 
+    @classmethod
+    def month(cls, day: date) -> Self:
+        """The one that holds that day."""
+        return cls(day.replace(day=1), day.replace(day=monthrange(day.year, day.month)[1]))
+
     def widened(self, margin: timedelta) -> Period:
         return Period(
             max(self.first - margin, EPOCH), min(self.last + margin, date(LAST_YEAR, 12, 31))
@@ -70,6 +76,10 @@ class Period:
     @property
     def milliseconds(self) -> tuple[int, int]:
         return to_ms(self.start), to_ms(self.end)
+
+    def parts(self, most_days: int) -> list[Period]:
+        firsts = self.days[::most_days]
+        return [Period(first, min(first + (most_days - 1) * DAY, self.last)) for first in firsts]
 
     def __str__(self) -> str:
         return str(self.first) if self.first == self.last else f"{self.first} to {self.last}"

@@ -24,11 +24,11 @@ lake = {lake}
 [checks]
 # tolerance_percent = {checks.tolerance_percent}    # of core-hours, or of jobs
 # totals_tolerance_percent = {checks.totals_tolerance_percent}    # where only totals can be compared
-# recheck_days = {checks.recheck_days}    # how many days Airflow's daily run looks at again
+# recheck_days = {checks.recheck_days}    # how many days a daily check looks at again
 
 [alerts]
 # stale_after_hours = {alerts.stale_after_hours}    # with no newer record; 0 for never
-# email = ["grid-admin@example.edu"]
+# email = ["grid-admin@example.edu"]    # sent by Airflow only
 # email_connection = "{alerts.email_connection}"    # Airflow's connections, by id
 # webhook_connection = "chat"
 
@@ -59,8 +59,9 @@ def write_config(file: Path, lake: str | None) -> list[str]:
     cell = Path(os.getenv("SGE_ROOT", "/opt/sge"), os.getenv("SGE_CELL", "default"))
     accounting = str(cell / "common" / "accounting")
     found = [path for path in (_SPOOL, accounting) if os.path.exists(path)]
+    usual = "/var/lib/corehours" if file.absolute().is_relative_to("/etc") else "lake"
     text = _TEMPLATE.format(
-        lake=json.dumps(os.path.abspath(lake) if lake else "lake", ensure_ascii=False),
+        lake=json.dumps(os.path.abspath(lake) if lake else usual, ensure_ascii=False),
         url=PUBLIC_GRACC,
         gracc=Gracc(),
         source=Source("pool"),

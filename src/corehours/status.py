@@ -14,10 +14,12 @@ from corehours.ingestion.listing import can_be_reread
 from corehours.lake import acceptance, query, survey, verdict_store, views
 from corehours.lake.coverage_store import read_coverage
 from corehours.lake.events import Event
+from corehours.lake.failure_store import Failure
 from corehours.lake.layout import Lake
 from corehours.lake.places import CHECKS, RECORDS
 from corehours.lake.sources import chosen_names, read_state
-from corehours.operations.alerts import first_whole_day, known_sources, may_alert
+from corehours.operations import alerts, health
+from corehours.operations.health import Health
 from corehours.spans import Span
 from corehours.verdicts import Status, Verdict
 
@@ -36,6 +38,8 @@ class DayStatus:
     """Whether it is open, and not a day that the history cannot cover in full."""
     has_newer_records: bool
     """Whether its records have changed since it was checked."""
+    caveat: str | None
+    """What makes it less than a job-by-job check against the site's own GRACC."""
 
 
 @dataclass
@@ -64,6 +68,13 @@ class SourceStatus:
     rejects: int
     verdicts: list[DayStatus]
     """The last few, and every earlier one that is not ok."""
+    last_checked_day: date | None
+    """Trials aside."""
+    unchecked_days: list[date]
+    """The covered days of the last 120 whose check is overdue."""
+    failures: list[Failure]
+    alerts: list[str]
+    """The failing steps and the unchecked days, each with its reason and since when."""
     retired: bool
     damage: list[str]
     """The files that are missing or damaged. The figures above leave them out."""
@@ -74,7 +85,7 @@ class SourceStatus:
 
 def source_statuses(settings: Settings, only: str | None = None) -> list[SourceStatus]:
     lake = Lake(settings.lake)
-    names = known_sources(settings, lake)
+    names = health.known_sources(settings, lake)
     if only and only not in names:
         raise unknown_name("source", only, names)
     with query.scratch_database() as database:
@@ -88,13 +99,14 @@ def _status(database: query.Connection, lake: Lake, settings: Settings, name: st
         for table in RECORDS:
             damage += views.define_undamaged(database, lake, table, [name])
         [totals] = query.rows(query.run(database, "lake/source_totals", now=periods.now()))
-    began = first_whole_day(lake, name)
+    known = health.of_source(settings, lake, name)
     # An empty day from before the history is only a mistyped period.
     verdicts = [
         verdict
-        for verdict in verdict_store.read_verdicts(lake, name)
-        if verdict.day >= began or verdict.local.jobs or verdict.gracc.jobs
+        for verdict in known.verdicts.values()
+        if known.is_watched(verdict.day) or verdict.local.jobs or verdict.gracc.jobs
     ]
+    unchecked = [alerts.describe_unchecked(known)] if known.unchecked else []
     recent = {verdict.day for verdict in verdicts[-RECENT_DAYS:]}
     return SourceStatus(
         source=name,
@@ -103,10 +115,14 @@ def _status(database: query.Connection, lake: Lake, settings: Settings, name: st
         not_ingested=list(map(_interval, coverage.unread)),
         unread_bytes=_unread_bytes(lake, settings.source(name).path or state.roots),
         verdicts=[
-            _day_status(lake, verdict, began)
+            _day_status(settings, known, verdict)
             for verdict in verdicts
             if verdict.day in recent or verdict.status != "ok"
         ],
+        last_checked_day=max((v.day for v in verdicts if known.is_checked(v.day)), default=None),
+        unchecked_days=known.unchecked,
+        failures=known.failures,
+        alerts=[*map(alerts.describe, known.failures), *unchecked],
         retired=state.is_retired,
         damage=list(map(str, damage)),
         **totals,
@@ -129,7 +145,7 @@ def stories(settings: Settings, only: str | None, day: date) -> dict[str, list[E
     return {name: story for name, story in told.items() if story}
 
 
-def _day_status(lake: Lake, verdict: Verdict, began: date) -> DayStatus:
+def _day_status(settings: Settings, known: Health, verdict: Verdict) -> DayStatus:
     return DayStatus(
         verdict.day,
         verdict.status,
@@ -137,8 +153,9 @@ def _day_status(lake: Lake, verdict: Verdict, began: date) -> DayStatus:
         verdict.unexplained_percent,
         verdict.leading_cause,
         accepted=bool(verdict.accepted),
-        alerts=verdict.is_open and may_alert(verdict, began),
-        has_newer_records=verdict_store.has_newer_records(lake, verdict),
+        alerts=verdict.is_open and known.is_watched(verdict.day) and known.is_checked(verdict.day),
+        has_newer_records=verdict.day in known.outdated,
+        caveat=verdict.caveat(settings.usual_graccs),
     )
 
 

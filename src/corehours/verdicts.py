@@ -1,6 +1,7 @@
 """A day's verdict, as it is shown, stored and returned. Light enough for any process to import."""
 
-from collections.abc import Iterable, Sequence
+import zlib
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime
 from typing import Any, Literal, NamedTuple, Self
@@ -36,6 +37,16 @@ CAUSES = {
     "outside_history": Cause("incomplete", "beyond your history"),
     "partial_record": Cause("incomplete", "your record lacks a value"),
     "maybe_local": Cause("incomplete", "may be a local user's"),
+}
+
+
+_TICKET = "Look at a job with `corehours explain`, then send OSG the ticket file from {resend}."
+_NEXT_STEPS = {
+    "missing_in_gracc": "Look for a missing job in the probe's log, then run {resend}.",
+    "missing_locally": "Ingest the history that holds these jobs. If they are not yours, send OSG "
+    "the list from `corehours reconcile --jobs`; if their history is gone, accept the day.",
+    "other_probe": "If that probe is yours, add its name to `probes` in the config.",
+    "unexpected_in_gracc": "Add their owners to `users`, or take them out of the probe's VO map.",
 }
 
 
@@ -138,10 +149,43 @@ class Verdict:
     def notes(self) -> list[str]:
         """What a reader should know beside the failed checks."""
         notes = ["Only totals were compared, not jobs."] if self.compared == "totals" else []
+        if self.is_trial:
+            notes.append("This is a trial: the config names another GRACC, or other probes.")
         notes += self.diagnosis
+        if self.status == "drift" and self.is_open and not self.diagnosis:
+            notes.append(self.next_step)
         if sign_off := self.accepted:
             notes.append(f"Accepted by {sign_off.by} on {sign_off.at.date()}: {sign_off.reason}")
         return notes
+
+    @property
+    def next_step(self) -> str:
+        """What to do about a drift in which the diagnosis has found no pattern."""
+        if not self.leading_cause:
+            return "Ask OSG to look at this day in GRACC's summary index, then check it again."
+        if self.compared == "totals":
+            return (
+                "To find the jobs, give the entrypoint's history a `path` in the config, or ask "
+                "its operator to compare this day."
+            )
+        step = _NEXT_STEPS.get(self.leading_cause, _TICKET)
+        return step.format(resend=resend_command(self.day, self.day))
+
+    def caveat(self, usual_graccs: Collection[str] = ()) -> str | None:
+        """What makes it less than a job-by-job check against the site's own GRACC."""
+        if usual_graccs and self.checked_against not in usual_graccs:
+            return "against another GRACC"
+        if self.is_trial:
+            return "in a trial"
+        return "by totals" if self.compared == "totals" else None
+
+    @property
+    def fingerprint(self) -> str:
+        """Stays the same for as long as rechecks find the same."""
+        failed = [check.measure for check in self.failed_checks]
+        found = (self.status, round(self.unexplained_core_hours, 3), self.uncovered_seconds, failed)
+        jobs = {name: share.jobs for name, share in self.causes.items()}
+        return f"{zlib.crc32(repr((found, jobs)).encode()):08x}"
 
     @property
     def is_open(self) -> bool:

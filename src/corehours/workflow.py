@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING
 
 from corehours import periods
 from corehours.config import Settings, StrPath
-from corehours.errors import CorehoursError, unknown_name
-from corehours.lake.layout import Lake
+from corehours.errors import CorehoursError
 from corehours.lake.site import is_retired
-from corehours.lake.sources import read_state
 from corehours.lake.writing import is_writable, scratch_lake
+from corehours.operations.schedule import chosen_sources
 from corehours.periods import Period
 from corehours.reconciliation import judge
 
@@ -91,20 +90,3 @@ def ingest_and_reconcile(
 
 def _going_on_past_rejects(ingest: Ingest) -> Ingest:
     return lambda *arguments: ingest(*arguments).with_rejects_as_warnings()
-
-
-def chosen_sources(settings: Settings, source: str | None) -> list[str]:
-    """That source, or all in the lake that can be checked."""
-    lake = Lake(settings.lake)
-    # An entrypoint that is listed only for its probe's name has no history to check.
-    readable = [name for name, each in settings.sources.items() if each.is_readable]
-    names = sorted({*lake.source_names(), *readable})
-    if source and source not in names:
-        raise unknown_name("source", source, names)
-    if not names:
-        raise CorehoursError(f"The lake at {lake.root} is empty. Give a PATH to ingest.")
-    names = [name for name in names if not read_state(lake, name).is_retired]
-    if not (names or source):
-        raise CorehoursError("Every source is retired. To check one all the same, give --source.")
-    checkable = [name for name in names if read_state(lake, name).kind != "htcondor-table"]
-    return [source] if source else checkable or names

@@ -25,20 +25,34 @@ def airflow(shared: Shared, port: int, on_demo: bool, home: Path | None) -> None
 
     It listens on loopback only, and runs on your config or, if there is none, on the demo site.
     """
-    from corehours.demo.site import write_site
+    from corehours.demo.site import is_demo, write_site
     from corehours.local_airflow import USER, LocalAirflow
-    from corehours.operations.schedule import source_names
+    from corehours.operations.schedule import sources_to_read
 
     if on_demo or not shared.settings.file:
-        say(f"Using a made-up site, in {DEMO_FOLDER}/")
-        write_site(folder := Path(DEMO_FOLDER), periods.yesterday())
+        if is_demo(folder := Path(DEMO_FOLDER)):
+            say(
+                f"Using the made-up site in {folder}/ as you left it. `corehours demo` starts it afresh."
+            )
+        else:
+            say(f"Using a made-up site, in {folder}/")
+            write_site(folder, periods.yesterday())
+        say(
+            f"To run other commands on it, such as `corehours status`, first: cd {folder.absolute()}"
+        )
         settings = config.load(folder / "corehours.toml", folder / "lake")
         extra = {"COREHOURS_GRACC": settings.gracc.url}
     else:
         settings, extra = shared.settings, {}
-    source_names(settings)
+    sources_to_read(settings)
     extra |= {"COREHOURS_CONFIG": str(settings.file), "COREHOURS_LAKE": settings.lake}
-    local = LocalAirflow(home or Path(str(settings.file)).with_name("airflow"), port, extra)
+    file = Path(str(settings.file))
+    beside = (
+        Path(f"{settings.lake}-airflow")
+        if file.is_relative_to("/etc")
+        else file.with_name("airflow")
+    )
+    local = LocalAirflow(home or beside, port, extra)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     say("Starting Airflow; this takes about half a minute.")
@@ -46,8 +60,8 @@ def airflow(shared: Shared, port: int, on_demo: bool, home: Path | None) -> None
         with local.running():
             click.echo(f"Address:  {local.url}\nUser:     {USER}\nPassword: {local.password}")
             say(
-                "The backfill DAG checks the last finished week at once, and the daily one checks "
-                "yesterday once GRACC's lag has passed. A red run means drift."
+                "The daily DAG checks each unchecked day once GRACC's lag has passed. Open Core "
+                "hours in the menu to see what it has found."
             )
             say(f"Its logs are in {local.home}. Stop it with Ctrl-C.")
             while True:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import click
 
-from corehours.cli.ingesting import progress_bar, report_problems, report_rejects
-from corehours.cli.options import Shared, period_options, say, shared_options
+from corehours.cli.ingesting import only_unsaid, progress_bar, report_problems, report_rejects
+from corehours.cli.options import Shared, period_options, quiet_option, say, shared_options
 from corehours.errors import CorehoursError
 from corehours.periods import Period, now
 from corehours.render import text
@@ -23,6 +23,7 @@ _COLUMNS = ("source", "files", "bytes_read", "records", "new_jobs", "rejects")
     help="The pause between rounds of --follow [30].",
 )  # fmt: skip
 @click.option("--again", is_flag=True, help="Read everything anew, stored rejects too.")
+@quiet_option
 @period_options()
 @shared_options
 def ingest(
@@ -32,6 +33,7 @@ def ingest(
     follow: bool,
     every: float,
     again: bool,
+    quiet: bool,
 ) -> int:
     """Land what is new in the lake.
 
@@ -45,7 +47,9 @@ def ingest(
             raise CorehoursError(
                 "--follow reads files as they grow. Leave out the period, --again and -."
             )
-        return _follow(shared, paths, every)
+        return _follow(shared, paths, every, quiet=quiet)
+    if quiet:
+        return _quietly(shared, paths, period, again=again)
     with progress_bar() as progress:
         result = run.ingest(
             shared.settings, paths, shared.source, period, again=again, progress=progress
@@ -62,17 +66,35 @@ def ingest(
     return 2 if result.errors else 0
 
 
-def _follow(shared: Shared, paths: Sequence[str], every: float) -> int:
+def _quietly(shared: Shared, paths: Sequence[str], period: Period | None, *, again: bool) -> int:
+    """New jobs are no news. A warning or an error is told once, when it begins."""
+    from corehours.ingestion import run
+
+    settings = shared.settings
+    occasion = " ".join(["ingest", str(shared.source), *map(run.absolute, paths)])
+    result = run.ingest(settings, paths, shared.source, period, again=again)
+    standing = [*result.warnings, *map(str, result.errors)]
+    news = only_unsaid(settings, occasion, standing)
+    report_rejects(result)
+    report_problems(
+        [warning for warning in result.warnings if warning in news],
+        [error for error in result.errors if str(error) in news],
+    )
+    return 2 if result.errors else 0
+
+
+def _follow(shared: Shared, paths: Sequence[str], every: float, *, quiet: bool) -> int:
     from corehours.ingestion.follow import follow
 
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    say(f"Following, every {every:g} s. Stop with Ctrl-C.")
+    if not quiet:
+        say(f"Following, every {every:g} s. Stop with Ctrl-C.")
     said: set[str] = set()
     for result in follow(shared.settings, paths, shared.source, every, stop):
         for report in result.sources.values():
-            if report.new_jobs:
+            if report.new_jobs and not quiet:
                 say(
                     f"{now():%Y-%m-%d %H:%M:%S} {report.source}: "
                     f"{text.count(report.new_jobs, 'new job')}"

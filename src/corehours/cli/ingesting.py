@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING
 
 from corehours.cli.options import Shared, complain, say, warn
 from corehours.config import Settings, StrPath
+from corehours.errors import CorehoursError
+from corehours.lake.layout import Lake
 from corehours.render import text
 
 if TYPE_CHECKING:
@@ -32,14 +34,26 @@ def progress_bar(label: str = "Reading", unit: str = "B") -> Iterator[Progress]:
         yield Progress(show)
 
 
+def rejects_warnings(result: IngestResult) -> list[str]:
+    return [
+        f"{text.count(report.rejects, 'record')} of {report.source} could not be read (most often: "
+        f"{report.reject_reasons.most_common(1)[0][0]}). See them with: corehours sql 'FROM rejects'"
+        for report in result.sources.values()
+        if report.rejects
+    ]
+
+
 def report_rejects(result: IngestResult) -> None:
-    for report in result.sources.values():
-        if report.rejects:
-            [(reason, _)] = report.reject_reasons.most_common(1)
-            warn(
-                f"{text.count(report.rejects, 'record')} of {report.source} could not be read "
-                f"(most often: {reason}). See them with: corehours sql 'FROM rejects'"
-            )
+    report_problems(rejects_warnings(result), [])
+
+
+def only_unsaid(settings: Settings, occasion: str, messages: Sequence[str]) -> list[str]:
+    """Those that the same command did not have last time; all, if the lake cannot tell."""
+    from corehours.operations.announcements import unsaid
+
+    with suppress(CorehoursError, OSError):
+        return unsaid(Lake(settings.lake), occasion, messages)
+    return list(messages)
 
 
 def ingest_first(

@@ -11,6 +11,7 @@ import click
 from corehours.cli import (
     advise,
     airflow,
+    check,
     distance,
     ingest,
     query,
@@ -46,6 +47,7 @@ for _command in (
     setup.demo,
     setup.init,
     reconcile.reconcile,
+    check.check,
     remedies.explain,
     remedies.resend,
     remedies.accept,

@@ -86,6 +86,7 @@ class Group(click.Group):
         return list(self.commands)
 
 
+quiet_option = click.option("--quiet", "-q", is_flag=True, help="Print only what has changed.")
 yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
 
 
@@ -116,7 +117,10 @@ def shared_options(command: Command) -> Command:
     )
     @click.option("--lake", metavar="DIR", help="The lake [COREHOURS_LAKE; ./lake].")
     @click.option(
-        "--config", "file", metavar="FILE", help="The config [COREHOURS_CONFIG; ./corehours.toml]."
+        "--config",
+        "file",
+        metavar="FILE",
+        help="The config [COREHOURS_CONFIG; ./corehours.toml; /etc/corehours.toml].",
     )
     @functools.wraps(command)
     def wrapper(

@@ -19,6 +19,7 @@ from corehours.cli.options import (
 from corehours.cli.outputs import write_page
 from corehours.periods import Period
 from corehours.render import formats
+from corehours.verdicts import CAUSES, EXIT_STATUS, Verdict
 
 if TYPE_CHECKING:
     from corehours.reconciliation.run import Reconciliation
@@ -48,7 +49,6 @@ def reconcile(
     Ingests any PATH first; without one, the configured sources. The default period is yesterday,
     in UTC. Exits with 0 if all is well, 1 on drift, and 2 if a day could not be checked in full.
     """
-    from corehours.verdicts import EXIT_STATUS
     from corehours.workflow import ingest_and_reconcile
 
     result = ingest_and_reconcile(
@@ -73,22 +73,25 @@ def reconcile(
 
 def show(shared: Shared, result: Reconciliation) -> None:
     from corehours.render import reconciliation
-    from corehours.verdicts import CAUSES
 
-    rows = [day.as_dict() for day in result.days]
-    if shared.format == "json":
-        shared.emit((), rows)
-    elif shared.format == "csv":
+    if shared.format != "table":
+        emit_verdicts(shared, result.days)
+        return
+    sources = [
+        reconciliation.render(list(days), result.findings)
+        for _, days in groupby(result.days, lambda day: day.source)
+    ]
+    click.echo("\n\n\n".join(sources))
+
+
+def emit_verdicts(shared: Shared, verdicts: Sequence[Verdict]) -> None:
+    """As JSON or CSV."""
+    rows = [verdict.as_dict() for verdict in verdicts]
+    if shared.format == "csv":
         for row in rows:  # The same columns every time.
             row["causes"] = {name: {"jobs": 0, "core_hours": 0} for name in CAUSES} | row["causes"]
-        flat = [dict(formats.flattened(row)) for row in rows]
-        shared.emit(list(flat[0]), flat)
-    else:
-        sources = [
-            reconciliation.render(list(days), result.findings)
-            for _, days in groupby(result.days, lambda day: day.source)
-        ]
-        click.echo("\n\n\n".join(sources))
+        rows = [dict(formats.flattened(row)) for row in rows]
+    shared.emit(list(rows[0]) if rows else ["source", "day", "status"], rows)
 
 
 def _show_jobs(shared: Shared, result: Reconciliation) -> None:

@@ -171,8 +171,8 @@ def accept(shared: Shared, named: str | None, period: Period | None, reason: str
 
     Its alert clears and its record stays. Any new difference on that day reopens it.
     """
+    from corehours.operations.schedule import chosen_sources
     from corehours.remedies import accept as accepting
-    from corehours.workflow import chosen_sources
 
     period = _one_period(named, period)
     if not reason.strip():

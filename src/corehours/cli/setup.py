@@ -14,15 +14,33 @@ DEMO_FOLDER = "corehours-demo"
 
 
 @click.command()
+@click.option("--systemd", is_flag=True, help="Also write services and timers to run it by.")
 @shared_options
-def init(shared: Shared) -> None:
+def init(shared: Shared, systemd: bool) -> None:
     """Write a commented config, with any history found here."""
     from corehours.starter_config import write_config
+    from corehours.systemd_units import write_units
 
-    file = config.config_file(shared.config_option)
-    found = write_config(file, shared.lake_option)
-    say(f"Wrote {file}" + (f", with {', '.join(found)}." if found else ". Add your sources to it."))
-    say("Then run: corehours reconcile")
+    existing = config.found_file(shared.config_option)
+    if systemd and existing and existing.exists():
+        file = existing
+    else:
+        file = config.config_file(shared.config_option)
+        found = write_config(file, shared.lake_option)
+        sources = f", with {', '.join(found)}." if found else ". Add your sources to it."
+        say(f"Wrote {file}{sources}")
+    if not systemd:
+        say("Then run: corehours reconcile")
+        return
+    units = write_units(config.load(file), Path.cwd())
+    names = " ".join(unit.name for unit in units)
+    timers = " ".join(unit.name for unit in units if unit.suffix == ".timer")
+    say(
+        f"Wrote units that use {file}. To start them, as root:\n\n"
+        f"  cp {names} /etc/systemd/system/\n"
+        f"  systemctl enable --now {timers}\n\n"
+        "While a day is open, `systemctl --failed` lists corehours-check, and its journal says why."
+    )
 
 
 @click.command()

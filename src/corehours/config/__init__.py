@@ -1,6 +1,6 @@
 """corehours.toml, and the options and environment variables that override it."""
 
-from corehours.config.loading import config_file, load
+from corehours.config.loading import config_file, found_file, load
 from corehours.config.settings import (
     PUBLIC_GRACC,
     Alerts,
@@ -23,6 +23,7 @@ __all__ = [
     "StrPath",
     "check_source_name",
     "config_file",
+    "found_file",
     "lake_folder",
     "load",
 ]

@@ -24,6 +24,7 @@ from corehours.errors import CorehoursError, unknown_name
 from corehours.schema import ENVIRONMENT_NAME
 
 DEFAULT_FILE = Path("corehours.toml")
+SYSTEM_FILE = Path("/etc/corehours.toml")
 
 _SECTIONS = ("gracc", "checks", "alerts", "sources")
 
@@ -32,10 +33,17 @@ def config_file(given: StrPath | None) -> Path:
     return Path(given or os.getenv("COREHOURS_CONFIG") or DEFAULT_FILE)
 
 
+def found_file(given: StrPath | None) -> Path | None:
+    """The config that is named, or else the one that is in a usual place."""
+    file = config_file(given)
+    if given or file != DEFAULT_FILE:
+        return file
+    return next((each for each in (file, SYSTEM_FILE) if each.exists()), None)
+
+
 def load(config: StrPath | None = None, lake: StrPath | None = None) -> Settings:
-    file = config_file(config)
-    is_optional = not config and file == DEFAULT_FILE
-    settings = Settings() if is_optional and not file.exists() else _read(file.absolute())
+    file = found_file(config)
+    settings = _read(file.absolute()) if file else Settings()
     ca_file = os.getenv("COREHOURS_GRACC_CA_FILE") or settings.gracc.ca_file
     return replace(
         settings,

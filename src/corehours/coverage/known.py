@@ -47,6 +47,12 @@ class Coverage:
                 coverage = coverage.shared_with(alone._within((first, last)))
         return coverage._since(max((each.pruned_before for each in ledgers.values()), default=0))
 
+    @classmethod
+    def between(cls, times: Sequence[int]) -> Coverage:
+        """As if all were known from the first of these times to the last."""
+        outside = spans.subtract([ALL_TIME], [(times[0], times[-1] + 1)] if times else [])
+        return cls(unknown=outside, gaps=[], unread=[], outside=outside, completed_only=[])
+
     def _since(self, start: int) -> Coverage:
         if not start:
             return self
@@ -94,6 +100,10 @@ class Coverage:
 
     def lacks_removed_jobs(self, day: date) -> bool:
         return _seconds_on(day, self.completed_only) > 0
+
+    def reaches(self, day: date) -> bool:
+        """Whether the history goes on through that day, and some of it has been read."""
+        return not self.outside_seconds(day) and self.gap_seconds(day) < DAY_MS / 1000
 
     def has_gap(self, day: date) -> bool:
         return _seconds_on(day, self.gaps) > 0

@@ -30,10 +30,15 @@ users = ["osg*"]
 """
 
 
+def is_demo(folder: Path) -> bool:
+    config = folder / "corehours.toml"
+    return config.is_file() and config.read_text().startswith(_MARK)
+
+
 def write_site(folder: Path, last_day: date, seed: int = 1, per_day: int = 600) -> Period:
     """Returns the days that its history covers in full."""
     config = folder / "corehours.toml"
-    if config.is_file() and config.read_text().startswith(_MARK):
+    if is_demo(folder):
         for name in ("lake", "spool", "airflow"):
             shutil.rmtree(folder / name, ignore_errors=True)
     elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):

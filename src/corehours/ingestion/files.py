@@ -139,7 +139,6 @@ class PathIngest:
 
     def _guarded(self, path: str, work: Iterator[Work]) -> Iterator[Work]:
         """One bad file does not stop the others."""
-        errors = self._run.result.errors
         try:
             with naming_errors(self._run.lake, path):
                 yield from work
@@ -150,8 +149,8 @@ class PathIngest:
             self._whole = False
             is_rotated = not os.path.lexists(path) and self._has_rotated()
             self._failed |= {path} if os.path.lexists(path) else set()
-            if not is_rotated and str(error) not in map(str, errors):
-                errors.append(error)
+            if not is_rotated:
+                self._run.result.fail(self._root.wanted, error)
 
     def _file_work(self, path: str) -> Iterator[Work]:
         run = self._run

@@ -56,9 +56,9 @@ def report_skipped(result: IngestResult, root: Root, others: Sequence[CorehoursE
     if root.sources:
         result.warnings += [f"Skipped: {error}" for error in others[:5]]
     elif len(others) == 1:
-        result.errors += others
+        result.fail(root.wanted, others[0])
     elif others:
-        result.errors.append(CorehoursError(f"{root.path} has no job history. {others[0]}"))
+        result.fail(root.wanted, CorehoursError(f"{root.path} has no job history. {others[0]}"))
 
 
 def forget_rejects_of(lake: Lake, source: str, changed: Set[str]) -> None:

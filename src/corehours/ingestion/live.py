@@ -50,7 +50,7 @@ class ScheddIngest:
                     return
             self._history = history
         except CorehoursError as error:
-            self._run.result.errors.append(error)
+            self._run.result.fail(self._source.name, error)
 
     def record(self) -> None:
         run, history, reading = self._run, self._history, self._reading

@@ -24,6 +24,14 @@ class IngestResult:
     warnings: list[str] = field(default_factory=list)
     errors: list[Exception] = field(default_factory=list)
     """Inputs that could not be read. The others have landed."""
+    failed: dict[str, Exception] = field(default_factory=dict)
+    """For each named source that has one, the first of those errors."""
+
+    def fail(self, source: str | None, error: Exception) -> None:
+        if str(error) not in map(str, self.errors):
+            self.errors.append(error)
+        if source:
+            self.failed.setdefault(source, error)
 
     def of(self, source: str) -> SourceReport:
         return self.sources.setdefault(source, SourceReport(source))

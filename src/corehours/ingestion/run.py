@@ -14,7 +14,7 @@ from corehours.ingestion.naming import Naming, configured_sources
 from corehours.ingestion.progress import Progress
 from corehours.ingestion.reading import Reading
 from corehours.ingestion.report import IngestResult
-from corehours.lake import ad_store, manifest, survey
+from corehours.lake import ad_store, failure_store, manifest, survey
 from corehours.lake.damage import DamageError
 from corehours.lake.places import RECORDS
 from corehours.lake.sources import editing_state, read_state
@@ -57,13 +57,18 @@ def ingest(
             try:
                 inputs.append(PathIngest(run, root, naming.wanted_for(root, asked)))
             except CorehoursError as error:
-                result.errors.append(error)
+                result.fail(asked, error)
         _land(run, settings, inputs)
         # After the files, and one by one, so that a schedd that stalls holds up no other source.
         for each in configured:
             if each.schedd:
                 _land(run, settings, [ScheddIngest(run, each)])
         kept_ads.expire(lake, settings.keep_ads_days)
+        for each in configured:
+            if failure := result.failed.get(each.name):
+                failure_store.note(lake, each.name, "ingest", str(failure))
+            else:
+                failure_store.clear(lake, each.name, "ingest")
     return result
 
 

@@ -38,11 +38,11 @@ def read_verdicts(lake: Lake, source: str, since: date = date.min) -> list[Verdi
     return [verdict for day in days if (verdict := read_verdict(lake, source, day))]
 
 
-def has_newer_records(lake: Lake, verdict: Verdict) -> bool:
-    """Whether its day's jobs have changed since, as when a spooled job is written days late."""
-    place = Place("jobs", verdict.source, verdict.day)
-    seal = manifest.cached(lake, verdict.source, "jobs").seal_of(place)
-    return bool(seal and seal.version > periods.to_ms(verdict.checked_at))
+def days_with_newer_records(lake: Lake, source: str, verdicts: Iterable[Verdict]) -> set[date]:
+    """Those whose jobs have changed since their check, as when a spooled job is written days late."""
+    listing = manifest.cached(lake, source, "jobs")
+    seals = ((each, listing.seal_of(Place("jobs", source, each.day))) for each in verdicts)
+    return {v.day for v, seal in seals if seal and seal.version > periods.to_ms(v.checked_at)}
 
 
 def story(lake: Lake, source: str, day: date) -> list[Event]:

@@ -1,91 +1,138 @@
-"""What needs an admin's attention. Reads only small JSON files, since a web page calls it."""
+"""What needs an admin's attention, worst first."""
 
-import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
-from typing import Literal
+from datetime import date, datetime, timedelta
+from typing import Literal, get_args
 
 from corehours import periods
 from corehours.config import Settings
-from corehours.lake import verdict_store
-from corehours.lake.coverage_store import read_coverage
-from corehours.lake.layout import Lake
-from corehours.lake.sources import read_state
-from corehours.periods import DAY, DAY_MS
+from corehours.lake.failure_store import Failure
+from corehours.operations import health
+from corehours.operations.health import Health
+from corehours.periods import Period
 from corehours.verdicts import Verdict
+
+Kind = Literal["drift", "failing", "unchecked", "incomplete", "stale"]
+"""From the worst down."""
+
+_NAMED_SOURCES = 3
 
 
 @dataclass(frozen=True)
 class Alert:
     source: str
-    kind: Literal["drift", "incomplete", "stale"]
+    kind: Kind
     text: str
     day: date | None = None
-
-
-def known_sources(settings: Settings, lake: Lake) -> list[str]:
-    """Those in the lake, and those that are configured but have landed nothing yet."""
-    return sorted({*lake.source_names(), *settings.sources})
-
-
-def first_whole_day(lake: Lake, source: str) -> date:
-    """The first that can raise an alert. A retired source has none."""
-    state = read_state(lake, source)
-    if state.is_retired:
-        return date.max
-    # Working out an older lake's coverage would take too long for a page.
-    start = read_coverage(lake, source).start if lake.is_current else min(state.times, default=None)
-    return date.max if start is None else periods.EPOCH + math.ceil(start / DAY_MS) * DAY
-
-
-def may_alert(verdict: Verdict, first_day: date) -> bool:
-    """Whether its day was over, and not before the first that the history covers in full."""
-    return first_day <= verdict.day < verdict.checked_at.date() and not verdict.is_trial
-
-
-def alerting_verdicts(lake: Lake, source: str) -> list[Verdict]:
-    began = first_whole_day(lake, source)
-    verdicts = verdict_store.read_verdicts(lake, source, since=began)
-    return [verdict for verdict in verdicts if may_alert(verdict, began)]
+    """The day to look at first."""
+    weight: float = 0
+    """Orders the alerts of one kind: core-hours, days, or seconds."""
+    since: datetime | None = None
+    failure: Failure | None = None
 
 
 def summary(verdict: Verdict) -> str:
     where = f"{verdict.source}, {verdict.day}"
+    how = f" ({caveat})" if (caveat := verdict.caveat()) else ""
     if verdict.status == "ok":
-        return f"{where}: agrees with GRACC."
+        return f"{where}: agrees with GRACC{how}."
     if verdict.status == "incomplete":
         reasons = [c.message for c in verdict.failed_checks if c.suite == "completeness"]
-        return f"{where}: could not be checked in full. {reasons[0]}"
+        return f"{where}: could not be checked in full{how}. {reasons[0]}"
     cause = f", mostly {verdict.leading_cause}" if verdict.leading_cause else ""
     return (
         f"{where}: drift of {verdict.unexplained_core_hours:,.2f} core-hours "
-        f"({verdict.unexplained_percent:.2f}%){cause}."
+        f"({verdict.unexplained_percent:.2f}%){cause}{how}."
     )
 
 
-def alerts(settings: Settings) -> list[Alert]:
-    """At most one of each kind for a source; it names the latest day."""
-    lake, found = Lake(settings.lake), []
-    for source in known_sources(settings, lake):
-        open_days = [verdict for verdict in alerting_verdicts(lake, source) if verdict.is_open]
-        for kind in ("drift", "incomplete"):
-            if days := [verdict for verdict in open_days if verdict.status == kind]:
-                earlier = len(days) - 1
-                more = f" So too on {earlier} earlier day{'s' * (earlier > 1)}." if earlier else ""
-                found.append(Alert(source, kind, summary(days[-1]) + more, days[-1].day))
-        if source in settings.sources and (stale := _staleness(settings, lake, source)):
-            found.append(
-                Alert(source, "stale", f"{source}: {stale} Check its ingest and its path.")
-            )
-    return found
+def by_size(verdicts: Iterable[Verdict]) -> list[Verdict]:
+    """Drift before incomplete, the most unexplained core-hours first, and then the latest."""
+    return sorted(
+        verdicts, key=lambda v: (v.status == "drift", v.unexplained_core_hours, v.day), reverse=True
+    )
 
 
-def _staleness(settings: Settings, lake: Lake, source: str) -> str | None:
-    state, limit = read_state(lake, source), settings.alerts.stale_after_hours
-    if not limit or state.is_retired:
-        return None
-    if not state.times:
-        return "no history has been read yet."
-    newest = periods.from_ms(state.times[-1])
-    is_stale = periods.now() - newest > timedelta(hours=limit)
-    return f"no record since {newest:%Y-%m-%d %H:%M} UTC." if is_stale else None
+def alerts(settings: Settings, sources: Sequence[Health] | None = None) -> list[Alert]:
+    found = [
+        alert
+        for each in (health.of_site(settings) if sources is None else sources)
+        for find in (_open_days, _failing, _unchecked, _stale)
+        for alert in find(settings, each)
+    ]
+    return sorted(found, key=lambda alert: (get_args(Kind).index(alert.kind), -alert.weight))
+
+
+def _open_days(_: Settings, source: Health) -> Iterator[Alert]:
+    for kind in ("drift", "incomplete"):
+        if days := by_size(each for each in source.open_days if each.status == kind):
+            hours, others = sum(day.unexplained_core_hours for day in days), len(days) - 1
+            in_all = f": {hours:,.2f} core-hours in all" if kind == "drift" else ""
+            more = f" So too on {_days(others, 'other ')}{in_all}." if others else ""
+            weight = hours if kind == "drift" else len(days)
+            yield Alert(source.source, kind, summary(days[0]) + more, days[0].day, weight)
+
+
+def _days(how_many: int, which: str = "") -> str:
+    return f"{how_many:,} {which}day{'s' * (how_many != 1)}"
+
+
+def _failing(_: Settings, source: Health) -> Iterator[Alert]:
+    unread = {each.reason for each in source.failures if each.step == "ingest"}
+    for failure in source.failures:
+        if failure.step == "ingest" or failure.reason not in unread:  # Else it is the same fault.
+            text = f"{source.source}: {describe(failure)}"
+            weight = -failure.since.timestamp()
+            yield Alert(source.source, "failing", text, None, weight, failure.since, failure)
+
+
+def describe(failure: Failure) -> str:
+    if failure.step == "lake":
+        return f"its files in the lake cannot be read. {failure.reason}"
+    since = f"{failure.since:%Y-%m-%d %H:%M} UTC"
+    return f"{failure.step} has been failing since {since}. {failure.reason}"
+
+
+def _unchecked(settings: Settings, source: Health) -> Iterator[Alert]:
+    if days := source.unchecked:
+        first = Period(days[0], days[0])
+        due = first.end + timedelta(hours=settings.gracc.lag_hours)
+        text = f"{source.source}: {describe_unchecked(source)}"
+        yield Alert(source.source, "unchecked", text, days[-1], len(days), due)
+
+
+def describe_unchecked(source: Health) -> str:
+    days, failing = source.unchecked, [each.step for each in source.failures]
+    if step := next((step for step in ("ingest", "check") if step in failing), None):
+        reason = f"Its {step} is failing."
+    elif any(day in source.verdicts and source.verdicts[day].is_trial for day in days):
+        reason = "A trial does not count: run `corehours check` against the config's GRACC."
+    else:
+        reason = "No check has run: see that corehours_daily, or `corehours check`, is scheduled."
+    return f"{_days(len(days))} unchecked, since {days[0]}. {reason}"
+
+
+def _stale(settings: Settings, source: Health) -> Iterator[Alert]:
+    limit, times = settings.alerts.stale_after_hours, source.state.times
+    is_read = source.source in settings.sources and not source.state.is_retired
+    if not (limit and is_read) or any(each.step == "lake" for each in source.failures):
+        return
+    advice = "Check its ingest and its path."
+    if not times:
+        yield Alert(
+            source.source, "stale", f"{source.source}: no history has been read yet. {advice}"
+        )
+    elif (age := periods.now() - (newest := periods.from_ms(times[-1]))) > timedelta(hours=limit):
+        text = f"{source.source}: no record since {newest:%Y-%m-%d %H:%M} UTC. {advice}"
+        yield Alert(source.source, "stale", text, None, age.total_seconds(), newest)
+
+
+def worst_of_each_kind(found: Sequence[Alert]) -> Iterator[tuple[Alert, str]]:
+    """With a sentence on the other sources that have that trouble, so that a large site fits a screen."""
+    for kind in get_args(Kind):
+        if same := [alert for alert in found if alert.kind == kind]:
+            others = [*dict.fromkeys(a.source for a in same if a.source != same[0].source)]
+            unnamed = len(others) - _NAMED_SOURCES
+            more = f" and {unnamed} more" if unnamed > 0 else ""
+            yield same[0], f"Also {', '.join(others[:_NAMED_SOURCES])}{more}." if others else ""

@@ -1,54 +1,81 @@
-"""Which sources and days a scheduled run is about."""
+"""Which sources and days a check is about. The commands and the DAGs choose by these same rules."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import date
 
 from corehours import periods
 from corehours.config import Settings
-from corehours.errors import CorehoursError
-from corehours.lake import verdict_store
-from corehours.lake.layout import Lake
+from corehours.errors import CorehoursError, unknown_name
+from corehours.lake.layout import Lake, NoLakeError
 from corehours.lake.site import is_retired
-from corehours.operations.alerts import alerting_verdicts, first_whole_day
+from corehours.lake.sources import SourceState, read_state
+from corehours.operations import health
 from corehours.periods import DAY, Period
 
+_ALL_RETIRED = "Every source is retired. To check one all the same, name it as the source."
 
-def source_names(settings: Settings) -> list[str]:
+
+def sources_to_read(settings: Settings) -> list[str]:
     """Never none: a run with nothing to do would look like a run that found nothing wrong."""
-    readable = (name for name, source in settings.sources.items() if source.is_readable)
+    readable = [name for name, source in settings.sources.items() if source.is_readable]
+    if not readable:
+        where = settings.file or "a config; `corehours init` writes one"
+        raise CorehoursError(
+            f"No sources are configured. Add a [sources.NAME] with a path to {where}."
+        )
     if names := [name for name in readable if not is_retired(settings, name)]:
         return names
-    where = settings.file or "the file that COREHOURS_CONFIG names"
-    raise CorehoursError(f"No sources are configured. Add a [sources.NAME] with a path to {where}.")
+    raise CorehoursError("Every source is retired. Configure another, or stop the schedule.")
 
 
-def daily_period(day: str | None, otherwise: datetime) -> Period:
-    chosen = periods.parse_day(day or otherwise.astimezone(UTC))
-    return Period(chosen, chosen)
+def chosen_sources(settings: Settings, source: str | None) -> list[str]:
+    """That source, or all that can be checked: those in the lake, and those that are to be read."""
+    # An entrypoint that is listed only for its probe's name has no history to check.
+    states = {name: SourceState() for name, each in settings.sources.items() if each.is_readable}
+    try:
+        lake = Lake(settings.lake)
+        states |= {name: read_state(lake, name) for name in lake.source_names()}
+    except NoLakeError:
+        if not states:
+            raise
+    if source and source not in states:
+        raise unknown_name("source", source, states)
+    if not states:
+        raise CorehoursError(f"The lake at {settings.lake} is empty. Give a PATH to ingest.")
+    names = sorted(name for name, state in states.items() if not state.is_retired)
+    if not (names or source):
+        raise CorehoursError(_ALL_RETIRED)
+    checkable = [name for name in names if health.can_be_reconciled(states[name])]
+    return [source] if source else checkable or names
 
 
-def weekly_period(week: str | None, otherwise: datetime) -> Period:
-    return Period.week(week or periods.week_name(otherwise.astimezone(UTC)))
+def sources_to_check(settings: Settings, source: str | None) -> list[str]:
+    """For a scheduled check, which has no point without history to read."""
+    if not source:
+        sources_to_read(settings)
+    return chosen_sources(settings, source)
 
 
-def is_settled(settings: Settings, period: Period) -> bool:
-    """Whether the period's last records have had time to reach GRACC."""
-    return periods.now() >= period.end + timedelta(hours=settings.gracc.lag_hours)
+def checkable_part(settings: Settings, source: str, period: Period) -> list[Period]:
+    """Of a source that is not read any more, only the days that its history covers."""
+    last = min(period.last, health.of_source(settings, Lake(settings.lake), source).last_day)
+    return [Period(period.first, last)] if period.first <= last else []
 
 
-def with_rechecks(settings: Settings, source: str, day: date) -> list[Period]:
-    """The day, the few before it, and every earlier one that is open or has gained records, in runs."""
-    lake = Lake(settings.lake)
-    recent = (day - back * DAY for back in range(1, settings.checks.recheck_days + 1))
-    earliest, oldest_mendable = first_whole_day(lake, source), day - periods.PROBE_LIMIT
-    days = {day, *(each for each in recent if each >= earliest)}
-    alerting = alerting_verdicts(lake, source)
-    unsettled = (v for v in alerting if v.is_open or verdict_store.has_newer_records(lake, v))
-    days |= {verdict.day for verdict in unsettled if oldest_mendable <= verdict.day < day}
-    # A day whose run failed has no verdict to show that it is open.
-    with lake.editing(lake.state_file("due", source)) as due:
-        stored = verdict_store.read_verdicts(lake, source, oldest_mendable)
-        checked = {v.day for v in stored if not (v.is_trial or v.probes_were_typed)}
-        owed = {day, *map(date.fromisoformat, due.get("days", ()))} - checked
-        due["days"] = sorted(str(each) for each in owed if each >= oldest_mendable)
-    days |= {each for each in owed if oldest_mendable <= each < day}
-    return periods.runs_of(days)
+def owed_days(settings: Settings, source: str, day: date, location: str) -> list[Period]:
+    """That day, the few before it, and each earlier one that needs another look, in runs of days."""
+    known = health.of_source(settings, Lake(settings.lake), source)
+    failed = {each for failure in known.failures for each in failure.days}
+    recent = day - settings.checks.recheck_days * DAY
+
+    def is_owed(earlier: date) -> bool:
+        if not known.is_checked(earlier) or earlier >= recent:
+            return True
+        verdict = known.verdicts[earlier]
+        is_from_elsewhere = verdict.checked_against != location == settings.configured_gracc
+        is_provisional = is_from_elsewhere or verdict.probes_were_typed
+        return verdict.is_open or is_provisional or earlier in known.outdated
+
+    mendable = Period(day - periods.PROBE_LIMIT, day).days
+    days = {each for each in mendable if each >= known.first_day and is_owed(each)}
+    days = {each for each in (day, *days) if each <= known.last_day}
+    return periods.runs_of(days | failed.intersection(mendable))

@@ -6,31 +6,35 @@ Between steps its working databases lie in the lake; only a small `Check` is pas
 import hashlib
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import date, datetime
 from pathlib import Path
 from typing import TypedDict
 
 import orjson
 
 from corehours import periods
+from corehours.config import Settings
 from corehours.errors import CorehoursError
 from corehours.gracc.opening import open_gracc
-from corehours.ingestion.run import ingest
-from corehours.lake import query, site, verdict_store
-from corehours.lake.damage import DamageError
+from corehours.ingestion.report import IngestResult
+from corehours.lake import query, verdict_store
+from corehours.lake.damage import Damage
 from corehours.lake.layout import Lake
 from corehours.lake.writing import writing_to
 from corehours.operations import schedule
-from corehours.operations.alerts import first_whole_day, summary
 from corehours.operations.announcements import standing
 from corehours.periods import Period
 from corehours.reconciliation import judge
-from corehours.reconciliation.comparison import Comparison
+from corehours.reconciliation.comparison import DAYS_AT_ONCE, Comparison
 from corehours.verdicts import Verdict
 
 _KEEP_ABANDONED_SECONDS = 7 * 86400
+
+Land = Callable[[str, Period | None], IngestResult]
+"""Ingests a source, or a period of it, and shows what came of that."""
 
 
 class Check(TypedDict):
@@ -40,51 +44,60 @@ class Check(TypedDict):
     """The first and the last day that the run is about."""
     periods: list[list[str]]
     """Those, and the days that are looked at again."""
+    gracc: str | None
+    """Where GRACC is, if not where the settings say."""
     as_of: str
 
 
-class OpenDaysError(CorehoursError):
-    """The check was made and published, and some days need attention."""
+@dataclass
+class Published:
+    verdicts: list[Verdict] = field(default_factory=list)
+    changed: set[date] = field(default_factory=set)
+    """The days that were open for another reason before, or not at all."""
+    damage: list[Damage] = field(default_factory=list)
 
 
-def land(source: str, period: Period | None = None, *, for_a_check: bool = False) -> int:
-    """Brings a source up to date, and returns how many jobs were new."""
-    settings = site.load()
-    # A schedd cannot be asked for one week's bytes.
-    result = ingest(settings, (), source, None if settings.source(source).schedd else period)
-    if for_a_check:
-        result = result.with_rejects_as_warnings()
-    for warning in result.warnings:
-        print(f"Warning: {warning}")
-    print(f"{source}: {result.new_jobs:,} new jobs, {result.rejects:,} rejects.")
-    if result.errors:
-        raise result.errors[0]
-    return result.new_jobs
+def begin(source: str, run: str, period: Period, gracc: str | None = None) -> Check:
+    asked = _named(period)
+    return Check(source=source, run=run, asked=asked, periods=[asked], gracc=gracc, as_of="")
 
 
-def extract(source: str, run: str, period: Period, *, only_its_bytes: bool, recheck: bool) -> Check:
-    settings = site.load()
-    entrypoint = settings.readable_with(source)[1:]
+def days_of(check: Check) -> list[date]:
+    return [day for days in check["periods"] for day in _period(days).days]
+
+
+def extract(
+    settings: Settings, check: Check, land: Land, *, only_its_bytes: bool, recheck: bool
+) -> Check:
+    """Brings the source and its entrypoint up to date, and settles which days to check."""
+    source, period = check["source"], _period(check["asked"])
     # Behind an entrypoint a job's two records can lie days apart, as when it is rerun or removed.
-    margin = 7 * periods.DAY * len(entrypoint)
-    for name in (source, *entrypoint):
-        wanted = Period(period.first - margin, period.last + margin) if only_its_bytes else None
-        land(name, wanted, for_a_check=True)
-    runs = schedule.with_rechecks(settings, source, period.last) if recheck else [period]
-    asked, *checked = ([str(each.first), str(each.last)] for each in (period, *runs))
-    return Check(source=source, run=run, asked=asked, periods=checked, as_of="")
+    margin = 7 * periods.DAY * bool(settings.source(source).via)
+    for name in settings.readable_with(source):
+        # A schedd cannot be asked for one week's bytes.
+        reads_part = only_its_bytes and not settings.source(name).schedd
+        landed = land(name, period.widened(margin) if reads_part else None)
+        # Half-read history would show as drift.
+        if errors := landed.with_rejects_as_warnings().errors:
+            raise errors[0]
+    if recheck:
+        location = settings.gracc_to_use(check["gracc"])
+        runs = schedule.owed_days(settings, source, period.last, location)
+    else:
+        runs = schedule.checkable_part(settings, source, period)
+    return check | {"periods": [_named(part) for run in runs for part in run.parts(DAYS_AT_ONCE)]}
 
 
-def pull(check: Check) -> Check:
-    settings, as_of = site.load(), periods.now()
-    location, folder = settings.gracc_to_use(), _folder(check)
+def pull(settings: Settings, check: Check) -> Check:
+    location, folder = settings.gracc_to_use(check["gracc"]), _folder(settings, check)
+    as_of = periods.now()
     with writing_to(settings.lake):
         shutil.rmtree(folder, ignore_errors=True)
         Lake(settings.lake).access.make_folder(folder)
     try:
         with open_gracc(location, settings.gracc) as gracc:
             for days in check["periods"]:
-                with _comparison(check, days) as comparison:
+                with _comparison(settings, check, _period(days)) as comparison:
                     comparison.pull(gracc, location)
     except CorehoursError:
         shutil.rmtree(folder, ignore_errors=True)
@@ -92,74 +105,71 @@ def pull(check: Check) -> Check:
     return check | {"as_of": as_of.isoformat()}
 
 
-def match(check: Check) -> Check:
+def match(settings: Settings, check: Check) -> Check:
     for days in check["periods"]:
-        with _comparison(check, days) as comparison:
+        with _comparison(settings, check, _period(days)) as comparison:
             comparison.match(datetime.fromisoformat(check["as_of"]))
     return check
 
 
-def validate(check: Check) -> Check:
+def validate(settings: Settings, check: Check) -> Check:
     judge.start()
-    location, as_of = site.load().gracc_to_use(), datetime.fromisoformat(check["as_of"])
+    location, as_of = settings.gracc_to_use(check["gracc"]), datetime.fromisoformat(check["as_of"])
     for days in check["periods"]:
-        with _comparison(check, days) as comparison:
+        with _comparison(settings, check, _period(days)) as comparison:
             verdicts = comparison.validate(location, as_of)
-        _verdicts_file(check, days).write_bytes(orjson.dumps(verdicts))
+            _verdicts_file(check, comparison).write_bytes(orjson.dumps(verdicts))
     return check
 
 
-def publish(check: Check) -> str:
-    """Publishes first and fails last: on the run's own open days, and on others that changed."""
-    lake, source = Lake(site.load().lake), check["source"]
-    asked, since = _period(check["asked"]), first_whole_day(lake, source)
-    failing, damage = [], []
+def publish(settings: Settings, check: Check) -> Published:
+    published = Published()
     for days in check["periods"]:
-        with _comparison(check, days) as comparison:
-            verdicts = list(
-                map(Verdict.from_json, orjson.loads(_verdicts_file(check, days).read_bytes()))
-            )
-            before = [standing(verdict_store.read_verdict(lake, source, v.day)) for v in verdicts]
+        with _comparison(settings, check, _period(days)) as comparison:
+            stored = orjson.loads(_verdicts_file(check, comparison).read_bytes())
+            verdicts = list(map(Verdict.from_json, stored))
+            before = [
+                verdict_store.read_verdict(comparison.lake, v.source, v.day) for v in verdicts
+            ]
             comparison.publish(verdicts)
-            damage += [each for _, each in comparison.damage]
-        for verdict, was in zip(verdicts, before, strict=True):
-            print(summary(verdict))
-            is_news = verdict.day in asked.days or standing(verdict) != was
-            if is_news and verdict.is_open and verdict.day >= since:
-                failing.append(verdict)
-    _clean_up(_folder(check))
-    if damage:
-        raise DamageError.of(damage)
-    if failing:
-        worst_first = sorted(failing, key=lambda verdict: -verdict.unexplained_core_hours)
-        raise OpenDaysError(" ".join(map(summary, worst_first[:7])))
-    return f"{source}, {asked}: nothing open"
+            published.verdicts += verdicts
+            published.changed |= {
+                new.day
+                for new, old in zip(verdicts, before, strict=True)
+                if standing(new) != standing(old)
+            }
+            published.damage += [each for _, each in comparison.damage]
+    _clean_up(_folder(settings, check))
+    return published
 
 
-def _folder(check: Check) -> Path:
+def _folder(settings: Settings, check: Check) -> Path:
     name = hashlib.sha256(f"{check['run']} {check['source']}".encode()).hexdigest()[:24]
-    return Path(site.load().lake, "staging", "checks", name)
+    return Path(settings.lake, "staging", "checks", name)
 
 
-def _verdicts_file(check: Check, days: list[str]) -> Path:
-    return _folder(check) / f"{days[0]}.json"
+def _verdicts_file(check: Check, comparison: Comparison) -> Path:
+    return _folder(comparison.settings, check) / f"{comparison.period.first}.json"
 
 
-def _period(days: list[str]) -> Period:
+def _named(period: Period) -> list[str]:
+    return [str(period.first), str(period.last)]
+
+
+def _period(days: Iterable[str]) -> Period:
     return Period(*map(periods.parse_day, days))
 
 
 @contextmanager
-def _comparison(check: Check, days: list[str]) -> Iterator[Comparison]:
-    settings, folder = site.load(), _folder(check)
-    lake, source = Lake(settings.lake), settings.source(check["source"])
+def _comparison(settings: Settings, check: Check, period: Period) -> Iterator[Comparison]:
+    lake, folder = Lake(settings.lake), _folder(settings, check)
     with lake.lock("upkeep", shared=True):
         if not folder.exists():
             raise CorehoursError(
                 "This check's working files are gone. Clear it from its pull_gracc step on."
             )
-        with query.scratch_database(str(folder / f"{days[0]}.duckdb")) as database:
-            yield Comparison(database, lake, settings, source, _period(days))
+        with query.scratch_database(str(folder / f"{period.first}.duckdb")) as database:
+            yield Comparison(database, lake, settings, settings.source(check["source"]), period)
 
 
 def _clean_up(own: Path) -> None:

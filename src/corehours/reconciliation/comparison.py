@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from corehours import periods, spans, tables, verdicts
 from corehours.errors import CorehoursError
 from corehours.gracc.documents import Gracc, Search
-from corehours.lake import acceptance, verdict_store
+from corehours.lake import acceptance, failure_store, verdict_store
 from corehours.lake.coverage_store import read_schedds
 from corehours.lake.damage import DamageError
 from corehours.lake.writing import writing_to
@@ -20,6 +20,9 @@ from corehours.reconciliation.diagnosis import diagnose, diagnose_totals
 from corehours.reconciliation.pulling import Pull
 from corehours.reconciliation.workspace import Workspace
 from corehours.verdicts import Verdict
+
+DAYS_AT_ONCE = 62
+"""A longer period is checked in parts, which saves memory and changes no verdict."""
 
 
 class Comparison(Workspace):
@@ -151,10 +154,7 @@ class Comparison(Workspace):
             return []
         were_typed = bool(typed) and set(typed) != set(self.given_probes(()))
         notes = (diagnose_totals if by_totals else diagnose)(self, days)
-        is_trial = bool(self.settings.gracc.url) and location not in (
-            self.settings.gracc.url,
-            self.settings.gracc_to_use(),
-        )
+        is_trial = self.settings.is_trial(location)
         failed = judge.judge([day.measures for day in days], tolerance)
         return [
             Verdict(
@@ -204,4 +204,8 @@ class Comparison(Workspace):
                 day.accepted = acceptance.still_standing(self.lake, day, own)
             return findings, set()
         with writing_to(self.settings.lake):
-            return findings, verdict_store.store(self.lake, begun, self.settings.configured_gracc)
+            not_stored = verdict_store.store(self.lake, begun, self.settings.configured_gracc)
+            if not any(day.is_trial for day in days):
+                checked = set(self.period.days) - dict(self.damage).keys()
+                failure_store.clear(self.lake, self.source.name, "check", checked)
+        return findings, not_stored

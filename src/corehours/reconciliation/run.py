@@ -17,11 +17,8 @@ from corehours.lake.layout import Lake
 from corehours.lake.writing import open_for_writing
 from corehours.periods import Period
 from corehours.reconciliation import judge
-from corehours.reconciliation.comparison import Comparison
+from corehours.reconciliation.comparison import DAYS_AT_ONCE, Comparison
 from corehours.verdicts import Status, Verdict
-
-_DAYS_AT_ONCE = 62
-"""A longer period is checked in parts, which saves memory and changes no verdict."""
 
 
 @dataclass
@@ -79,9 +76,8 @@ class _Checker:
     result: Reconciliation
 
     def check(self, period: Period) -> None:
-        for first in period.days[::_DAYS_AT_ONCE]:
-            last = min(first + (_DAYS_AT_ONCE - 1) * periods.DAY, period.last)
-            with self._comparison(Period(first, last)) as comparison:
+        for part in period.parts(DAYS_AT_ONCE):
+            with self._comparison(part) as comparison:
                 self._publish(comparison, self._verdicts(comparison, totals=False))
 
     def survey(self, period: Period) -> None:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from corehours import periods
 from corehours.config import Settings
+from corehours.errors import CorehoursError
 from corehours.lake import acceptance, events, survey, verdict_store
 from corehours.lake.coverage_store import read_coverage
 from corehours.lake.layout import Lake
+from corehours.lake.sources import chosen_names
 from corehours.lake.writing import writing
 from corehours.periods import Period
 from corehours.verdicts import Acceptance
@@ -22,15 +24,30 @@ class Accepted(NamedTuple):
 
 
 def accept(
-    settings: Settings, sources: Sequence[str], period: Period, reason: str
+    settings: Settings, sources: Sequence[str], period: Period, reason: str, by: str | None = None
 ) -> list[Accepted]:
-    sign_off = Acceptance(reason, events.current_user(), periods.now())
+    """`by` is whoever asked for it, if that is not the user who runs this."""
+    sign_off = Acceptance(reason, by or events.current_user(), periods.now())
     accepted: list[Accepted] = []
     with writing(settings) as lake:
         for source in sources:
             accepted += _accept(lake, source, period, sign_off)
             survey.commit(lake, source)
     return accepted
+
+
+def accept_as_seen(
+    settings: Settings, source: str, day: date, reason: str, by: str | None, seen: str | None
+) -> None:
+    """For a sign-off that was asked for a while ago. `seen` is the fingerprint of the verdict then."""
+    chosen_names(lake := Lake(settings.lake), source)
+    verdict = verdict_store.read_verdict(lake, source, day)
+    if seen and not (verdict and verdict.fingerprint == seen):
+        raise CorehoursError(f"{source}, {day} has changed since you saw it. Look at it again.")
+    if not reason.strip():
+        raise CorehoursError("The reason is empty. Say why, or name the ticket.")
+    if not accept(settings, [source], Period(day, day), reason.strip(), by):
+        raise CorehoursError(f"{source} has no drift, incomplete day or gap on {day}.")
 
 
 def _accept(lake: Lake, source: str, period: Period, sign_off: Acceptance) -> Iterator[Accepted]:

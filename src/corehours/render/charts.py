@@ -31,7 +31,14 @@ _STYLE: Any = {
     "axes.axisbelow": True,
     "axes.edgecolor": "#94a3b8",
     "axes.prop_cycle": rcsetup.cycler(color=COLOURS),
-    "grid.color": "#e5e9f0",
+    # These suit a dark page too. Text takes the page's colour.
+    "figure.facecolor": "none",
+    "axes.facecolor": "none",
+    "grid.color": "#94a3b850",
+    "xtick.color": "#94a3b8",
+    "ytick.color": "#94a3b8",
+    "xtick.labelcolor": "black",
+    "ytick.labelcolor": "black",
     "legend.frameon": False,
 }
 _STYLE_LOCK = threading.Lock()

@@ -1,15 +1,13 @@
 """Self-contained pages. Jinja escapes every value, and the pages allow no script at all."""
 
-from collections.abc import Callable, Mapping, Sequence
-from datetime import date
+from collections.abc import Collection, Sequence
 from functools import cache
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from corehours import periods
-from corehours.periods import DAY, Period
+from corehours.periods import Period
 from corehours.render import text
 from corehours.verdicts import CAUSES, Verdict, combined
 
@@ -34,18 +32,24 @@ def _environment() -> jinja2.Environment:
 
 
 def page(template: str, **values: object) -> str:
-    return _environment().get_template(f"{template}.html").render({"back": None} | values)
-
-
-def reconciliation(verdicts: Sequence[Verdict], findings: pa.Table, back: str | None = None) -> str:
-    sources = [_source(list(days), findings) for _, days in groupby(verdicts, lambda v: v.source)]
-    period = Period(verdicts[0].day, verdicts[-1].day)
-    return page(
-        "reconciliation", title=f"Core hours against GRACC, {period}", sources=sources, back=back
+    return (
+        _environment()
+        .get_template(f"{template}.html")
+        .render({"trail": (), "refreshes": False} | values)
     )
 
 
-def _source(days: Sequence[Verdict], findings: pa.Table) -> dict[str, Any]:
+def reconciliation(verdicts: Sequence[Verdict], findings: pa.Table) -> str:
+    by_source = (list(days) for _, days in groupby(verdicts, lambda verdict: verdict.source))
+    sources = [checked(days, findings) for days in by_source]
+    period = Period(verdicts[0].day, verdicts[-1].day)
+    return page("reconciliation", title=f"Core hours against GRACC, {period}", sources=sources)
+
+
+def checked(
+    days: Sequence[Verdict], findings: pa.Table, usual_graccs: Collection[str] = ()
+) -> dict[str, Any]:
+    """What a page shows of one source's days."""
     from corehours.reconciliation.findings import drifting, jobs_by_hour, largest
     from corehours.render import charts
     from corehours.render.reconciliation import notes
@@ -75,6 +79,7 @@ def _source(days: Sequence[Verdict], findings: pa.Table) -> dict[str, Any]:
     return {
         "whole": whole,
         "days": days,
+        "caveats": sorted(filter(None, {day.caveat(usual_graccs) for day in days})),
         "is_accepted": whole.status != "ok" and not any(day.is_open for day in days),
         "diagnosis": list(notes(days, lambda day: day.notes)),
         "failed_checks": list(notes(days, lambda day: [c.sentence for c in day.failed_checks])),
@@ -82,24 +87,3 @@ def _source(days: Sequence[Verdict], findings: pa.Table) -> dict[str, Any]:
         "jobs": largest(findings, days, _LISTED_JOBS),
         "drifting": drifting(findings, days).num_rows,
     }
-
-
-def calendar(
-    verdicts: Mapping[str, Sequence[Verdict]],
-    alerts: Sequence[Any],
-    period: Period,
-    link: Callable[[str, date], str],
-) -> str:
-    """Each source's days, a week to a row. `period` runs from a Monday to a Sunday."""
-    weeks = [period.days[first : first + 7] for first in range(0, len(period.days), 7)]
-    earliest = min((days[0].day for days in verdicts.values() if days), default=period.first)
-    return page(
-        "calendar",
-        title="Core hours",
-        sources={name: {day.day: day for day in days} for name, days in verdicts.items()},
-        alerts=alerts,
-        weeks=weeks,
-        link=link,
-        earlier=period.first - DAY if earliest < period.first else None,
-        later=period.last + len(period.days) * DAY if period.last < periods.yesterday() else None,
-    )

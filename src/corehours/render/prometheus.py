@@ -1,9 +1,17 @@
-"""Drift and staleness in the text format of node_exporter's textfile collector."""
+"""Each source's health in the text format of node_exporter's textfile collector."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date
 
 from corehours import periods
+from corehours.render.text import printable
 from corehours.status import SourceStatus
+
+
+def _start_of(day: date | None) -> float | None:
+    return periods.Period(day, day).start.timestamp() if day else None
+
 
 _GAUGES: dict[str, tuple[str, Callable[[SourceStatus], float | None]]] = {
     "open_drift_days": (
@@ -28,12 +36,17 @@ _GAUGES: dict[str, tuple[str, Callable[[SourceStatus], float | None]]] = {
     ),
     "last_checked_day_timestamp_seconds": (
         "The start of the latest day that has a verdict.",
-        lambda s: (
-            periods.Period(s.verdicts[-1].day, s.verdicts[-1].day).start.timestamp()
-            if s.verdicts
-            else 0
-        ),
+        lambda s: _start_of(s.last_checked_day) or 0,
     ),
+    "unchecked_days": (
+        "Covered days of the last 120 whose check is overdue.",
+        lambda s: len(s.unchecked_days),
+    ),
+    "first_unchecked_day_timestamp_seconds": (
+        "The start of the earliest of those.",
+        lambda s: _start_of(min(s.unchecked_days, default=None)),
+    ),
+    "failing_steps": ("Steps that failed when they last ran.", lambda s: len(s.failures)),
     "history_gaps": (
         "Stretches of history that were lost, and are not accepted.",
         lambda s: sum(not gap.accepted for gap in s.gaps),
@@ -54,4 +67,15 @@ def render(statuses: Sequence[SourceStatus]) -> str:
             if not status.retired or name == "damaged_files"
         )
         lines += [f'corehours_{name}{{source="{s}"}} {v}' for s, v in values if v is not None]
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, *_failures(statuses)]) + "\n"
+
+
+def _failures(statuses: Sequence[SourceStatus]) -> Iterator[str]:
+    name = "corehours_failing_since_timestamp_seconds"
+    yield f"# HELP {name} When a step began to fail."
+    yield f"# TYPE {name} gauge"
+    for status in statuses:
+        for failure in status.failures:
+            reason = re.sub(r'["\\]', r"\\\g<0>", printable(failure.reason))
+            labels = f'source="{status.source}",step="{failure.step}",reason="{reason}"'
+            yield f"{name}{{{labels}}} {failure.since.timestamp()}"

@@ -96,6 +96,8 @@ def _jobs(largest: Sequence[Row], whole: Verdict) -> str:
 def _verdict(days: Sequence[Verdict], whole: Verdict) -> str:
     status = whole.status
     headline = click.style(status.upper(), fg=_COLOURS[status], bold=True)
+    if caveats := sorted(filter(None, {day.caveat() for day in days})):
+        headline += f" ({', '.join(caveats)})"
     if len(days) > 1 and status != "ok":
         headline += f" on {sum(day.status == status for day in days)} of {count(len(days), 'day')}"
     if status != "ok" and not any(day.is_open for day in days):

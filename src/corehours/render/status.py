@@ -29,6 +29,7 @@ def _source(status: SourceStatus) -> str:
     newest, unread = status.newest_record, status.unread_bytes
     lines = {
         "Damaged": status.damage,
+        "Alerts": list(map(cell, status.alerts)),
         "Records": [cell(status.jobs)],
         "Covers": [
             f"{cell(status.first_record)} to {cell(newest)} UTC" if newest else "nothing yet"
@@ -63,7 +64,7 @@ def _interval(span: Interval) -> str:
 
 
 def _day(day: DayStatus) -> str:
-    details = [f"{day.day}  {day.status}"]
+    details = [f"{day.day}  {day.status} {day.caveat or ''}".rstrip()]
     if day.status == "drift":
         details.append(f"{number(day.unexplained_core_hours)} core-hours")
     if day.leading_cause:
@@ -80,12 +81,17 @@ def _day(day: DayStatus) -> str:
 def render_stories(day: date, stories: Mapping[str, Sequence[Event]]) -> str:
     parts = []
     for source, story in stories.items():
-        lines = [click.style(f"{source}, {day}", bold=True)]
-        for position, event in enumerate(story):
-            who = f" ({event.user})" if event.user else ""
-            lines.append(f"  {cell(event.at)} UTC  {_told(event, story[:position])}{who}")
-        parts.append("\n".join(lines))
+        title = click.style(f"{source}, {day}", bold=True)
+        parts.append("\n  ".join([title, *told_story(story)]))
     return "\n\n".join(parts)
+
+
+def told_story(story: Sequence[Event]) -> list[str]:
+    return [
+        f"{cell(event.at)} UTC  {_told(event, story[:position])}"
+        + (f" ({event.user})" if event.user else "")
+        for position, event in enumerate(story)
+    ]
 
 
 def _told(event: Event, earlier: Sequence[Event]) -> str:

@@ -61,6 +61,9 @@ def forget(settings: Settings, owner: str, progress: Progress) -> str:
                 source["users"] = forgotten.in_users(source["users"])
         _rewrite_tables(lake, forgotten, partial(_in_text, owner, person), progress)
         kept_ads.drop(lake, lambda jobs: scrubbing.jobs(forgotten, jobs)[1])
+        for file in lake.state_files("failures"):
+            with lake.editing(file) as stored:
+                stored.update(_scrubbed(stored, partial(_in_text, owner, person)))
         for folder in ("damaged", "staging"):
             shutil.rmtree(lake.root / folder, ignore_errors=True)
     return person.stand_in

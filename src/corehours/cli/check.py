@@ -1,0 +1,118 @@
+"""`check`."""
+
+from collections import Counter
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import click
+
+from corehours.cli.ingesting import ingest_first, only_unsaid, rejects_warnings, report_problems
+from corehours.cli.options import Shared, gracc_option, quiet_option, say, shared_options
+from corehours.cli.reconcile import emit_verdicts
+from corehours.config import Settings
+from corehours.render.text import count, printable, wrapped
+
+if TYPE_CHECKING:
+    from corehours.ingestion.report import IngestResult
+    from corehours.operations.announcements import News
+    from corehours.operations.check import Checked
+
+_TOLD_IN_FULL = 10
+
+
+@click.command()
+@gracc_option
+@quiet_option
+@shared_options
+def check(shared: Shared, gracc: str | None, quiet: bool) -> int:
+    """Ingest, then check every day that needs it. For cron or a timer.
+
+    Takes each finished day that is unchecked, open or recent, up to 120 days back. Exits with 0 if
+    no day is open, 1 on drift, and 2 if a day could not be checked in full.
+    """
+    from corehours.operations import check as checking
+    from corehours.operations.announcements import news_for
+    from corehours.verdicts import EXIT_STATUS
+
+    settings = shared.settings
+    result = checking.check(settings, shared.source, gracc, _ingest if quiet else ingest_first)
+    warnings = [*result.warnings, *_unheard_channels(settings)]
+    warnings += [
+        f"The history of {name} covers no whole day yet, so nothing of it is checked."
+        for name in result.without_a_whole_day
+    ]
+    errors = list({str(error): error for error in result.errors.values()}.values())
+    if settings.is_trial(settings.gracc_to_use(gracc)):  # It leaves nothing to tell a change by.
+        _show_all(shared, result)
+        report_problems(warnings, errors)
+        return EXIT_STATUS[result.status]
+    with news_for(settings, "terminal", result.errors, shared.source) as news:
+        _show_news(shared, news) if quiet else _show_all(shared, result)
+    # An error that is in the lake has been told as an alert.
+    noted = " ".join(alert.text for alert in result.alerts)
+    warnings += [alert.text for alert in result.alerts if quiet and alert.kind == "stale"]
+    unsaid = only_unsaid(settings, f"check {shared.source}", warnings)
+    errors = [error for error in errors if not (quiet and str(error) in noted)]
+    report_problems(unsaid if quiet else warnings, errors)
+    return EXIT_STATUS[result.status]
+
+
+def _ingest(settings: Settings, paths: tuple[()], source: str) -> IngestResult:
+    from corehours.ingestion.run import ingest
+
+    result = ingest(settings, paths, source)
+    result.warnings += rejects_warnings(result)
+    return result
+
+
+def _unheard_channels(settings: Settings) -> list[str]:
+    if not (settings.alerts.email or settings.alerts.webhook_connection):
+        return []
+    return [
+        "`email` and `webhook_connection` in [alerts] have no effect here: only Airflow sends "
+        "those. With --quiet, what this prints is the alert; give cron a MAILTO."
+    ]
+
+
+def _show_all(shared: Shared, result: Checked) -> None:
+    from corehours.operations.alerts import summary
+
+    if shared.format != "table":
+        emit_verdicts(shared, result.days)
+        return
+    for source, days in groupby(result.days, lambda verdict: verdict.source):
+        tally = Counter(
+            " ".join(filter(None, ["accepted" if v.accepted else v.status, v.caveat()]))
+            for v in days
+        )
+        found = ", ".join(f"{how_many} {status}" for status, how_many in tally.most_common())
+        click.echo(f"{source}: checked {count(tally.total(), 'day')}: {found}.")
+    if result.open_days:
+        click.echo(f"\n{count(len(result.open_days), 'open day')}, the worst first:")
+    for verdict in result.open_days[:_TOLD_IN_FULL]:
+        click.echo(wrapped(" ".join([summary(verdict), *verdict.notes]), "- "))
+    if len(result.open_days) > _TOLD_IN_FULL:
+        say("`corehours status` lists the rest.")
+    reasons = set(map(str, result.errors.values()))
+    for alert in result.alerts:
+        is_told = alert.kind in ("drift", "incomplete") or (
+            alert.failure and alert.failure.reason in reasons
+        )
+        if not is_told:
+            click.echo(wrapped(alert.text))
+    if result.status == "ok":
+        click.echo("No day is open.")
+
+
+def _show_news(shared: Shared, news: News) -> None:
+    from corehours.operations.alerts import summary
+
+    sentences = news.sentences
+    if shared.format != "table":
+        if news.verdicts:
+            emit_verdicts(shared, news.verdicts)
+        for sentence in sentences:
+            say(sentence)
+        return
+    for text in (*(" ".join([summary(v), *v.notes]) for v in news.verdicts), *sentences):
+        click.echo(printable(text))

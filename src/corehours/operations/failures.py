@@ -1,0 +1,29 @@
+"""Writes down that an unattended step failed, and why."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import date
+
+from corehours.config import Settings
+from corehours.errors import CorehoursError
+from corehours.lake import failure_store
+from corehours.lake.writing import open_for_writing, writing_to
+
+
+def note(
+    settings: Settings, source: str, step: str, reason: str, days: Iterable[date] = ()
+) -> None:
+    with writing_to(settings.lake):
+        failure_store.note(open_for_writing(settings), source, step, reason, days)
+
+
+@contextmanager
+def noting(settings: Settings, source: str, step: str, days: Iterable[date] = ()) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        is_foreseen = isinstance(error, CorehoursError)
+        reason = str(error) if is_foreseen else f"{type(error).__name__}: {error}"
+        with suppress(CorehoursError):  # If the lake is what fails, the first error says so.
+            note(settings, source, step, reason, days)
+        raise
