@@ -50,6 +50,8 @@ class LocalAirflow:
             "AIRFLOW__API__PORT": str(port),
             "AIRFLOW__API__BASE_URL": self.url,
             "AIRFLOW__API_AUTH__JWT_SECRET": self._secret("keys.json", "jwt", size=64),
+            # After SQLite's usual 5 s, a busy scheduler would make a backfill or a button fail.
+            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{self.home}/airflow.db?timeout=60",
             "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
             # One more than the pulls that can be waiting for GRACC, so that an ingest gets its turn.
             "AIRFLOW__CORE__PARALLELISM": "5",

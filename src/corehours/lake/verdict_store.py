@@ -1,5 +1,6 @@
 """Each day's verdict and findings in the lake."""
 
+import os
 from collections.abc import Iterable
 from datetime import date, timedelta
 from pathlib import Path
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _CLOCK_SLACK = timedelta(hours=1)
+_last_read: dict[str, tuple[tuple[int, int, int], Verdict | None]] = {}
 
 
 def read_verdict(lake: Lake, source: str, day: date) -> Verdict | None:
@@ -27,6 +29,7 @@ def read_verdict(lake: Lake, source: str, day: date) -> Verdict | None:
 
 
 def read_verdicts(lake: Lake, source: str, since: date = date.min) -> list[Verdict]:
+    """They must not be changed: a web server keeps them from one page to the next."""
     days = [day for day in lake.days("verdicts", source) if day and day >= since]
     listed = manifest.read(lake, source, "verdicts").files.get("verdicts", {})
     if gone := {day for day in listed if day >= str(since)} - set(map(str, days)):
@@ -35,7 +38,19 @@ def read_verdicts(lake: Lake, source: str, since: date = date.min) -> list[Verdi
         with lake.reading():
             if damage := survey.survey(lake, "verdicts", [source], period).damage:
                 raise DamageError.of(damage)
-    return [verdict for day in days if (verdict := read_verdict(lake, source, day))]
+    return [verdict for day in days if (verdict := _read_if_changed(lake, source, day))]
+
+
+def _read_if_changed(lake: Lake, source: str, day: date) -> Verdict | None:
+    path = f"{lake.root}/{Place('verdicts', source, day).path}"
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:  # Its spare may be there.
+        return read_verdict(lake, source, day)
+    stamp = status.st_ino, status.st_size, status.st_ctime_ns
+    if _last_read.get(path, [None])[0] != stamp:
+        _last_read[path] = stamp, read_verdict(lake, source, day)
+    return _last_read[path][1]
 
 
 def days_with_newer_records(lake: Lake, source: str, verdicts: Iterable[Verdict]) -> set[date]:

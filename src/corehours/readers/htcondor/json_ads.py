@@ -99,5 +99,5 @@ class JsonArrayReader(AdReader):
         content = np.flatnonzero(opens | is_member)
         first = np.append(True, np.diff(after_closer[content]) > 0)[: len(content)]
         starts = line_starts[content[first | opens[content]]]
-        ends = np.append(closers, chunk.size)[np.searchsorted(closers, starts, side="right")]
-        return JsonAds(chunk, starts, np.minimum(ends, np.append(starts[1:], chunk.size)))
+        ends = np.append(closers, [chunk.size])[np.searchsorted(closers, starts, side="right")]
+        return JsonAds(chunk, starts, np.minimum(ends, np.append(starts[1:], [chunk.size])))
