@@ -47,7 +47,7 @@ def _banners() -> list[Any]:
     lines = []
     for alert, more in worst_of_each_kind(found):
         link = links.framed(links.page(alert.source, alert.day)) if alert.day else overview
-        lines.append(f"{_as_markdown(alert.text)} [Details]({link}) {_as_markdown(more)}")
+        lines.append(f"{_as_markdown(alert.text)} {_as_markdown(more)} [Details]({link})")
     lines += [f"{_as_markdown(text)} [Details]({overview})" for text in others]
     if not lines:
         return []

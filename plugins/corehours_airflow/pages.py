@@ -69,6 +69,7 @@ def month_or_day(
     actions = Actions(
         token=access.form_token(user) if access.may_act(user) else None,
         run_state=state,
+        run_accepts=dag == runs.ACCEPT,
         run_link=links.in_airflow(f"/dags/{dag}/runs/{run}") if state else None,
     )
     return _page(pages.day(known, _day(when), actions))
@@ -158,7 +159,9 @@ def _page(text: str, status: int = 200) -> HTMLResponse:
 
 def _message(text: str, status: int) -> HTMLResponse:
     trail = [("All sources", links.page())]
-    return _page(html.page("message", title="Core hours", message=text, trail=trail), status)
+    return _page(
+        html.page_in_airflow("message", title="Core hours", message=text, trail=trail), status
+    )
 
 
 @app.exception_handler(AnyHttpError)

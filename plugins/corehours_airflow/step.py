@@ -1,12 +1,13 @@
 """A task whose log ends on what is wrong and what to do, and that links to the day."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from typing import Any
 
-from airflow.sdk import BaseOperator, BaseOperatorLink
+from airflow.sdk import BaseOperator, BaseOperatorLink, RetryDecision, RetryPolicy
 from airflow.sdk.exceptions import AirflowTaskTimeout
 
 from corehours.config import Settings
@@ -18,7 +19,7 @@ OUTCOME = "outcome"
 """The XCom in which a step tells the run's last task what became of its source."""
 
 
-class GaveUp(SystemExit):
+class _Exit(SystemExit):
     """Airflow ends the log with a traceback for any other exception."""
 
 
@@ -27,10 +28,23 @@ def without_traceback(link: Callable[[], str | None] = lambda: None) -> Iterator
     try:
         yield
     except CorehoursError as error:
-        details = [f"Details: {address}"] if (address := link()) else []
-        for line in (*str(error).splitlines(), *details):
+        # Airflow does not wrap long lines.
+        sentences = re.split(r"(?<=\.) (?=[A-Z])|\n", str(error))
+        for line in (*sentences, *([f"Details: {address}"] if (address := link()) else [])):
             logging.getLogger("airflow.task").error("%s", line)
-        raise (SystemExit if isinstance(error, RetryableError) else GaveUp)(1) from None
+        raise _Exit(1) from error
+
+
+class RetryWhatMayPass(RetryPolicy):
+    """Airflow shows a decision's reason above the log, and as its last line."""
+
+    def evaluate(self, exception: BaseException, *_: Any, **__: Any) -> RetryDecision:
+        if not isinstance(exception, _Exit):
+            return RetryDecision.default()
+        reason = str(exception.__cause__).splitlines()[-1]
+        if isinstance(exception.__cause__, RetryableError):
+            return RetryDecision.retry(reason=reason)
+        return RetryDecision.fail(reason)
 
 
 class _PageLink(BaseOperatorLink):

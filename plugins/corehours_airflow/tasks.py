@@ -7,9 +7,6 @@ from typing import Any
 
 from airflow.sdk import (
     Asset,
-    ExceptionRetryPolicy,
-    RetryAction,
-    RetryRule,
     get_current_context,
     task,
     task_group,
@@ -17,7 +14,7 @@ from airflow.sdk import (
 
 from corehours.lake import site
 from corehours_airflow.asking import asked
-from corehours_airflow.step import GaveUp, Step, without_traceback
+from corehours_airflow.step import RetryWhatMayPass, Step, without_traceback
 
 VERDICTS = Asset("corehours_verdicts")
 AT_ONCE = 2
@@ -30,7 +27,7 @@ DEFAULTS = {
     "retries": int(os.getenv("COREHOURS_RETRIES", "6")),
     "retry_delay": timedelta(seconds=float(os.getenv("COREHOURS_RETRY_SECONDS", "60"))),
     "retry_exponential_backoff": 2,
-    "retry_policy": ExceptionRetryPolicy(rules=[RetryRule(GaveUp, RetryAction.FAIL)]),
+    "retry_policy": RetryWhatMayPass(),
     "execution_timeout": timedelta(minutes=float(os.getenv("COREHOURS_TIMEOUT_MINUTES", "60"))),
     # By default a task's weight grows with all that waits for it, which puts publishing last.
     "weight_rule": "absolute",

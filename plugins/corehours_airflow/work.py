@@ -89,7 +89,7 @@ def publish(step: Step) -> str:
     if failing := by_size(each for each in watched if each.is_open and each.day in news):
         step.day = failing[0].day
         # The worst comes last, where the log opens.
-        told = [line for v in reversed(failing[:_DAYS_TOLD]) for line in (summary(v), *v.notes)]
+        told = [" ".join([summary(v), *v.notes]) for v in reversed(failing[:_DAYS_TOLD])]
         raise CorehoursError("\n".join(told))
     if not any(verdict.day in period.days for verdict in watched):
         reason = f"The history of {step.source} does not cover {period}, so that is not checked."

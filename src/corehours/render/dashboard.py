@@ -29,6 +29,7 @@ class Actions(NamedTuple):
     run_state: str | None = None
     """That of the run that this user has just started."""
     run_link: str | None = None
+    run_accepts: bool = False
 
 
 @dataclass
@@ -159,6 +160,6 @@ class Pages:
     def _page(
         self, template: str, title: str, trail: Sequence[tuple[str, str]] = (), **values: object
     ) -> str:
-        return html.page(
+        return html.page_in_airflow(
             template, title=title, trail=trail, link=self.link, LEGEND=LEGEND, **values
         )

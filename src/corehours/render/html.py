@@ -1,11 +1,16 @@
-"""Self-contained pages. Jinja escapes every value, and the pages allow no script at all."""
+"""Self-contained pages. Jinja escapes every value, and a page that is saved runs no script."""
 
+import base64
+import hashlib
+import re
 from collections.abc import Collection, Sequence
 from functools import cache
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
+from markupsafe import Markup, escape
 
 from corehours.periods import Period
 from corehours.render import text
@@ -26,17 +31,29 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(cell=text.cell, amount=text.number, words=text.words)
+    environment.filters.update(cell=text.cell, amount=text.number, words=text.words, prose=_prose)
     environment.globals.update(CAUSES=CAUSES, usage=text.usage)
     return environment
+
+
+def _prose(sentence: str) -> Markup:
+    """Messages mark commands with backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(sentence)))
 
 
 def page(template: str, **values: object) -> str:
     return (
         _environment()
         .get_template(f"{template}.html")
-        .render({"trail": (), "refreshes": False} | values)
+        .render({"trail": (), "refreshes": False, "script": None} | values)
     )
+
+
+def page_in_airflow(template: str, **values: object) -> str:
+    """It may run one script, which follows Airflow's dark mode."""
+    script = (Path(__file__).parent / "templates" / "in_airflow.js").read_bytes()
+    digest = f"sha256-{base64.b64encode(hashlib.sha256(script).digest()).decode()}"
+    return page(template, script={"text": Markup(script.decode()), "digest": digest}, **values)
 
 
 def reconciliation(verdicts: Sequence[Verdict], findings: pa.Table) -> str:

@@ -9,6 +9,7 @@ from corehours.config import Settings
 from corehours.operations import health
 from corehours.operations.health import Health
 from corehours.periods import Period
+from corehours.render.text import count
 
 LEGEND = {
     "ok": "agrees with GRACC, job by job",
@@ -59,12 +60,13 @@ class Marker:
         marks = {day: self.day(source, day) for day in month.days}
         tally = Counter(mark.kind for mark in marks.values())
         kinds = ("drift", "unchecked", "incomplete", "qualified", "accepted")
-        told = [f"{tally[kind]} {kind}" for kind in kinds if tally[kind]]
         kind = next((each for each in (*kinds, "ok", "due") if tally[each]), "")
-        if kind == "drift":
-            days = (source.verdicts[day] for day, mark in marks.items() if mark.kind == "drift")
-            hours = sum(verdict.unexplained_core_hours for verdict in days)
-            return Mark(
-                kind, f"{hours:,.0f} h" if hours >= 10 else f"{hours:.2f} h", ", ".join(told)
-            )
-        return Mark(kind, told[0] if told else kind, ", ".join(told[1:]))
+        if kind not in kinds:
+            return Mark(kind, kind)
+        others = (f"{tally[each]} {each}" for each in kinds if tally[each] and each != kind)
+        detail = ", ".join([count(tally[kind], "day"), *others])
+        if kind != "drift":
+            return Mark(kind, kind, detail)
+        days = (source.verdicts[day] for day, mark in marks.items() if mark.kind == "drift")
+        hours = sum(verdict.unexplained_core_hours for verdict in days)
+        return Mark(kind, f"{hours:,.0f} h" if hours >= 10 else f"{hours:.2f} h", detail)
