@@ -1,5 +1,6 @@
 import os
 
+import duckdb
 import pytest
 import time_machine
 from hypothesis import HealthCheck, settings
@@ -27,6 +28,19 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("CONDOR_CONFIG", os.devnull)
     monkeypatch.setattr("corehours.config.loading.SYSTEM_FILE", tmp_path / "etc/corehours.toml")
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_thread_for_each_database():
+    """Tests run side by side on tiny tables, where more threads only wait for each other."""
+    connect = duckdb.connect
+
+    def with_one_thread(*arguments, config=(), **options):
+        return connect(*arguments, config={"threads": 1, **dict(config)}, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(duckdb, "connect", with_one_thread)
+        yield
 
 
 @pytest.fixture

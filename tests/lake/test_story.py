@@ -9,7 +9,7 @@ import pytest
 
 import corehours
 from corehours.lake.site import load
-from corehours.operations.schedule import with_rechecks
+from corehours.operations.schedule import owed_days
 from tests.helpers import (
     DAY,
     HTCONDOR,
@@ -56,8 +56,8 @@ def test_status_says_when_records_have_landed_since_the_verdict():
     append("spool/history", HTCONDOR.text(days_of(2, every=DAY)))
     corehours.ingest()
     assert cli("status").out.count("landed since") == 1
-    later = with_rechecks(load(), "pool", MONDAY + timedelta(40))
-    assert later[0].days == [MONDAY + timedelta(2)]
+    later = owed_days(load(), "pool", MONDAY + timedelta(40), load().gracc_to_use())
+    assert later[0].first == MONDAY + timedelta(2)
 
 
 @pytest.mark.usefixtures("site")

@@ -209,3 +209,35 @@ def test_a_local_job_is_no_drift_while_the_days_that_show_its_entrypoint_are_ski
 def test_a_torn_line_weighs_as_much_as_the_line_that_it_swallows():
     torn = GRIDENGINE.record(job(1))[:30] + GRIDENGINE.record(job(2, wall=2 * DAY, cores=64))
     assert AccountingReader().legible_core_hours(torn) == 3072
+
+
+def hosted_pool(history, documents):
+    Path("history").write_text(history)
+    export(documents)
+    [day] = corehours.reconcile("history", day=MONDAY + timedelta(1), probes=CE).days
+    return day
+
+
+def test_a_hosted_pool_without_users_is_not_ok_while_gracc_lacks_an_owner():
+    tokens = [replace(j, number=j.number + 1, owner="osg02") for j in JOBS]
+    pairs = zip(JOBS, tokens, strict=True)
+    history = "".join(ads([a], 'x509UserProxyVOName = "osg"\n') + ads([b]) for a, b in pairs)
+    day = hosted_pool(history, (gracc.from_htcondor(j, CE, "ce.example.edu") for j in JOBS))
+    assert (day.status, 'users = ["osg01"]' in day.diagnosis[0]) == ("incomplete", True)
+
+
+@pytest.mark.parametrize(
+    ("raw", "summary", "status"),
+    [
+        ("osg", None, "drift"),
+        ("Unknown", None, "drift"),
+        ("Unknown", "cms", "ok"),
+        ("/cms/Role=pilot", None, "ok"),
+        ("https://tokens.example.edu", None, "ok"),
+    ],
+)
+def test_a_hosted_pools_hours_under_another_vo_are_drift(raw, summary, status):
+    theirs = [gracc.from_htcondor(j, CE, "ce.example.edu") | {"VOName": raw} for j in JOBS]
+    summaries = summary_of(theirs, VOName=summary) if summary else []
+    day = hosted_pool(ads(JOBS, 'x509UserProxyVOName = "cms"\n'), theirs + summaries)
+    assert (day.status, day.leading_cause) == (status, "vo_differs" if status == "drift" else None)

@@ -165,3 +165,43 @@ def test_a_short_summary_that_totals_find_is_stored_and_can_be_accepted():
     assert cli("accept", MONDAY, "--reason", "ticket 1").status == 0
     assert not monday({}, {"CoreHours": 12}, totals=True).is_open
     assert monday({}, {"CoreHours": 6}).is_open
+
+
+def two_vos(raw, *summary, **options):
+    """12 core-hours a day of CMS and 36 of ATLAS."""
+    cms = [replace(j, cores=1) for j in JOBS]
+    atlas = [replace(j, number=j.number + 1, cores=3) for j in JOBS]
+    history = (
+        ads([a], CMS) + ads([b], CMS.replace("cms", "atlas"))
+        for a, b in zip(cms, atlas, strict=True)
+    )
+    Path("history").write_text("".join(history))
+    documents = [
+        HTCONDOR.document(j) | {"VOName": name}
+        for jobs, name in zip((cms, atlas), raw, strict=True)
+        for j in jobs
+    ]
+    export(
+        documents
+        + [
+            row
+            for vo, hours in summary
+            for row in summary_of(documents, VOName=vo, CoreHours=hours)
+        ]
+    )
+    [day] = corehours.reconcile("history", day=MONDAY, **options).days
+    return day.status, [check.measure for check in day.failed_checks]
+
+
+def test_the_summary_may_split_one_wrong_name_between_two_vos():
+    assert two_vos(["Unknown"] * 2, ("cms", 12), ("atlas", 36)) == ("ok", [])
+    assert two_vos(["Unknown"] * 2, ("cms", 6), ("atlas", 42))[0] == "drift"
+
+
+@pytest.mark.parametrize("totals", [False, True])
+@pytest.mark.parametrize(
+    "other", ["atlas", "Unknown", "osg", "/cms/Role=pilot", "https://atlas-auth.cern.ch/"]
+)
+def test_a_vo_that_the_summary_alone_takes_away_is_a_warning(other, totals):
+    warnings = ["summary_other_vo_percent"] * (other != "atlas")
+    assert two_vos(["cms", "atlas"], ("cms", 12), (other, 36), totals=totals) == ("ok", warnings)

@@ -26,7 +26,8 @@ WITH
         GROUP BY ALL
         HAVING (min(most_hours) < 0.999 * sum(d.wall * d.cores) / 3600) IS NOT true
     ),
-    paired AS (
+    -- DuckDB would else write out each comparison, with its macros, wherever it is named.
+    compared AS MATERIALIZED (
         SELECT
             j.local_row,
             document_row,
@@ -59,21 +60,12 @@ WITH
                 WHEN j.is_via AND abs(j.timed_wall - coalesce(j.sent_wall, 0)) > $clock_tolerance
                     THEN if(unread_run.local_row IS NOT NULL, 'outside_history', 'wall_differs')
             END AS changed_at_the_entrypoint,
-            coalesce(
-                changed_on_the_way,
-                changed_at_the_entrypoint,
-                CASE
-                    WHEN gracc_day <> j.day THEN 'other_day'
-                    WHEN j.wall <> coalesce(j.sent_wall, 0) THEN 'clock_differs'
-                END,
-                'matched'
-            ) AS cause,
+            j.is_via,
             CASE
-                WHEN cause = 'site_differs' THEN d.site
-                WHEN cause = 'vo_differs' THEN concat(j.vo, ' here, ', coalesce(d.vo, 'none'), ' in GRACC')
-                WHEN j.is_via AND changed_on_the_way IS NOT NULL THEN 'entrypoint to GRACC'
-                WHEN changed_at_the_entrypoint IS NOT NULL THEN 'cluster to entrypoint'
-            END AS note
+                WHEN gracc_day <> j.day THEN 'other_day'
+                WHEN j.wall <> coalesce(j.sent_wall, 0) THEN 'clock_differs'
+            END AS harmless,
+            d.site AS credited_site, d.vo AS credited_vo, j.vo AS named_vo
         FROM pairs
         JOIN local AS j USING (local_row)
         JOIN documents AS d ON d.rowid = document_row
@@ -82,6 +74,18 @@ WITH
         LEFT JOIN corrected_sites AS s ON s.day = day_of(d.end_ms) AND s.probe = d.probe AND s.site = d.site
         LEFT JOIN vouched_vos AS v ON v.day = day_of(d.end_ms) AND v.probe = d.probe
             AND wrong_name = coalesce(vo_name(d.vo), '') AND right_name = vo_name(j.vo)
+    ),
+    paired AS (
+        SELECT
+            * EXCLUDE (changed_on_the_way, changed_at_the_entrypoint, is_via, harmless, credited_site, credited_vo, named_vo),
+            coalesce(changed_on_the_way, changed_at_the_entrypoint, harmless, 'matched') AS cause,
+            CASE
+                WHEN cause = 'site_differs' THEN credited_site
+                WHEN cause = 'vo_differs' THEN concat(named_vo, ' here, ', coalesce(credited_vo, 'none'), ' in GRACC')
+                WHEN is_via AND changed_on_the_way IS NOT NULL THEN 'entrypoint to GRACC'
+                WHEN changed_at_the_entrypoint IS NOT NULL THEN 'cluster to entrypoint'
+            END AS note
+        FROM compared
     ),
     unpaired AS (
         FROM local WHERE local_row NOT IN (SELECT local_row FROM pairs) AND role <> 'task'
@@ -118,7 +122,7 @@ WITH
             PARTITION BY document_row ORDER BY abs(d.end_ms - j.sent_end_ms), j.role, j.end_ms
         ) = 1
     )
-SELECT * EXCLUDE (changed_on_the_way, changed_at_the_entrypoint), true AS has_job FROM paired
+SELECT *, true AS has_job FROM paired
 UNION ALL BY NAME
 SELECT
     local_row,

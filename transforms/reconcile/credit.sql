@@ -46,3 +46,10 @@ LEFT JOIN (
     LEFT JOIN corrected_sites USING (day, probe, site)
     GROUP BY ALL
 ) USING (day, probe);
+
+-- Those of the source's own documents that are not held against the day for their VO already.
+CREATE VIEW raw_vo_hours AS
+SELECT day, probe, vo, sum(gracc_seconds)::DOUBLE / 3600 AS hours
+FROM books
+WHERE on_gracc AND local_vo IS NOT NULL AND cause <> 'vo_differs'
+GROUP BY ALL;

@@ -26,3 +26,5 @@ SELECT
 FROM gracc_hours
 LEFT JOIN summary_names USING (day, probe)
 GROUP BY day;
+
+CREATE VIEW raw_vo_hours AS SELECT day, probe, vo, core_hours AS hours FROM gracc_hours;

@@ -44,13 +44,17 @@ WITH
     ),
     judged AS (SELECT *, sum(greatest(-gain, 0)) OVER (PARTITION BY day, probe) AS all_given_up FROM changes)
 SELECT day, probe, wrong.name AS wrong_name, gainer.name AS right_name,
-    -- Where some hours stay under the old name, only so many are vouched for.
-    if(-wrong.gain BETWEEN 0.5 * wrong.hours AND 0.999 * wrong.hours, least(gainer.gain, -wrong.gain), NULL) AS most_hours
+    -- Where some hours stay under the old name, or most go to a third, only so many are vouched for.
+    if(
+        -wrong.gain BETWEEN 0.5 * wrong.hours AND 0.999 * wrong.hours OR gainer.gain < 0.5 * wrong.hours,
+        least(gainer.gain, -wrong.gain),
+        NULL
+    ) AS most_hours
 FROM judged AS wrong
 JOIN judged AS gainer USING (day, probe)
 WHERE gainer.gain > 0 AND gainer.name <> wrong.name AND wrong.hours > 0 AND if(
     -wrong.gain >= 0.5 * wrong.hours,
-    gainer.gain >= 0.5 * wrong.hours,
+    gainer.gain >= 0.5 * wrong.hours OR -wrong.gain >= 0.999 * wrong.hours,
     -- The old name's row has stayed, so the gain must be one that no other name's loss explains.
     gainer.gain - gainer.all_given_up >= 0.999 * wrong.hours
 );

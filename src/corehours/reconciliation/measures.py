@@ -44,20 +44,27 @@ def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
         for row in rows(work.run("expected_totals" if by_totals else "day_causes")):
             by_day[row["day"]].append(row)
         counts = work.run("day_health").fetchall()
-    totals, leeways, with_local_users = {}, {}, []
+    totals, leeways, with_local_users, other_vos = {}, {}, [], {}
     if by_totals:
         totals = {row["day"]: row for row in rows(work.database.execute("FROM gracc_totals"))}
         # Only these can be timed by another's clock.
-        if work.state.kind == "gridengine" or work.has_table("hosted_pool"):
+        is_hosted_pool = work.has_table("hosted_pool")
+        if work.state.kind == "gridengine" or is_hosted_pool:
             with work.lake.reading():
                 leeways = {row["day"]: row for row in rows(work.run("clock_leeway"))}
+                if is_hosted_pool:
+                    other_vos = {row["day"]: row for row in rows(work.run("hosted_vos"))}
                 if work.may_have_local_users:
-                    with_local_users = work.column("days_with_local_users")
+                    with_local_users = work.column(
+                        "days_with_local_users", is_hosted_pool=is_hosted_pool
+                    )
         counts += [(day, "unknown_vo", total["unknown_vo"]) for day, total in totals.items()]
     else:
         counts += work.run("day_credit").fetchall()
     counted = {(day, sign): count for day, sign, count in counts}
     summaries = {row["day"]: row for row in rows(work.run("day_summary"))}
+    with work.lake.reading():
+        lacking = dict(work.run("summary_vos").fetchall()) if summaries else {}
     days = []
     for day in work.period.days:
         age = now - Period(day, day).end
@@ -84,7 +91,7 @@ def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
                 is_covered=is_covered,
                 has_local_users=day in with_local_users,
             )
-            by_day[day] += sums.misnamed(actual)
+            by_day[day] += sums.misnamed(defaultdict(int, actual | other_vos.get(day, {})))
         books = _books(day, by_day[day])
         if day in totals:
             books.gracc.first_end, books.gracc.last_end = (
@@ -97,12 +104,14 @@ def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
             percent(unread, unread + books.local.core_hours),
         )
         books.measures |= measures
-        _add_summary(books, summaries.get(day), age)
+        _add_summary(books, summaries.get(day), lacking.get(day, 0), age)
         days.append(books)
     return days
 
 
-def _add_summary(books: DayBooks, summary: Row | None, age: timedelta) -> None:
+def _add_summary(
+    books: DayBooks, summary: Row | None, lacking_by_vo: float, age: timedelta
+) -> None:
     """Sites are credited from the summary, so hours that do not reach it are unexplained too."""
     books.summary_core_hours = summary["credited"] if summary else None
     summary = summary or defaultdict(int)
@@ -110,7 +119,9 @@ def _add_summary(books: DayBooks, summary: Row | None, age: timedelta) -> None:
     short = summary["short"] * should_be_whole
     # Within the hour, the summary has not even been made.
     differs = (summary["differs"] - short) * (age > timedelta(hours=1))
+    other_vo = max(lacking_by_vo - max(summary["raw"] - summary["credited"], 0), 0)
     books.measures |= {
+        "summary_other_vo_percent": percent(other_vo, summary["raw"]) if summary["raw"] else 0,
         "summary_short_percent": percent(short, summary["raw"]),
         "summary_other_site_percent": percent(summary["other_site"], summary["raw"]),
         "summary_differs_percent": percent(differs, max(summary["credited"], summary["raw"])),

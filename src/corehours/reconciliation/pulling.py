@@ -115,9 +115,9 @@ class Pull:
         with work.lake.reading():
             probes = work.column("day_probes")
             # Nothing in a hosted pool's own ads says which jobs came from the grid; `users` does.
-            is_told = work.source.users and work.has_table("hosted_pool")
+            is_hosted = work.has_table("hosted_pool")
             has_entrypoint = any(probe.startswith("htcondor-ce:") for probe in probes)
-            if work.state.kind == "htcondor" and has_entrypoint and not is_told:
+            if work.state.kind == "htcondor" and has_entrypoint and not is_hosted:
                 work.run("entrypoint_days", days_either_side=_OWNER_DAYS)
             work.run("skips")
             needs_owners = work.may_have_local_users or work.ask("needs_owners")

@@ -63,6 +63,7 @@ def misnamed(actual: Row) -> list[Row]:
     """Hours that earn nothing. They are in GRACC's side already."""
     found = {
         "site_differs": (actual["other_site_jobs"], Decimal(actual["other_site_hours"] * 3600)),
+        "vo_differs": (actual["other_vo_jobs"], Decimal(actual["other_vo_hours"] * 3600)),
         "no_cores": (actual["coreless_jobs"], 0),
     }
     return [

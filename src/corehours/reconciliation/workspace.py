@@ -58,7 +58,8 @@ class Workspace:
 
     @property
     def may_have_local_users(self) -> bool:
-        return self.state.kind == "gridengine" and not self.source.users
+        has_no_sign_of_grid_jobs = self.state.kind == "gridengine" or self.has_table("hosted_pool")
+        return has_no_sign_of_grid_jobs and not self.source.users
 
     def load(self, *, hold_jobs: bool = True) -> None:
         name = self.source.name

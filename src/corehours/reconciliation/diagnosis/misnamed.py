@@ -25,6 +25,8 @@ def other_vo(day: Evidence) -> Iterator[str]:
             f"{jobs.num_rows:,}. Mend the probe's user-VO map, and send OSG the ticket file from "
             f"{day.resend}, for a name correction."
         )
+        if day.rows["vo"].null_count == day.rows.num_rows:
+            yield "No document has a VOName. If you exported them, export that field too."
 
 
 def no_cores(day: Evidence) -> Iterator[str]:
