@@ -14,7 +14,7 @@ demo: $(VENV)/.runtime
 airflow: $(VENV)/.development
 	$(BIN)/corehours airflow
 
-test: lint
+test: lint $(VENV)/.lowest
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.development
@@ -34,10 +34,12 @@ bench: $(VENV)/.development
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # requirements.lock pins everything, with hashes; the two requirements.txt are parts of it.
+# requirements-lowest.txt has the oldest versions that pyproject.toml allows.
 lock:
 	$(COMPILE) --all-extras --group dev --generate-hashes --output-file requirements.lock
 	$(COMPILE) --constraints requirements.lock > requirements.txt
 	$(COMPILE) --constraints requirements.lock --all-extras > docker/requirements.txt
+	$(COMPILE) --resolution lowest-direct --extra airflow > requirements-lowest.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -51,3 +53,8 @@ $(VENV)/.development: requirements.lock pyproject.toml | $(BIN)/python
 	$(PIP) --no-deps --require-hashes --requirement requirements.lock
 	$(PIP) --no-deps --editable .
 	@touch $@ $(VENV)/.runtime
+
+$(VENV)/.lowest: requirements-lowest.txt | $(BIN)/python
+	rm -rf $(VENV)/lowest
+	$(PIP) --no-deps --no-compile --target $(VENV)/lowest --requirement requirements-lowest.txt
+	@touch $@

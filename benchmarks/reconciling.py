@@ -27,7 +27,7 @@ html.reconciliation([store.read_verdict(*place)], store.read_findings(*place))
 _PARSE_DAGS = """
 from airflow.dag_processing.dagbag import DagBag
 from corehours import resources
-assert len(DagBag(str(resources.folder("dags"))).dags) == 3
+assert len(DagBag(str(resources.folder("dags"))).dags) == 4
 """
 
 
@@ -157,7 +157,7 @@ def export(bench):
     airflow = os.environ | {"AIRFLOW_HOME": str(bench.lake / "airflow")}
     peer = bench.time([sys.executable, "-c", "import airflow.dag_processing.dagbag"], airflow)
     row(
-        "Parse the three DAGs",
+        "Parse the four DAGs",
         bench.time([sys.executable, "-c", _PARSE_DAGS], airflow),
         "importing Airflow's parser",
         peer,

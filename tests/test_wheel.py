@@ -1,17 +1,26 @@
-"""The wheel works outside the checkout, with only the dependencies taken from this environment."""
+"""The wheel works outside the checkout, on the oldest dependencies that it allows."""
 
 import json
 import subprocess
 import sys
-import sysconfig
+import tomllib
+from importlib.metadata import distributions
 from pathlib import Path
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from corehours import periods
 from corehours.local_airflow import LocalAirflow
 from tests.helpers import ROOT
-from tests.services import free_port
+from tests.services import free_port, require
+
+LOWEST = Path(sys.prefix, "lowest")
 
 
 def test_the_wheel_runs_the_demo_a_report_and_the_daily_dag(tmp_path, monkeypatch):
+    require(LOWEST.exists(), "the oldest dependencies")
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
         cwd=ROOT,
@@ -30,13 +39,23 @@ def test_the_wheel_runs_the_demo_a_report_and_the_daily_dag(tmp_path, monkeypatc
     ]
     subprocess.run([sys.executable, "-m", "uv", *install], check=True)
     [packages] = tmp_path.glob("venv/lib/*/site-packages")
-    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    (packages / "dependencies.pth").write_text(str(LOWEST))
     monkeypatch.delenv("PYTHONPATH", raising=False)
     monkeypatch.setenv("COREHOURS_GRACC", str(tmp_path / "corehours-demo/gracc.jsonl"))
 
     where = "import corehours_airflow as a, corehours.resources as r; print(a.__file__, r.folder('dags'))"
     assert subprocess.check_output([python, "-c", where], text=True).count(str(packages)) == 2
-    subprocess.run(["venv/bin/corehours", "demo"], check=True)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    installed = {canonicalize_name(d.name): d.version for d in distributions(path=[str(LOWEST)])}
+    for wanted in map(
+        Requirement, project["dependencies"] + project["optional-dependencies"]["airflow"]
+    ):
+        [lowest] = (each.version for each in wanted.specifier if each.operator == ">=")
+        assert Version(installed[wanted.name]) == Version(lowest), wanted
+    demo = subprocess.run(
+        ["venv/bin/corehours", "demo"], check=True, capture_output=True, text=True
+    )
+    assert "Warning" not in demo.stderr
     monkeypatch.setenv("COREHOURS_CONFIG", str(tmp_path / "corehours-demo/corehours.toml"))
     report = subprocess.check_output(
         ["venv/bin/corehours", "report", "overview", "--html", "page.html", "--format", "json"]
@@ -46,5 +65,7 @@ def test_the_wheel_runs_the_demo_a_report_and_the_daily_dag(tmp_path, monkeypatc
     monkeypatch.setattr(sys, "executable", python)
     airflow = LocalAirflow(Path("airflow"), free_port(), {})
     airflow.run("db", "migrate")
-    airflow.run("dags", "test", "corehours_daily")
+    airflow.run(
+        "dags", "test", "corehours_daily", "--conf", json.dumps({"day": str(periods.yesterday())})
+    )
     assert "agrees with GRACC" in Path("airflow/dags.log").read_text()

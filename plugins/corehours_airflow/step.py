@@ -82,7 +82,8 @@ class Step(BaseOperator):
         from corehours_airflow import work
 
         self.context = context
-        self.context["source_name"] = self.source
+        # The name in the UI. Airflow does not render the template for a task that exits.
+        context["source_name"] = context["ti"].rendered_map_index = self.source
         with without_traceback(lambda: self.link):
             self.settings: Settings = site.load()
             return getattr(work, self.task_id.removeprefix("check."))(self)

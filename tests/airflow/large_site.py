@@ -9,11 +9,9 @@ from corehours.demo.jobs import make_jobs
 from corehours.periods import DAY
 from tests.helpers import ads
 
-WORST = "site07"
-
 
 def write(folder, sources, days, per_day=12):
-    """Returns the day of the worst outage. `WORST` lost all of that day and the four before."""
+    """GRACC lacks five whole days of the seventh source, and a part of a few days of most others."""
     folder, chance = Path(folder), random.Random(1)
     first, worst_day = periods.yesterday() - days * DAY, periods.yesterday() - days // 2 * DAY
     config, documents = '[gracc]\nurl = "gracc.jsonl"\n', []
@@ -27,9 +25,8 @@ def write(folder, sources, days, per_day=12):
         unlucky = {first + chance.randrange(2, days - 2) * DAY for _ in range(number % 4)}
         for job in filter(gracc.is_sent, jobs):
             day = periods.from_ms(job.end * 1000).date()
-            is_in_outage = name == WORST and worst_day - 4 * DAY <= day <= worst_day
+            is_in_outage = number == 7 and worst_day - 4 * DAY <= day <= worst_day
             if not (is_in_outage or (day in unlucky and job.number % 3 == 0)):
                 documents.append(gracc.from_htcondor(job, f"condor-ap:{schedd}", schedd))
     (folder / "corehours.toml").write_text(config)
     gracc.write_export(folder / "gracc.jsonl", documents)
-    return worst_day

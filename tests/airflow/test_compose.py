@@ -11,7 +11,7 @@ import pytest
 import requests
 
 from tests.helpers import ROOT
-from tests.services import HOME, databases, free_port, require, wait_for
+from tests.services import HOME, QUIET_AIRFLOW, databases, free_port, require, wait_for
 
 COMPOSE = HOME / "compose/bin/docker-compose"
 
@@ -57,7 +57,7 @@ def test_its_commands_and_settings_bring_up_a_stack_that_finds_the_demos_drift(
             "api-server:8080": f"127.0.0.1:{port}",
         }.items():
             text = text.replace(inside, here)
-        environment = os.environ | json.loads(text) | {
+        environment = os.environ | json.loads(text) | QUIET_AIRFLOW | {
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
             "AIRFLOW_HOME": str(tmp_path / "home"),
             "AIRFLOW__API__HOST": "127.0.0.1",

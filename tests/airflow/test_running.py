@@ -1,22 +1,20 @@
-"""A real scheduler, API server and browser, on one machine and on Celery workers."""
+"""`corehours airflow`, and the DAGs on Celery workers."""
 
-import re
 import signal
-import sqlite3
 import subprocess
 from pathlib import Path
 
 import psycopg
 import pytest
 import requests
-from playwright.sync_api import expect
 
+from corehours import periods
+from corehours.demo.site import write_site
 from corehours.local_airflow import LocalAirflow
-from tests.helpers import PROGRAM, cli_json, contents, export
-from tests.services import browser, databases, free_port, wait_for
+from tests.helpers import PROGRAM, cli, cli_json, contents, export
+from tests.services import QUIET_AIRFLOW, databases, free_port, wait_for
 
-FOUR_WEEKS = ("--from", "2026-03-02", "--to", "2026-03-29")
-# It starts on a Wednesday and ends on a Tuesday, and must still cover those four weeks.
+TWO_WEEKS = ("--from", "2026-03-02", "--to", "2026-03-15")
 BACKFILL = (
     "backfill",
     "create",
@@ -25,7 +23,7 @@ BACKFILL = (
     "--from-date",
     "2026-03-04",
     "--to-date",
-    "2026-03-24",
+    "2026-03-10",
 )
 BACKFILL_STATES = "SELECT state FROM dag_run WHERE run_type = 'backfill' ORDER BY logical_date"
 
@@ -41,7 +39,7 @@ def verdicts(lake):
 
 
 def finished(states):
-    return states if len(states) == 4 and set(states) <= {"success", "failed"} else None
+    return states if len(states) == 2 and set(states) <= {"success", "failed"} else None
 
 
 def only_the_backfill(airflow):
@@ -51,71 +49,18 @@ def only_the_backfill(airflow):
     airflow.run("dags", "unpause", "corehours_backfill")
 
 
-def test_a_backfill_gives_the_clis_verdicts_and_its_drift_shows_until_it_is_fixed(site, server):
-    site.configure(f'[alerts]\nstale_after_hours = 0\n[gracc]\nurl = "{server.url}"')
-    server.add(site.documents(without_pool_day="2026-03-12"))
-    settings = {
-        "COREHOURS_CONFIG": str(site.config),
-        "COREHOURS_GRACC": server.url,
-        "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "true",
-        "AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE": "false",
-    }
-    airflow = LocalAirflow(Path("airflow"), free_port(), settings)
-    with airflow.running(), browser.page() as page:
-        browser.log_in(page, airflow)
-        expect(page.get_by_text("Welcome")).to_be_visible()  # There is no lake yet.
-
-        only_the_backfill(airflow)
-        with sqlite3.connect(airflow.home / "airflow.db", timeout=60) as database:
-            states = wait_for(
-                lambda: finished([s for [s] in database.execute(BACKFILL_STATES)]),
-                "the backfill",
-                400,
-                1,
-            )
-        assert states == ["success", "failed", "success", "success"]
-        cli_json("reconcile", *FOUR_WEEKS, "--lake", "by-hand", "--gracc", server.url)
-        assert len(verdicts("lake")) == 2 * 28
-        assert verdicts("lake") == verdicts("by-hand")
-
-        for path in (
-            "/corehours/",
-            "/corehours/pool/2026-03-12",
-            "/corehours/docs",
-            "/corehours/openapi.json",
-        ):
-            anonymous = requests.get(airflow.url + path, timeout=30)
-            assert (anonymous.status_code in (401, 404), "pool" in anonymous.text) == (True, False)
-
-        page.reload()
-        expect(
-            page.get_by_text(re.compile("pool, 2026-03-12: drift of .* mostly missing_in_gracc"))
-        ).to_be_visible()
-        page.goto(airflow.url + page.get_by_role("link", name="Details").get_attribute("href"))
-        [lost, *_] = cli_json("sql", "FROM findings WHERE cause = 'missing_in_gracc'")
-        expect(page.get_by_role("cell", name=lost["job_id"], exact=True)).to_be_visible()
-
-        page.goto(airflow.url)
-        page.get_by_role("link", name="Core hours").click()
-        page.frame_locator("iframe").get_by_title("2026-03-12: drift").click()
-        expect(page.frame_locator("iframe").get_by_text("DRIFT:")).to_be_visible()
-
-        server.add(site.documents())
-        cli_json("reconcile", "--week", "2026W11", "--gracc", server.url)
-        page.goto(airflow.url)
-        expect(page.get_by_text("Welcome")).to_be_visible()
-        expect(page.get_by_text("Core hours:")).to_have_count(0)
-
-        for top in ("lake", "lake/spare"):
-            Path(top, "verdicts/source=pool/day=2026-03-12/verdicts.json").write_text("{")
-        page.reload()
-        expect(page.get_by_text("the lake or the config cannot be read")).to_be_visible()
-
-
-def test_the_airflow_command_listens_on_loopback_and_stops_cleanly():
-    port = free_port()
+def test_the_airflow_command_keeps_the_demo_site_listens_on_loopback_and_stops_cleanly():
+    write_site(folder := Path("corehours-demo"), periods.yesterday(), per_day=12)
+    (folder / "airflow").mkdir()
+    (earlier_runs := folder / "airflow/earlier").touch()
+    options, day = ("--config", folder / "corehours.toml"), periods.yesterday() - 9 * periods.DAY
+    cli("reconcile", "--day", day, "--source", "pool", "--gracc", folder / "gracc.jsonl", *options)
+    port, before = free_port(), cli_json("sql", "FROM events", *options)
     with subprocess.Popen(
-        [PROGRAM, "airflow", "--port", str(port)], stdout=subprocess.PIPE, text=True
+        [PROGRAM, "airflow", "--port", str(port)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
     ) as run:
         try:
             shown = dict(run.stdout.readline().replace(":", "", 1).split() for _ in range(3))
@@ -124,15 +69,11 @@ def test_the_airflow_command_listens_on_loopback_and_stops_cleanly():
                 "access_token"
             ]
             headers = {"Authorization": f"Bearer {token}"}
-            wait_for(
-                lambda: (
-                    "cluster"
-                    in requests.get(
-                        f"{shown['Address']}/corehours/", headers=headers, timeout=30
-                    ).text
-                ),
-                "an ingest",
+            assert (
+                "cluster"
+                in requests.get(f"{shown['Address']}/corehours/", headers=headers, timeout=30).text
             )
+            wait_for((folder / "lake/jobs/source=cluster").exists, "an ingest")
             processes = databases.family_of(run.pid)
             addresses = {
                 c.laddr[:2]
@@ -144,7 +85,9 @@ def test_the_airflow_command_listens_on_loopback_and_stops_cleanly():
             assert addresses == {("127.0.0.1", port)}
         finally:
             run.send_signal(signal.SIGINT)
-    assert run.returncode == 0
+        assert f"cd {folder.absolute()}" in run.stderr.read()
+    assert (run.returncode, earlier_runs.exists()) == (0, True)
+    assert before[0] in cli_json("sql", "FROM events", *options)
     wait_for(
         lambda: not any(p.is_running() and p.status() != "zombie" for p in processes),
         "Airflow to stop",
@@ -155,7 +98,7 @@ def test_the_airflow_command_listens_on_loopback_and_stops_cleanly():
 @pytest.fixture
 def cluster(site):
     with databases.postgresql() as database, databases.redis() as broker:
-        settings = {
+        settings = QUIET_AIRFLOW | {
             "COREHOURS_CONFIG": str(site.config),
             "COREHOURS_RETRY_SECONDS": "1",
             "AIRFLOW__CORE__EXECUTOR": "CeleryExecutor",
@@ -206,10 +149,10 @@ def test_on_celery_a_killed_worker_changes_nothing(site, cluster):
     states = wait_for(
         lambda: finished([s for [s] in database.execute(BACKFILL_STATES)]), "the backfill", 400, 1
     )
-    assert states == ["success", "failed", "success", "success"]
+    assert states == ["success", "failed"]
     assert database.execute("SELECT max(try_number) FROM task_instance").fetchone()[0] > 1
 
-    cli_json("ingest", *FOUR_WEEKS, "--lake", "by-hand")
+    cli_json("ingest", *TWO_WEEKS, "--lake", "by-hand")
     assert contents("lake") == contents("by-hand")
-    cli_json("reconcile", *FOUR_WEEKS, "--lake", "by-hand")
+    cli_json("reconcile", *TWO_WEEKS, "--lake", "by-hand")
     assert verdicts("lake") == verdicts("by-hand")

@@ -8,11 +8,13 @@ from pathlib import Path
 import pytest
 
 HOME = Path(os.getenv("COREHOURS_TEST_SERVICES", "/var/tmp/corehours-services"))
+QUIET_AIRFLOW = {"AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "3600"}
+"""Parsing the DAGs anew twice a minute would take a good part of a core."""
 
 
 def require(present, what):
     if not present:
-        message = f"needs {what}; .ci/install-services installs it"
+        message = f"needs {what}; .ci/run installs it"
         (pytest.fail if os.getenv("CI") else pytest.skip)(message)
 
 

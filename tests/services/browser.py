@@ -19,8 +19,8 @@ def page():
         yield browser.new_page()
 
 
-def log_in(page, airflow):
-    page.goto(airflow.url)
+def log_in(page, airflow, path=""):
+    page.goto(airflow.url + path)
     page.fill("[name=username]", "admin")
     page.fill("[name=password]", airflow.password)
     page.click("button[type=submit]")

@@ -11,7 +11,7 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.tables import Floats, Ints, Mask, floats
+from corehours.tables import Floats, Ints, Mask, floats, mask
 
 PADDING = 64
 """Spare bytes after the data, so that a word can be read at any position."""
@@ -206,7 +206,9 @@ def numbers(values: pa.Array, every: int = 1) -> Floats:
             parsed = _values(read, kind)[::every].astype(np.float64) if every > 1 else floats(read)
             break
     else:
-        readable = pc.if_else(pc.match_substring_regex(values, f"^{NUMBER}$"), values, None)
-        parsed = floats(readable.cast(pa.float64()))[::every].copy()
+        readable = mask(pc.match_substring_regex(values, f"^{NUMBER}$"))
+        parsed = np.full(len(values), np.nan)
+        parsed[readable] = floats(values.filter(readable).cast(pa.float64()))
+        parsed = parsed[::every].copy()
     infinite = np.isinf(parsed)
     return np.where(infinite, np.nan, parsed) if infinite.any() else parsed
