@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, replace
@@ -22,6 +23,9 @@ from corehours.readers.recognise import recognise
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "tests/samples"
 PROGRAM = str(Path(sys.executable).with_name("corehours"))
+
+THOROUGH = bool(os.getenv("THOROUGH"))
+"""Whether the slowest tests take every case, and not a seeded share of them."""
 
 MONDAY = date(2026, 3, 2)
 MIDNIGHT = Period(MONDAY, MONDAY).milliseconds[0] // 1000

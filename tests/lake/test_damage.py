@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -15,6 +16,7 @@ from tests.helpers import (
     GRIDENGINE,
     HTCONDOR,
     MONDAY,
+    THOROUGH,
     append,
     cli,
     cli_json,
@@ -73,6 +75,11 @@ def ask(question):
     return ran, sorted(line.rstrip(",") for line in ran.out.splitlines())
 
 
+@cache
+def sound_answers():
+    return [ask(question)[1] for question in QUESTIONS], views()
+
+
 def test_the_kinds_are_all_that_there_are():
     kind = lambda file: file.parts[1:3] if file.parts[1] == "state" else file.parts[1]  # noqa: E731
     present = {kind(f) for f in Path("lake").rglob("*") if f.is_file() and "locks" not in f.parts}
@@ -81,9 +88,10 @@ def test_the_kinds_are_all_that_there_are():
 
 @pytest.mark.parametrize("pattern", KINDS)
 def test_every_command_is_right_or_names_the_damage_and_a_repair_restores_all(pattern):
-    chance, right, whole = random.Random(pattern), [ask(q)[1] for q in QUESTIONS], views()
+    chance, right, whole = random.Random(pattern), *sound_answers()
     shutil.copytree("lake", "sound")
-    for harm in (delete, truncate, flip_a_bit):
+    harms = (delete, truncate, flip_a_bit)
+    for harm in harms if THOROUGH else [harms[KINDS.index(pattern) % 3]]:
         shutil.rmtree("lake")
         shutil.copytree("sound", "lake")
         file = chance.choice(sorted(Path("lake").glob(pattern)))

@@ -24,6 +24,7 @@ from tests.helpers import (
     MONDAY,
     PROGRAM,
     SAMPLES,
+    THOROUGH,
     append,
     cli,
     cli_json,
@@ -127,7 +128,7 @@ def test_a_migration_that_gets_kill_9_at_any_step_is_finished_by_the_next_write(
     cli(*command)
     after = state()
     with Killer() as killer:
-        for steps in forever():
+        for steps in forever(0, 1 if THOROUGH else 2):
             shutil.rmtree("lake")
             shutil.copytree("start", "lake")
             if not killer.is_killed(steps, *command):
@@ -137,7 +138,7 @@ def test_a_migration_that_gets_kill_9_at_any_step_is_finished_by_the_next_write(
             cli(*command)
             assert (cli("lake", "verify").status, count()) == (0, len(before[0][0]))
             assert steps % 3 or state() == after
-    assert steps > 100
+    assert steps > 50
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from tests.helpers import (
     GRIDENGINE,
     HTCONDOR,
     MONDAY,
+    THOROUGH,
     ads,
     append,
     cli,
@@ -120,7 +121,7 @@ def test_a_move_that_is_killed_at_any_step_shows_nothing_wrong_and_is_finished(p
     assert prepare is not merge or "ticket 9" in str(after["verdicts"])
     totals = (before, hours())
     with Killer() as killer:
-        for steps in forever(0, 2):
+        for steps in forever(0, 1 if THOROUGH else 3):
             shutil.rmtree("lake")
             shutil.copytree("start", "lake")
             if not killer.is_killed(steps, *command):

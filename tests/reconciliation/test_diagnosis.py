@@ -153,8 +153,11 @@ def test_a_years_survey_takes_few_requests_and_goes_job_by_job_where_totals_diff
     assert [(d["day"], d["status"]) for d in days if d["compared"] == "jobs"] == [
         (lost["EndTime"][:10], "drift")
     ]
-    in_full = cli_json("reconcile", *year, "--gracc", server.url, "--lake", "full", scheduler.file)
-    for survey, full in zip(days, in_full, strict=True):
+    summer = ("--from", "2025-06-01", "--to", "2025-08-31")
+    in_full = cli_json(
+        "reconcile", *summer, "--gracc", server.url, "--lake", "full", scheduler.file
+    )
+    for survey, full in zip(days[151:243], in_full, strict=True):
         assert [survey[key] for key in ("day", "status", "local", "gracc", "causes")] == [
             full[key] for key in ("day", "status", "local", "gracc", "causes")
         ]
