@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import awkward, keeping, peers, reconciling, scheduling
+from benchmarks import awkward, keeping, operating, peers, reconciling, scheduling
 from benchmarks.inputs import Inputs
 from benchmarks.timing import Bench, heading
 
@@ -13,6 +13,7 @@ AT_STANDARD_SIZE = (
     awkward.inputs,
     keeping.manifest,
     keeping.rejects,
+    operating.unattended,
     scheduling.speed,
     scheduling.policies,
 )
