@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from html import escape
 
@@ -10,8 +10,8 @@ from corehours.config import Alerts, Settings
 from corehours.lake import failure_store
 from corehours.lake.layout import Lake, NoLakeError
 from corehours.operations import schedule
-from corehours.operations.alerts import Alert, summary
-from corehours.operations.announcements import News, news_for
+from corehours.operations.alerts import Alert, told_in_full
+from corehours.operations.announcements import News, announce
 from corehours.render.formats import to_json
 from corehours.verdicts import Verdict, worst
 from corehours_airflow import links
@@ -39,23 +39,28 @@ class _Message:
 
 def send_news(settings: Settings, given_up: Collection[str]) -> None:
     """A channel that fails is an alert itself, and is offered the same news after the next run."""
-    for channel, send in _channels(settings.alerts).items():
+    try:
+        lake = Lake(settings.lake)
+    except NoLakeError:
+        return
+    wanted = _channels(settings.alerts)
+    for channel in ("email", "webhook"):
         try:
-            with news_for(settings, channel, given_up) as news:
-                for message in _messages(news):
-                    send(settings.alerts, message)
-        except NoLakeError:
-            return
+            if channel in wanted:
+                _announce(settings, channel, given_up)
         except Exception as error:
             _log.exception("Could not send by %s", channel)
             # The error's own text could hold a webhook's secret address.
             reason = f"Nothing could be sent ({type(error).__name__}). See the log of `announce`."
-            failure_store.note(
-                Lake(settings.lake), schedule.sources_to_read(settings)[0], channel, reason
-            )
+            failure_store.note(lake, schedule.sources_to_read(settings)[0], channel, reason)
         else:
             for source in settings.sources:
-                failure_store.clear(Lake(settings.lake), source, channel)
+                failure_store.clear(lake, source, channel)
+
+
+def _announce(settings: Settings, channel: str, given_up: Collection[str]) -> None:
+    send = _channels(settings.alerts)[channel]
+    announce(settings, channel, lambda news: send(settings.alerts, _message(news)), given_up)
 
 
 def send_trouble(settings: Settings, text: str) -> None:
@@ -68,22 +73,18 @@ def _channels(wanted: Alerts) -> dict[str, Callable[[Alerts, _Message], None]]:
     return channels | ({"webhook": _webhook} if wanted.webhook_connection else {})
 
 
-def _messages(news: News) -> Iterator[_Message]:
-    """One for each source's verdicts, and one for all that keeps days from being checked."""
-    for source in dict.fromkeys(verdict.source for verdict in news.verdicts):
-        own = [verdict for verdict in news.verdicts if verdict.source == source]
-        status = worst(verdict.status for verdict in own if verdict.is_open)
-        days = own[0].day if len(own) == 1 else f"{len(own)} days"
-        lines = [(" ".join([summary(v), *v.notes]), links.from_outside(source, v.day)) for v in own]
-        yield _Message(f"{source}, {days}: {'cleared' if status == 'ok' else status}", lines, own)
-    if sentences := news.sentences:
-        names = sorted(
-            {*(alert.source for alert in news.alerts), *(name for name, _ in news.cleared)}
-        )
-        about = ", ".join(names) if len(names) <= 3 else f"{len(names)} sources"
-        kinds = " and ".join(dict.fromkeys(alert.kind for alert in news.alerts)) or "working again"
-        lines = [(sentence, links.from_outside()) for sentence in sentences]
-        yield _Message(f"{about}: {kinds}", lines, alerts=news.alerts)
+def _message(news: News) -> _Message:
+    if verdicts := news.verdicts:
+        status = worst(verdict.status for verdict in verdicts if verdict.is_open)
+        days = verdicts[0].day if len(verdicts) == 1 else f"{len(verdicts)} days"
+        subject = f"{verdicts[0].source}, {days}: {'cleared' if status == 'ok' else status}"
+        lines = [(told_in_full(v), links.from_outside(v.source, v.day)) for v in verdicts]
+        return _Message(subject, lines, verdicts)
+    names = sorted({*(alert.source for alert in news.alerts), *(name for name, _ in news.cleared)})
+    about = ", ".join(names) if len(names) <= 3 else f"{len(names)} sources"
+    kinds = " and ".join(dict.fromkeys(alert.kind for alert in news.alerts)) or "working again"
+    lines = [(sentence, links.from_outside()) for sentence in news.sentences]
+    return _Message(f"{about}: {kinds}", lines, alerts=news.alerts)
 
 
 def _email(settings: Alerts, message: _Message) -> None:

@@ -10,9 +10,9 @@ from corehours.config import Settings
 from corehours.errors import CorehoursError
 from corehours.ingestion import run as ingestion
 from corehours.ingestion.report import IngestResult
-from corehours.lake.damage import DamageError
+from corehours.lake.layout import Lake
 from corehours.operations import health, steps
-from corehours.operations.alerts import by_size, summary
+from corehours.operations.alerts import by_size, summary, told_in_full
 from corehours.operations.steps import Check
 from corehours.periods import Period
 from corehours_airflow.asking import asked
@@ -78,10 +78,9 @@ def publish(step: Step) -> str:
     step.day = period.last
     with step.noting_failure("check", steps.days_of(step.given)):
         published = steps.publish(step.settings, step.given)
-        if published.damage:
-            raise DamageError.of(published.damage)
+        published.raise_if_short()
     step.tell(days={str(verdict.day): verdict.status for verdict in published.verdicts})
-    [known] = health.of_site(step.settings, step.source)
+    known = health.of_source(step.settings, Lake(step.settings.lake), step.source)
     watched = [verdict for verdict in published.verdicts if verdict.day >= known.first_day]
     for verdict in published.verdicts:
         step.log.info("%s", summary(verdict))
@@ -89,7 +88,7 @@ def publish(step: Step) -> str:
     if failing := by_size(each for each in watched if each.is_open and each.day in news):
         step.day = failing[0].day
         # The worst comes last, where the log opens.
-        told = [" ".join([summary(v), *v.notes]) for v in reversed(failing[:_DAYS_TOLD])]
+        told = [told_in_full(v) for v in reversed(failing[:_DAYS_TOLD])]
         raise CorehoursError("\n".join(told))
     if not any(verdict.day in period.days for verdict in watched):
         reason = f"The history of {step.source} does not cover {period}, so that is not checked."

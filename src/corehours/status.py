@@ -13,6 +13,7 @@ from corehours.ingestion.content import READ_ERRORS
 from corehours.ingestion.listing import can_be_reread
 from corehours.lake import acceptance, query, survey, verdict_store, views
 from corehours.lake.coverage_store import read_coverage
+from corehours.lake.damage import DamageError
 from corehours.lake.events import Event
 from corehours.lake.failure_store import Failure
 from corehours.lake.layout import Lake
@@ -83,13 +84,29 @@ class SourceStatus:
         return [day for day in self.verdicts if day.alerts and day.status == status]
 
 
-def source_statuses(settings: Settings, only: str | None = None) -> list[SourceStatus]:
+@dataclass
+class DamagedSource:
+    """One of which nothing can be said until the lake is repaired."""
+
+    source: str
+    error: str
+
+
+def source_statuses(
+    settings: Settings, only: str | None = None
+) -> list[SourceStatus | DamagedSource]:
     lake = Lake(settings.lake)
     names = health.known_sources(settings, lake)
     if only and only not in names:
         raise unknown_name("source", only, names)
+    statuses: list[SourceStatus | DamagedSource] = []
     with query.scratch_database() as database:
-        return [_status(database, lake, settings, name) for name in ([only] if only else names)]
+        for name in [only] if only else names:
+            try:
+                statuses.append(_status(database, lake, settings, name))
+            except DamageError as error:
+                statuses.append(DamagedSource(name, str(error)))
+    return statuses
 
 
 def _status(database: query.Connection, lake: Lake, settings: Settings, name: str) -> SourceStatus:

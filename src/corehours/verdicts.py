@@ -108,7 +108,7 @@ class Verdict:
     checked_against: str
     checked_at: datetime
     is_trial: bool = False
-    """Whether the config names another GRACC, or other probes. Such a verdict raises no alert."""
+    """Whether the site uses another GRACC, or other probes. Such a verdict raises no alert."""
     summary_core_hours: float | None = None
     """What GRACC's summary index credits; None if there is none to ask."""
     uncovered_seconds: float = 0
@@ -150,7 +150,7 @@ class Verdict:
         """What a reader should know beside the failed checks."""
         notes = ["Only totals were compared, not jobs."] if self.compared == "totals" else []
         if self.is_trial:
-            notes.append("This is a trial: the config names another GRACC, or other probes.")
+            notes.append("This is a trial: the site uses another GRACC, or other probes.")
         notes += self.diagnosis
         if self.status == "drift" and self.is_open and not self.diagnosis:
             notes.append(self.next_step)

@@ -193,12 +193,17 @@ def test_a_step_that_runs_out_of_time_is_stopped_and_says_so(run, monkeypatch):
     assert "was stopped after 0:00:01" in status["failures"][0]["reason"]
 
 
-def test_a_mail_server_that_is_down_is_an_alert_on_the_other_channel(run, channels, monkeypatch):
+def test_a_mail_server_that_is_down_is_an_alert_on_the_other_channel(
+    run, site, channels, monkeypatch
+):
     connection = json.loads(os.environ["AIRFLOW_CONN_SMTP_DEFAULT"]) | {"port": free_port()}
     monkeypatch.setenv("AIRFLOW_CONN_SMTP_DEFAULT", json.dumps(connection))
     Path("accounting").unlink()
     run("ingest")
     assert "email has been failing" in channels()[1][0]["text"]
+    site.config.write_text(site.config.read_text().replace('email = "admin@example.edu"', ""))
+    run("ingest")
+    assert "email works again" in channels()[1][-1]["text"]
 
 
 def test_a_day_before_the_first_whole_one_raises_no_alert_and_is_not_green(run):

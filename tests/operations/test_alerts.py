@@ -1,6 +1,7 @@
 """What is not known never looks fine."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from corehours.demo import gracc
 from corehours.lake import site
 from corehours.operations import health
 from corehours.operations.alerts import alerts
+from corehours.operations.announcements import announce
 from corehours.render.dashboard import Actions, Pages
 from tests.helpers import HTCONDOR, ads, append, cli, cli_json, days_of, export
 from tests.operations.sites import JOBS, day, gauge, gracc_without, kinds, on_day
@@ -112,6 +114,11 @@ def test_the_worst_comes_first_and_damage_to_one_source_hides_no_other():
         Path(top, f"verdicts/source=zoo/day={day(2)}/verdicts.json").write_text("{")
     assert kinds() == [("pool", "drift"), ("zoo", "failing")]
     assert "lake verify" in overview()
+    assert [(s.labels["source"], s.value) for s in gauge("damaged_files")] == [
+        ("pool", 0),
+        ("zoo", 1),
+    ]
+    assert [sample.value for sample in gauge("open_drift_days")] == [1]
 
 
 def test_a_drift_without_a_pattern_still_has_a_next_step():
@@ -119,3 +126,21 @@ def test_a_drift_without_a_pattern_still_has_a_next_step():
     [verdict] = corehours.reconcile(day=day(3)).days
     assert verdict.diagnosis == []
     assert f"corehours resend {day(3)}" in " ".join(cli("reconcile", "--day", day(3)).out.split())
+
+
+def test_a_channel_that_fails_midway_repeats_nothing_and_loses_nothing():
+    append("corehours.toml", '[sources.zoo]\npath = "zoo"\n')
+    Path("zoo").write_text(ads(JOBS, schedd="zoo"))
+    export([])
+    corehours.check()
+    sent = []
+
+    def send_one(news):
+        if len(sent) > run:
+            raise ConnectionError
+        sent.append(news.verdicts[0].source)
+
+    for run in range(3):  # noqa: B007
+        with suppress(ConnectionError):
+            announce(site.load(), "chat", send_one, ())
+    assert sent == ["pool", "zoo"]

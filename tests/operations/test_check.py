@@ -162,3 +162,39 @@ def test_systemd_takes_the_units_whatever_the_configs_path():
     assert (len(units), ran.returncode, ran.stderr) == (4, 0, "")
     assert '\\"b\\" 100%%d $$HOME/corehours.toml"' in Path("corehours-check.service").read_text()
     assert "OnCalendar=*-*-* 02:30 UTC" in Path("corehours-check.timer").read_text()
+
+
+def test_without_a_url_another_gracc_is_a_trial_once_the_usual_one_was_used(monkeypatch):
+    Path("corehours.toml").write_text(CONFIG.replace('url = "gracc.jsonl"\n', ""))
+    copy = export(HTCONDOR.documents(JOBS), "copy.jsonl")
+    Path("gracc.jsonl").rename("away")
+    assert cli("check").status == 2
+    assert "10 ok against another GRACC" in cli("check", "--gracc", copy).out
+    assert kinds() == [("pool", "failing")]
+    Path("away").rename("gracc.jsonl")
+    assert "10 ok." in cli("check").out
+    with on_day(11):
+        assert cli("check", "--gracc", export([], "empty.jsonl")).status == 1
+        assert cli("check", "--gracc", "typo.jsonl").status == 2
+    assert kinds() == []
+
+
+def test_a_check_whose_verdicts_cannot_be_stored_is_failing(monkeypatch):
+    corehours.check()
+    monkeypatch.setenv("COREHOURS_GRACC", str(Path(export([], "empty.jsonl")).absolute()))
+    assert "could not replace them" in quietly()[1]
+    assert kinds() == [("pool", "failing")]
+
+
+def test_each_new_reject_is_told():
+    GRIDENGINE.write(JOBS, "history")
+    for number in range(2):
+        append("history", f"broken line {number}\n")
+        assert "1 record of pool could not be read" in quietly()[1]
+
+
+def test_a_lost_file_of_jobs_is_an_alert_and_no_pass():
+    corehours.check()
+    Path(f"lake/jobs/source=pool/day={day(0)}/jobs.parquet").unlink()
+    status, said = quietly()
+    assert (status, "lake verify --repair" in said, kinds()) == (2, True, [("pool", "failing")])

@@ -78,18 +78,20 @@ def status(shared: Shared, prometheus: str | None, day: str | None) -> None:
     from dataclasses import asdict
 
     from corehours.render import status as rendering
-    from corehours.status import source_statuses
+    from corehours.status import DamagedSource, SourceStatus, source_statuses
 
     if day and prometheus:
         raise CorehoursError("--prometheus is about all days. Leave out --day.")
     if day:
         _tell(shared, periods.parse_day(day))
         return
-    statuses = source_statuses(shared.settings, shared.source)
+    found = source_statuses(shared.settings, shared.source)
+    statuses = [each for each in found if isinstance(each, SourceStatus)]
+    unreadable = [each for each in found if isinstance(each, DamagedSource)]
     if prometheus:
         from corehours.render.prometheus import render
 
-        metrics = render(statuses)
+        metrics = render(statuses, [each.source for each in unreadable])
         refuse_input(shared, Path(prometheus))
         try:
             with click.open_file(prometheus, "w", atomic=prometheus != "-") as file:
@@ -98,13 +100,15 @@ def status(shared: Shared, prometheus: str | None, day: str | None) -> None:
             error.filename = prometheus  # It names the draft, which the user has never seen.
             raise
     elif shared.format == "table":
-        click.echo(rendering.render(statuses))
+        click.echo(rendering.render(statuses) if statuses or not unreadable else "")
     else:
         rows = [asdict(each) for each in statuses]
         shared.emit(list(rows[0]) if rows else ["source"], rows)
     if not prometheus:
         if warning := access.openness_warning(shared.lake.root):
             warn(warning)
+        if unreadable:
+            raise DamageError(" ".join(dict.fromkeys(each.error for each in unreadable)))
         if damage := [each for source in statuses for each in source.damage]:
             raise DamageError.of(damage)
 

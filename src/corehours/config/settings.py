@@ -113,10 +113,6 @@ class Settings:
         """The config's, and the environment's if that differs."""
         return {self.configured_gracc, self.gracc_to_use()}
 
-    def is_trial(self, location: str) -> bool:
-        """Whether the config names another GRACC."""
-        return bool(self.gracc.url) and location not in self.usual_graccs
-
     def readable_with(self, name: str) -> list[str]:
         """What has to be up to date to check a source: itself and its entrypoint."""
         needed = map(self.source, filter(None, (name, self.source(name).via)))

@@ -14,11 +14,16 @@ _LAPSES_AFTER = timedelta(days=7)
 @dataclass(frozen=True)
 class Failure:
     step: str
-    """`ingest`, `check`, or a way of sending messages."""
+    """`ingest`, `check`, `lake`, or a way of sending messages."""
     reason: str
     since: datetime
     days: tuple[date, ...] = ()
     """Those that a failed check was for, and that have not been checked since."""
+
+    @classmethod
+    def of_damage(cls, error: Exception) -> Failure:
+        """It is found anew each time, and never stored."""
+        return cls("lake", str(error), periods.now())
 
 
 def read(lake: Lake, source: str) -> list[Failure]:
@@ -26,6 +31,7 @@ def read(lake: Lake, source: str) -> list[Failure]:
     for step, stored in lake.read_json(lake.state_file("failures", source)).items():
         days = tuple(map(date.fromisoformat, stored["days"]))
         is_too_old = bool(days) and days[-1] < periods.yesterday() - periods.PROBE_LIMIT
+        is_too_old |= step not in ("ingest", "check")  # Airflow may no longer be in use.
         has_lapsed = periods.now() - datetime.fromisoformat(stored["last"]) > _LAPSES_AFTER
         if not (is_too_old and has_lapsed):
             since = datetime.fromisoformat(stored["since"])
@@ -33,23 +39,37 @@ def read(lake: Lake, source: str) -> list[Failure]:
     return failures
 
 
-def note(lake: Lake, source: str, step: str, reason: str, days: Iterable[date] = ()) -> None:
+def note(
+    lake: Lake,
+    source: str,
+    step: str,
+    reason: str,
+    days: Iterable[date] = (),
+    gracc: str | None = None,
+) -> None:
     """A step that was failing already keeps the time of its first failure."""
     with lake.editing(lake.state_file("failures", source)) as stored:
         first = Failure(step, reason, periods.now())
         earlier = next((each for each in read(lake, source) if each.step == step), first)
         stored[step] = {
             "reason": reason,
+            "gracc": gracc,
             "since": earlier.since,
             "last": periods.now(),
             "days": sorted({*earlier.days, *days}),
         }
 
 
-def clear(lake: Lake, source: str, step: str, days: Iterable[date] = ()) -> None:
-    """A failed check stands until each of its days has been checked."""
+def clear(
+    lake: Lake, source: str, step: str, days: Iterable[date] = (), gracc: str | None = None
+) -> None:
+    """A failed check stands until each of its days has been checked.
+
+    `gracc` is one that was given in place of the usual one. It makes up only for its own failure.
+    """
     file = lake.state_file("failures", source)
-    if step not in lake.read_json(file):
+    known = lake.read_json(file).get(step)
+    if not known or gracc not in (None, known["gracc"]):
         return
     with lake.editing(file) as stored:
         failure = stored.pop(step, {"days": ()})

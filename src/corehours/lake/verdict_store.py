@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from corehours import periods
+from corehours.config import Settings
+from corehours.errors import CorehoursError
 from corehours.lake import acceptance, events, manifest, survey
 from corehours.lake.damage import DamageError
 from corehours.lake.events import Event
@@ -58,6 +61,17 @@ def days_with_newer_records(lake: Lake, source: str, verdicts: Iterable[Verdict]
     listing = manifest.cached(lake, source, "jobs")
     seals = ((each, listing.seal_of(Place("jobs", source, each.day))) for each in verdicts)
     return {v.day for v, seal in seals if seal and seal.version > periods.to_ms(v.checked_at)}
+
+
+def is_trial(settings: Settings, source: str, location: str) -> bool:
+    """Whether the site has another GRACC: its config names one, or the source was checked at the default."""
+    usual = settings.usual_graccs
+    if location in usual or settings.gracc.url:
+        return location not in usual
+    with suppress(CorehoursError):
+        stored = read_verdicts(Lake(settings.lake), source) if source in settings.sources else []
+        return any(each.checked_against in usual and not each.is_trial for each in stored)
+    return False
 
 
 def story(lake: Lake, source: str, day: date) -> list[Event]:

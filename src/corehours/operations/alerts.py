@@ -47,6 +47,13 @@ def summary(verdict: Verdict) -> str:
     )
 
 
+def told_in_full(verdict: Verdict) -> str:
+    """With the diagnosis and the next step, unless it has been signed off."""
+    if sign_off := verdict.accepted:
+        return f"{verdict.source}, {verdict.day}: accepted by {sign_off.by}: {sign_off.reason}"
+    return " ".join([summary(verdict), *verdict.notes])
+
+
 def by_size(verdicts: Iterable[Verdict]) -> list[Verdict]:
     """Drift before incomplete, the most unexplained core-hours first, and then the latest."""
     return sorted(
@@ -89,7 +96,7 @@ def _failing(_: Settings, source: Health) -> Iterator[Alert]:
 
 def describe(failure: Failure) -> str:
     if failure.step == "lake":
-        return f"its files in the lake cannot be read. {failure.reason}"
+        return f"the lake is damaged. {failure.reason}"
     since = f"{failure.since:%Y-%m-%d %H:%M} UTC"
     return f"{failure.step} has been failing since {since}. {failure.reason}"
 
@@ -116,7 +123,7 @@ def describe_unchecked(source: Health) -> str:
 def _stale(settings: Settings, source: Health) -> Iterator[Alert]:
     limit, times = settings.alerts.stale_after_hours, source.state.times
     is_read = source.source in settings.sources and not source.state.is_retired
-    if not (limit and is_read) or any(each.step == "lake" for each in source.failures):
+    if not (limit and is_read) or source.is_damaged:
         return
     advice = "Check its ingest and its path."
     if not times:

@@ -1,8 +1,7 @@
 """What a channel has yet to hear of: one message for each change, not for each recheck."""
 
 import hashlib
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -17,6 +16,7 @@ from corehours.verdicts import CAUSES, Verdict
 _RETRIES_LAST = timedelta(hours=1)
 """A failure that a retry may yet mend is no news until its run gives up, or for this long."""
 _TROUBLES = "troubles"
+_OVER = {"unchecked": "no day is overdue any more", "lake": "the lake is whole again"}
 
 
 @dataclass
@@ -42,38 +42,44 @@ def standing(verdict: Verdict | None) -> str:
     return " ".join([verdict.status, *causes])
 
 
-@contextmanager
-def news_for(
-    settings: Settings, channel: str, given_up: Collection[str], only: str | None = None
-) -> Iterator[News]:
-    """`given_up` are the sources that will not be retried. If the block fails, the news keeps."""
-    lake, news = Lake(settings.lake), News()
+def announce(
+    settings: Settings,
+    channel: str,
+    send: Callable[[News], object],
+    given_up: Collection[str],
+    only: str | None = None,
+) -> None:
+    """Sends one piece of news on all that keeps days unchecked, then one on each source's verdicts.
+
+    `given_up` are the sources that will not be retried. If `send` fails, what is left keeps.
+    """
+    lake = Lake(settings.lake)
     with lake.lock(f"announce-{channel}"):
         sources = health.of_site(settings, only)
-        current = alerts(settings, sources)
-        heard = {
-            each.source: lake.state_file(f"announced-{channel}", each.source) for each in sources
-        }
-        told = {}
+        current, news = alerts(settings, sources), News()
+        troubles: dict[str, dict[str, str]] = {}
+        files = {s.source: lake.state_file(f"announced-{channel}", s.source) for s in sources}
+        heard = {source: lake.read_json(file) for source, file in files.items()}
+
+        def remember(source: str, told: Mapping[str, object]) -> None:
+            with lake.editing(files[source]) as stored:
+                stored.update(told)
+
         for each in sources:
             own = [alert for alert in current if alert.source == each.source]
-            before = lake.read_json(heard[each.source])
-            known = before.get(_TROUBLES, {})
-            changed = [v for v in each.alerting if standing(v) != before.get(str(v.day), "")]
-            news.verdicts += changed
-            troubles = _troubles(
-                news, channel, each, own, known, has_given_up=each.source in given_up
-            )
-            if changed or troubles != known:
-                told[each.source] = {str(v.day): standing(v) for v in changed} | {
-                    _TROUBLES: troubles
-                }
-        news.verdicts = by_size(news.verdicts)
-        news.alerts.sort(key=current.index)
-        yield news
-        for source, changes in told.items():
-            with lake.editing(heard[source]) as stored:
-                stored.update(changes)
+            known, has_given_up = heard[each.source].get(_TROUBLES, {}), each.source in given_up
+            now = _troubles(news, channel, each, own, known, has_given_up=has_given_up)
+            troubles |= {each.source: now} if now != known else {}
+        if news.sentences:
+            news.alerts.sort(key=current.index)
+            send(news)
+        for source, now in troubles.items():
+            remember(source, {_TROUBLES: now})
+        for each in sources:
+            before = heard[each.source]
+            if changed := [v for v in each.alerting if standing(v) != before.get(str(v.day), "")]:
+                send(News(by_size(changed)))
+                remember(each.source, {str(verdict.day): standing(verdict) for verdict in changed})
 
 
 def _troubles(
@@ -101,14 +107,13 @@ def _troubles(
                 troubles[failure.step] = failure.since.isoformat()
                 news.alerts.append(alert)
     failing = {failure.step for failure in source.failures}
-    if "lake" in failing:  # Nothing is known of the rest, so nothing is over.
+    if source.is_damaged:  # The rest may be unknown, so nothing is over.
         return heard | troubles
     for step in heard.keys() - troubles.keys():
         if step in failing:
             troubles[step] = heard[step]
         elif not source.state.is_retired:
-            over = "no day is overdue any more" if step == "unchecked" else f"{step} works again"
-            news.cleared.append((source.source, over))
+            news.cleared.append((source.source, _OVER.get(step, f"{step} works again")))
     return troubles
 
 

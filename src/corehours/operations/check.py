@@ -2,15 +2,16 @@
 
 import secrets
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cache
 
 from corehours.config import Settings, StrPath
 from corehours.errors import CorehoursError
 from corehours.ingestion import run as ingestion
 from corehours.ingestion.report import IngestResult
-from corehours.lake.damage import DamageError
+from corehours.lake import verdict_store
 from corehours.lake.writing import is_writable, open_for_writing
 from corehours.operations import failures, health, schedule, steps
 from corehours.operations.alerts import Alert, alerts, by_size
@@ -33,11 +34,15 @@ class Checked:
     """By source, what kept it from being checked. The others have their verdicts."""
     without_a_whole_day: list[str] = field(default_factory=list)
     """The sources whose history does not yet cover a day that could be checked."""
+    is_trial: bool = False
+    """Whether it asked another GRACC than the site's own."""
 
     @property
     def status(self) -> Status:
-        unchecked = any(alert.kind == "unchecked" for alert in self.alerts)
-        is_unknown = bool(self.errors or self.without_a_whole_day) or unchecked
+        is_unknown = bool(self.errors or self.without_a_whole_day) or any(
+            alert.kind == "unchecked" or (alert.failure and alert.failure.step == "lake")
+            for alert in self.alerts
+        )
         unknown: list[Status] = ["incomplete"] if is_unknown else []
         return worst([*(day.status for day in self.open_days), *unknown])
 
@@ -86,8 +91,17 @@ def _check_source(
 ) -> None:
     day = health.last_settled_day(settings)
     check = steps.begin(source, f"check {secrets.token_hex(8)}", Period(day, day), location)
-    is_trial = settings.is_trial(location)
-    with nullcontext() if is_trial else failures.noting(settings, source, "check", [day]):
+    is_trial = verdict_store.is_trial(settings, source, location)
+    result.is_trial |= is_trial
+
+    def noting_failure(days: list[date]) -> AbstractContextManager[None]:
+        return (
+            nullcontext()
+            if is_trial
+            else failures.noting(settings, source, "check", days, location)
+        )
+
+    with noting_failure([day]):
         check = steps.extract(settings, check, land, only_its_bytes=False, recheck=True)
     if source not in settings.sources:
         result.warnings.append(
@@ -97,13 +111,12 @@ def _check_source(
     days = steps.days_of(check)
     if not days:
         return
-    with nullcontext() if is_trial else failures.noting(settings, source, "check", days):
+    with noting_failure(days):
         for step in (steps.pull, steps.match, steps.validate):
             check = step(settings, check)
         published = steps.publish(settings, check)
         result.days += published.verdicts
-        if published.damage:
-            raise DamageError.of(published.damage)
+        published.raise_if_short()
 
 
 def _add_standing(settings: Settings, only: str | None, names: list[str], result: Checked) -> None:
@@ -115,7 +128,7 @@ def _add_standing(settings: Settings, only: str | None, names: list[str], result
         fresh = [v for v in result.days if v.source == each.source and v.day >= each.first_day]
         latest = {verdict.day: verdict for verdict in (*each.open_days, *fresh)}
         open_days += [verdict for verdict in latest.values() if verdict.is_open]
-        is_due = each.first_day <= health.last_settled_day(settings)
+        is_due = each.is_damaged or each.first_day <= health.last_settled_day(settings)
         if each.source in names and each.source in settings.sources and not is_due:
             result.without_a_whole_day.append(each.source)
     result.open_days = by_size(open_days)

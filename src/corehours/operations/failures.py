@@ -11,19 +11,26 @@ from corehours.lake.writing import open_for_writing, writing_to
 
 
 def note(
-    settings: Settings, source: str, step: str, reason: str, days: Iterable[date] = ()
+    settings: Settings,
+    source: str,
+    step: str,
+    reason: str,
+    days: Iterable[date] = (),
+    gracc: str | None = None,
 ) -> None:
     with writing_to(settings.lake):
-        failure_store.note(open_for_writing(settings), source, step, reason, days)
+        failure_store.note(open_for_writing(settings), source, step, reason, days, gracc)
 
 
 @contextmanager
-def noting(settings: Settings, source: str, step: str, days: Iterable[date] = ()) -> Iterator[None]:
+def noting(
+    settings: Settings, source: str, step: str, days: Iterable[date] = (), gracc: str | None = None
+) -> Iterator[None]:
     try:
         yield
     except Exception as error:
         is_foreseen = isinstance(error, CorehoursError)
         reason = str(error) if is_foreseen else f"{type(error).__name__}: {error}"
         with suppress(CorehoursError):  # If the lake is what fails, the first error says so.
-            note(settings, source, step, reason, days)
+            note(settings, source, step, reason, days, gracc)
         raise

@@ -8,10 +8,12 @@ from corehours import periods
 from corehours.config import Settings
 from corehours.coverage.known import Coverage
 from corehours.errors import CorehoursError
-from corehours.lake import failure_store, verdict_store
+from corehours.lake import failure_store, survey, verdict_store
 from corehours.lake.coverage_store import read_coverage
+from corehours.lake.damage import DamageError
 from corehours.lake.failure_store import Failure
 from corehours.lake.layout import Lake, NoLakeError
+from corehours.lake.places import RECORDS
 from corehours.lake.sources import SourceState, read_state
 from corehours.periods import DAY, DAY_MS
 from corehours.verdicts import Verdict
@@ -42,6 +44,10 @@ class Health:
         """Not by a trial, and not before the day was over."""
         verdict = self.verdicts.get(day)
         return bool(verdict and not verdict.is_trial and day < verdict.checked_at.date())
+
+    @property
+    def is_damaged(self) -> bool:
+        return any(failure.step == "lake" for failure in self.failures)
 
     @property
     def alerting(self) -> list[Verdict]:
@@ -83,9 +89,15 @@ def of_site(settings: Settings, only: str | None = None) -> list[Health]:
     names = sorted({*lake.source_names(), *readable})
     for name in (name for name in names if only in (None, name)):
         try:
-            found.append(of_source(settings, lake, name))
+            health = of_source(settings, lake, name)
+            with lake.reading():
+                damage = [
+                    each for table in RECORDS for each in survey.survey(lake, table, [name]).damage
+                ]
+            health.failures += [Failure.of_damage(DamageError.of(damage))] if damage else []
         except CorehoursError as error:
-            found.append(Health(name, failures=[Failure("lake", str(error), periods.now())]))
+            health = Health(name, failures=[Failure.of_damage(error)])
+        found.append(health)
     return found
 
 

@@ -21,8 +21,9 @@ from corehours.errors import CorehoursError
 from corehours.gracc.opening import open_gracc
 from corehours.ingestion.report import IngestResult
 from corehours.lake import query, verdict_store
-from corehours.lake.damage import Damage
+from corehours.lake.damage import Damage, DamageError
 from corehours.lake.layout import Lake
+from corehours.lake.site import is_retired
 from corehours.lake.writing import writing_to
 from corehours.operations import schedule
 from corehours.operations.announcements import standing
@@ -55,6 +56,18 @@ class Published:
     changed: set[date] = field(default_factory=set)
     """The days that were open for another reason before, or not at all."""
     damage: list[Damage] = field(default_factory=list)
+    not_stored: set[str] = field(default_factory=set)
+    """Why the verdicts that were in the lake have stayed there."""
+
+    def raise_if_short(self) -> None:
+        if self.damage:
+            raise DamageError.of(self.damage)
+        if self.not_stored and not any(verdict.is_trial for verdict in self.verdicts):
+            raise CorehoursError(
+                f"The stored verdicts {' and '.join(sorted(self.not_stored))}, so this check could "
+                "not replace them. See that `url` in [gracc] names the GRACC in use, whatever "
+                "COREHOURS_GRACC or --gracc say, and that the clock is right."
+            )
 
 
 def begin(source: str, run: str, period: Period, gracc: str | None = None) -> Check:
@@ -74,6 +87,8 @@ def extract(
     # Behind an entrypoint a job's two records can lie days apart, as when it is rerun or removed.
     margin = 7 * periods.DAY * bool(settings.source(source).via)
     for name in settings.readable_with(source):
+        if name != source and is_retired(settings, name):
+            continue
         # A schedd cannot be asked for one week's bytes.
         reads_part = only_its_bytes and not settings.source(name).schedd
         landed = land(name, period.widened(margin) if reads_part else None)
@@ -131,7 +146,7 @@ def publish(settings: Settings, check: Check) -> Published:
             before = [
                 verdict_store.read_verdict(comparison.lake, v.source, v.day) for v in verdicts
             ]
-            comparison.publish(verdicts)
+            published.not_stored |= comparison.publish(verdicts)[1]
             published.verdicts += verdicts
             published.changed |= {
                 new.day

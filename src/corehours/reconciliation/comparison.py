@@ -154,7 +154,7 @@ class Comparison(Workspace):
             return []
         were_typed = bool(typed) and set(typed) != set(self.given_probes(()))
         notes = (diagnose_totals if by_totals else diagnose)(self, days)
-        is_trial = self.settings.is_trial(location)
+        is_trial = verdict_store.is_trial(self.settings, self.source.name, location)
         failed = judge.judge([day.measures for day in days], tolerance)
         return [
             Verdict(
@@ -205,7 +205,8 @@ class Comparison(Workspace):
             return findings, set()
         with writing_to(self.settings.lake):
             not_stored = verdict_store.store(self.lake, begun, self.settings.configured_gracc)
-            if not any(day.is_trial for day in days):
+            if not (not_stored or any(day.is_trial for day in days)):
                 checked = set(self.period.days) - dict(self.damage).keys()
-                failure_store.clear(self.lake, self.source.name, "check", checked)
+                elsewhere = {day.checked_against for day in days} - self.settings.usual_graccs
+                failure_store.clear(self.lake, self.source.name, "check", checked, *elsewhere)
         return findings, not_stored

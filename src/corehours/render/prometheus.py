@@ -57,7 +57,8 @@ _GAUGES: dict[str, tuple[str, Callable[[SourceStatus], float | None]]] = {
 }
 
 
-def render(statuses: Sequence[SourceStatus]) -> str:
+def render(statuses: Sequence[SourceStatus], unreadable: Sequence[str] = ()) -> str:
+    """An `unreadable` source has only the gauge of damage."""
     lines = []
     for name, (meaning, measure) in _GAUGES.items():
         lines += [f"# HELP corehours_{name} {meaning}", f"# TYPE corehours_{name} gauge"]
@@ -67,6 +68,8 @@ def render(statuses: Sequence[SourceStatus]) -> str:
             if not status.retired or name == "damaged_files"
         )
         lines += [f'corehours_{name}{{source="{s}"}} {v}' for s, v in values if v is not None]
+        if name == "damaged_files":
+            lines += [f'corehours_{name}{{source="{source}"}} 1' for source in unreadable]
     return "\n".join([*lines, *_failures(statuses)]) + "\n"
 
 
