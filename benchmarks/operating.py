@@ -4,11 +4,11 @@ import shutil
 import sys
 
 from benchmarks.timing import PROGRAM, row
-from corehours import periods
+from corehours.core import periods
 from tests.airflow import large_site
 
 _OVERVIEW = """
-from corehours import periods
+from corehours.core import periods
 from corehours.lake import site
 from corehours.operations import alerts, health
 from corehours.render.dashboard import Pages

@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.inputs import FIRST_DAY
 from benchmarks.timing import into_cache, row
 from corehours.demo import gracc
-from corehours.local_airflow import LocalAirflow
+from corehours.operations.local_airflow import LocalAirflow
 from tests.services import free_port, opensearch
 
 _PAGE = """
@@ -26,7 +26,7 @@ html.reconciliation([store.read_verdict(*place)], store.read_findings(*place))
 """
 _PARSE_DAGS = """
 from airflow.dag_processing.dagbag import DagBag
-from corehours import resources
+from corehours.core import resources
 assert len(DagBag(str(resources.folder("dags"))).dags) == 4
 """
 

@@ -27,9 +27,9 @@ with DAG(
 
     @task
     def accept(dag_run: Any = None) -> None:
-        from corehours import periods
+        from corehours.core import periods
         from corehours.lake import site
-        from corehours.remedies.accept import accept_as_seen
+        from corehours.reconciliation.remedies.accept import accept_as_seen
 
         with without_traceback():
             source, day, reason, seen = map(dag_run.conf.get, ("source", "day", "reason", "seen"))

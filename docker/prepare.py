@@ -7,7 +7,7 @@ from pathlib import Path
 
 from opensearchpy import OpenSearch, helpers
 
-from corehours import periods
+from corehours.core import periods
 from corehours.demo.gracc import TEMPLATE
 from corehours.demo.site import write_site
 

@@ -52,7 +52,7 @@ def after_the_samples():
 @pytest.fixture
 def small_chunks(monkeypatch):
     """Makes small inputs take the paths of large ones."""
-    monkeypatch.setattr("corehours.ingestion.chunks.CHUNK_BYTES", 20_000)
+    monkeypatch.setattr("corehours.ingestion.files.chunks.CHUNK_BYTES", 20_000)
     monkeypatch.setattr("corehours.lake.stage.BYTES_IN_MEMORY", 100_000)
     monkeypatch.setattr("corehours.lake.stage._FEW_DAYS", 5)
     monkeypatch.setattr("corehours.lake.commit.ROWS_IN_MEMORY", 150)

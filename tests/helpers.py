@@ -14,11 +14,11 @@ import pytest
 
 import corehours
 from corehours.cli.main import run
+from corehours.core.periods import Period
 from corehours.demo import gracc, gridengine, htcondor
 from corehours.demo.jobs import Job, make_jobs
-from corehours.periods import Period
-from corehours.readers.chunk import Chunk
-from corehours.readers.recognise import recognise
+from corehours.schedulers.chunk import Chunk
+from corehours.schedulers.recognise import recognise
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "tests/samples"

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from corehours import config, schema
+from corehours import config
 from corehours.cli.main import program
+from corehours.core import schema
+from corehours.core.verdicts import CAUSES
 from corehours.reports import catalogue
-from corehours.verdicts import CAUSES
 from tests.helpers import ROOT, cli
 
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]

@@ -11,8 +11,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from corehours import periods
-from corehours.local_airflow import LocalAirflow
+from corehours.core import periods
+from corehours.operations.local_airflow import LocalAirflow
 from tests.helpers import ROOT
 from tests.services import free_port, require
 
@@ -43,7 +43,7 @@ def test_the_wheel_runs_the_demo_a_report_and_the_daily_dag(tmp_path, monkeypatc
     monkeypatch.delenv("PYTHONPATH", raising=False)
     monkeypatch.setenv("COREHOURS_GRACC", str(tmp_path / "corehours-demo/gracc.jsonl"))
 
-    where = "import corehours_airflow as a, corehours.resources as r; print(a.__file__, r.folder('dags'))"
+    where = "import corehours_airflow as a, corehours.core.resources as r; print(a.__file__, r.folder('dags'))"
     assert subprocess.check_output([python, "-c", where], text=True).count(str(packages)) == 2
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     installed = {canonicalize_name(d.name): d.version for d in distributions(path=[str(LOWEST)])}

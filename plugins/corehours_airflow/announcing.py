@@ -6,9 +6,9 @@ from typing import Any
 from airflow.sdk import Variable
 from airflow.sdk.exceptions import AirflowSkipException
 
-from corehours import periods
 from corehours.config import Settings
-from corehours.errors import CorehoursError
+from corehours.core import periods
+from corehours.core.errors import CorehoursError
 from corehours.lake import site
 from corehours.operations import failures, health
 from corehours_airflow import notifier

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from airflow.sdk import Param
 
-from corehours import periods
-from corehours.errors import CorehoursError
-from corehours.periods import Period
+from corehours.core import periods
+from corehours.core.errors import CorehoursError
+from corehours.core.periods import Period
 
 _OPTIONAL = ["null", "string"]
 

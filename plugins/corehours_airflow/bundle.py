@@ -4,7 +4,7 @@ from typing import Any
 
 from airflow.dag_processing.bundles.local import LocalDagBundle
 
-from corehours import resources
+from corehours.core import resources
 
 
 class CorehoursDags(LocalDagBundle):

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from html import escape
 
 from corehours.config import Alerts, Settings
+from corehours.core.verdicts import Verdict, worst
 from corehours.lake import failure_store
 from corehours.lake.layout import Lake, NoLakeError
 from corehours.operations import schedule
 from corehours.operations.alerts import Alert, told_in_full
 from corehours.operations.announcements import News, announce
 from corehours.render.formats import to_json
-from corehours.verdicts import Verdict, worst
 from corehours_airflow import links
 
 _MOST_LINES = 30

@@ -13,9 +13,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse, Response, StreamingResponse
 from starlette.exceptions import HTTPException as AnyHttpError
 
-from corehours import periods
 from corehours.config import Settings
-from corehours.errors import CorehoursError
+from corehours.core import periods
+from corehours.core.errors import CorehoursError
 from corehours.lake import site, verdict_store
 from corehours.lake.layout import Lake
 from corehours.operations import health

@@ -11,7 +11,7 @@ from airflow.sdk import BaseOperator, BaseOperatorLink, RetryDecision, RetryPoli
 from airflow.sdk.exceptions import AirflowTaskTimeout
 
 from corehours.config import Settings
-from corehours.errors import CorehoursError, RetryableError
+from corehours.core.errors import CorehoursError, RetryableError
 from corehours.lake import site
 from corehours_airflow import links
 

@@ -5,16 +5,16 @@ from datetime import date
 
 from airflow.sdk.exceptions import AirflowSkipException
 
-from corehours import periods
 from corehours.config import Settings
-from corehours.errors import CorehoursError
+from corehours.core import periods
+from corehours.core.errors import CorehoursError
+from corehours.core.periods import Period
 from corehours.ingestion import run as ingestion
 from corehours.ingestion.report import IngestResult
 from corehours.lake.layout import Lake
 from corehours.operations import health, steps
 from corehours.operations.alerts import by_size, summary, told_in_full
 from corehours.operations.steps import Check
-from corehours.periods import Period
 from corehours_airflow.asking import asked
 from corehours_airflow.step import Step
 

@@ -1,6 +1,6 @@
 """Check a grid site's HTCondor and Grid Engine history against GRACC, job by job."""
 
 from corehours.api import check, connect, ingest, reconcile
-from corehours.errors import CorehoursError, RetryableError
+from corehours.core.errors import CorehoursError, RetryableError
 
 __all__ = ["CorehoursError", "RetryableError", "check", "connect", "ingest", "reconcile"]

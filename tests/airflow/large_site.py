@@ -3,10 +3,10 @@
 import random
 from pathlib import Path
 
-from corehours import periods
+from corehours.core import periods
+from corehours.core.periods import DAY
 from corehours.demo import gracc, htcondor
 from corehours.demo.jobs import make_jobs
-from corehours.periods import DAY
 from tests.helpers import ads
 
 

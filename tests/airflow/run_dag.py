@@ -12,7 +12,7 @@ from airflow.dag_processing.dagbag import DagBag  # noqa: E402
 from airflow.models.asset import AssetEvent  # noqa: E402
 from airflow.utils.session import create_session  # noqa: E402
 
-from corehours import resources  # noqa: E402
+from corehours.core import resources  # noqa: E402
 
 bag = DagBag(str(resources.folder("dags")))
 heavy = sorted(

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from corehours.local_airflow import LocalAirflow
+from corehours.operations.local_airflow import LocalAirflow
 from tests.helpers import cli_json, count, export, select
 from tests.services import free_port
 from tests.services.mail import mailbox

@@ -15,8 +15,8 @@ import requests
 from playwright.sync_api import expect
 
 import corehours
-from corehours import periods
-from corehours.local_airflow import LocalAirflow
+from corehours.core import periods
+from corehours.operations.local_airflow import LocalAirflow
 from tests.airflow import large_site
 from tests.airflow.conftest import Site
 from tests.helpers import cli, cli_json

@@ -8,9 +8,9 @@ import psycopg
 import pytest
 import requests
 
-from corehours import periods
+from corehours.core import periods
 from corehours.demo.site import write_site
-from corehours.local_airflow import LocalAirflow
+from corehours.operations.local_airflow import LocalAirflow
 from tests.helpers import PROGRAM, cli, cli_json, contents, export
 from tests.services import QUIET_AIRFLOW, databases, free_port, wait_for
 

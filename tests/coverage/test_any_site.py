@@ -22,7 +22,7 @@ from hypothesis.stateful import (
 )
 
 import corehours
-from corehours.errors import NothingReadableError
+from corehours.core.errors import NothingReadableError
 from corehours.lake.layout import Lake
 from tests.helpers import (
     DAY,

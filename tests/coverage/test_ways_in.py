@@ -13,7 +13,7 @@ import time_machine
 
 import corehours
 from corehours.demo import gracc, htcondor
-from corehours.ingestion.files import PathIngest
+from corehours.ingestion.files.path_ingest import PathIngest
 from corehours.operations.alerts import alerts
 from tests.helpers import (
     DAY,

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from corehours.core.errors import CorehoursError
 from corehours.demo.gracc import hit
-from corehours.errors import CorehoursError
 from corehours.gracc.documents import Search
 from corehours.gracc.export import Export
 from tests.helpers import HTCONDOR, MONDAY, cli, job

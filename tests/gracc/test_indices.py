@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from corehours import config
+from corehours.core.errors import CorehoursError
 from corehours.demo.gracc import hit, iso
-from corehours.errors import CorehoursError
 from corehours.gracc import fetching
 from corehours.gracc.documents import Search
 from corehours.gracc.opening import open_gracc

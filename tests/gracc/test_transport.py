@@ -9,7 +9,7 @@ import pytest
 import trustme
 
 from corehours import config
-from corehours.errors import CorehoursError, RetryableError
+from corehours.core.errors import CorehoursError, RetryableError
 from corehours.gracc.documents import Search
 from corehours.gracc.opening import open_gracc
 from tests.helpers import HTCONDOR, job

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
 import corehours
-from corehours.errors import NothingReadableError
+from corehours.core.errors import NothingReadableError
 from corehours.lake.layout import Lake
 from tests.helpers import DAY, GRIDENGINE, append, both_schedulers, contents, job, select
 

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import corehours
-from corehours.readers.gridengine import record
+from corehours.schedulers.gridengine import record
 from tests.helpers import (
     GRIDENGINE,
     HTCONDOR,

@@ -10,8 +10,8 @@ import pytest
 import corehours
 from corehours.demo import gridengine
 from corehours.lake import increment_store
-from corehours.readers.gridengine.fields import POSITION
-from corehours.readers.gridengine.reporting import is_reporting_file
+from corehours.schedulers.gridengine.fields import POSITION
+from corehours.schedulers.gridengine.reporting import is_reporting_file
 from tests.helpers import (
     DAY,
     GRIDENGINE,
@@ -25,7 +25,7 @@ from tests.helpers import (
     parse,
     select,
 )
-from tests.readers.test_gridengine import as_json, as_univa
+from tests.schedulers.test_gridengine import as_json, as_univa
 
 STORE = Path("lake/state/increments.parquet")
 LONG = job(1, end=2 * DAY + 6 * HOUR, wall=44 * HOUR, cores=4)
@@ -101,8 +101,8 @@ both_forms = pytest.mark.parametrize("form", [colons, in_json])
 @both_forms
 @pytest.mark.parametrize("in_memory", [0, 1000])
 def test_one_file_in_many_chunks(form, in_memory, truth, monkeypatch):
-    monkeypatch.setattr("corehours.ingestion.chunks.CHUNK_BYTES", 1500)
-    monkeypatch.setattr("corehours.ingestion.continued.INCREMENTS_IN_MEMORY", in_memory)
+    monkeypatch.setattr("corehours.ingestion.files.chunks.CHUNK_BYTES", 1500)
+    monkeypatch.setattr("corehours.ingestion.landing.continued.INCREMENTS_IN_MEMORY", in_memory)
     assert ingest("reporting", "".join(daily(form))) == len(JOBS)
     assert (contents(), STORE.exists()) == (truth, False)
     assert sum(week["jobs"] for week in cli_json("index", "reporting")) == len(JOBS)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import corehours
-from corehours.ingestion.files import PathIngest
+from corehours.ingestion.files.path_ingest import PathIngest
 from tests.helpers import (
     GRIDENGINE,
     HTCONDOR,
@@ -219,7 +219,7 @@ def test_a_job_written_twice_is_one_row_whichever_days_its_copies_name(runs, lat
 
 def test_a_check_beside_an_unfinished_ingest_sees_a_job_written_twice_once(monkeypatch):
     first = job(1, end=86400 - 30, fate="removed")
-    monkeypatch.setattr("corehours.ingestion.repeats.drop_other_copies", lambda *_: 0)
+    monkeypatch.setattr("corehours.ingestion.landing.repeats.drop_other_copies", lambda *_: 0)
     corehours.ingest(HTCONDOR.write([first, replace(first, end=first.end + 60)]))
     export(HTCONDOR.documents([first]))
     [day] = corehours.reconcile(day="2026-03-03").days

@@ -28,7 +28,7 @@ def live(running_schedd):
 
 
 def test_it_resumes_by_identity_and_gives_the_rows_of_the_spool(live, monkeypatch):
-    monkeypatch.setattr("corehours.ingestion.schedd._ADS_PER_QUERY", 2)
+    monkeypatch.setattr("corehours.schedulers.htcondor.schedd._ADS_PER_QUERY", 2)
     for jobs in (1, 5, 0, 3):
         if jobs:
             live.finish_jobs(jobs, arguments=b"caf\xe9")

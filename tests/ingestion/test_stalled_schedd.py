@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from corehours import config
-from corehours.errors import RetryableError
-from corehours.ingestion import schedd_query
-from corehours.ingestion.schedd import ScheddHistory
+from corehours.core.errors import RetryableError
+from corehours.schedulers.htcondor import schedd_query
+from corehours.schedulers.htcondor.schedd import ScheddHistory
 from tests.helpers import HTCONDOR, cli, count, job
 from tests.services import schedd, wait_for
 

@@ -6,9 +6,9 @@ from datetime import timedelta
 
 import corehours
 from corehours import config
-from corehours.ingestion.index import index
+from corehours.core.periods import from_ms, week_name
+from corehours.ingestion.files.index import index
 from corehours.ingestion.progress import Progress
-from corehours.periods import from_ms, week_name
 from tests.helpers import (
     DAY,
     GRIDENGINE,

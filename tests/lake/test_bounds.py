@@ -10,8 +10,8 @@ from tests.helpers import GRIDENGINE, HTCONDOR, MONDAY, append, cli, count, days
 
 @pytest.fixture
 def few_rejects(monkeypatch):
-    monkeypatch.setattr("corehours.ingestion.refusal.MOST_REJECTS", 500)
-    monkeypatch.setattr("corehours.ingestion.chunks._MOST_RECORDS", 200)
+    monkeypatch.setattr("corehours.ingestion.files.refusal.MOST_REJECTS", 500)
+    monkeypatch.setattr("corehours.ingestion.files.chunks._MOST_RECORDS", 200)
 
 
 @pytest.mark.usefixtures("few_rejects")
@@ -24,7 +24,7 @@ def test_a_file_that_is_mostly_unreadable_is_left_early(command):
 
 @pytest.mark.usefixtures("few_rejects")
 def test_one_bad_stretch_does_not_cost_the_rest_of_its_file(monkeypatch):
-    monkeypatch.setattr("corehours.ingestion.chunks.CHUNK_BYTES", 20_000)
+    monkeypatch.setattr("corehours.ingestion.files.chunks.CHUNK_BYTES", 20_000)
     append(GRIDENGINE.write(days_of(0)), "x\n" * 12_000 + GRIDENGINE.text(days_of(1, 2, every=60)))
     result = corehours.ingest("accounting")
     assert (result.new_jobs, result.rejects) == (12 + 2880, 12_000)

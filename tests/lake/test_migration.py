@@ -12,7 +12,7 @@ import pytest
 import time_machine
 
 import corehours
-from corehours.ingestion.catalog import digest
+from corehours.ingestion.files.catalog import digest
 from corehours.lake import site
 from corehours.lake.coverage_store import read_ledgers
 from corehours.lake.layout import Lake

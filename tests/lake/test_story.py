@@ -68,9 +68,9 @@ def test_a_sign_off_does_not_rest_on_a_messages_wording(monkeypatch, tmp_path):
     suites = shutil.copytree(ROOT / "expectations", tmp_path / "expectations")
     file = suites / "completeness.json"
     file.write_text(file.read_text().replace("could not be read", "were illegible"))
-    folder = corehours.resources.folder
+    folder = corehours.core.resources.folder
     monkeypatch.setattr(
-        "corehours.resources.folder",
+        "corehours.core.resources.folder",
         lambda name: suites if name == "expectations" else folder(name),
     )
     ran = cli("reconcile", "--day", thursday, "--source", "cluster")

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import corehours
+from corehours.core.verdicts import CAUSES
 from corehours.demo import gracc
 from corehours.demo.gracc import changed
-from corehours.verdicts import CAUSES
 from tests.helpers import (
     DAY,
     GRIDENGINE,

@@ -8,7 +8,7 @@ import pytest
 
 import corehours
 from corehours.demo import gracc, htcondor
-from corehours.readers.gridengine.reader import AccountingReader
+from corehours.schedulers.gridengine.reader import AccountingReader
 from tests.helpers import (
     DAY,
     GRIDENGINE,

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import corehours
-from corehours import resources
+from corehours.core import resources
 from corehours.reconciliation import judge
 from tests.helpers import DAY, HTCONDOR, MONDAY, export, job
 

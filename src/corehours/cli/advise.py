@@ -18,7 +18,7 @@ from corehours.cli.options import (
     shared_options,
     warn,
 )
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 from corehours.render import formats, text
 
 
@@ -64,7 +64,8 @@ def advise(
     The queues come from --queues, else from Grid Engine's qstat, else from history alone.
     """
     from corehours.lake.layout import NoLakeError
-    from corehours.scheduling import advice, files, qstat
+    from corehours.schedulers.gridengine import qstat
+    from corehours.scheduling import advice, files
     from corehours.scheduling.policy import POLICIES, Queue, Request
 
     request = Request(

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import click
 
-from corehours import config, periods
+from corehours import config
 from corehours.cli.options import Shared, say, shared_options
 from corehours.cli.setup import DEMO_FOLDER
+from corehours.core import periods
 
 
 @click.command()
@@ -26,7 +27,7 @@ def airflow(shared: Shared, port: int, on_demo: bool, home: Path | None) -> None
     It listens on loopback only, and runs on your config or, if there is none, on the demo site.
     """
     from corehours.demo.site import is_demo, write_site
-    from corehours.local_airflow import USER, LocalAirflow
+    from corehours.operations.local_airflow import USER, LocalAirflow
     from corehours.operations.schedule import sources_to_read
 
     if on_demo or not shared.settings.file:

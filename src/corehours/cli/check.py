@@ -32,8 +32,8 @@ def check(shared: Shared, gracc: str | None, quiet: bool) -> int:
     Takes each finished day that is unchecked, open or recent, up to 120 days back. Exits with 0 if
     no day is open, 1 on drift, and 2 if a day could not be checked in full.
     """
+    from corehours.core.verdicts import EXIT_STATUS
     from corehours.operations import check as checking
-    from corehours.verdicts import EXIT_STATUS
 
     settings = shared.settings
     result = checking.check(settings, shared.source, gracc, partial(ingest_first, tells=not quiet))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from corehours.cli.options import Shared, shared_options, warn
-from corehours.errors import unknown_name
+from corehours.core.errors import unknown_name
 from corehours.render import formats, text
 
 _FIELDS = ("submission_time", "starting_time", "finish_time")

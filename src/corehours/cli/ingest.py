@@ -8,8 +8,8 @@ import click
 
 from corehours.cli.ingesting import only_unsaid, progress_bar, report_problems, report_rejects
 from corehours.cli.options import Shared, period_options, quiet_option, say, shared_options
-from corehours.errors import CorehoursError
-from corehours.periods import Period, now
+from corehours.core.errors import CorehoursError
+from corehours.core.periods import Period, now
 from corehours.render import text
 
 _COLUMNS = ("source", "files", "bytes_read", "records", "new_jobs", "rejects")
@@ -113,7 +113,7 @@ def _follow(shared: Shared, paths: Sequence[str], every: float, *, quiet: bool) 
 @shared_options
 def index(shared: Shared, paths: Sequence[str]) -> None:
     """Show each ISO week's jobs and the byte ranges that hold them."""
-    from corehours.ingestion import index as week_index
+    from corehours.ingestion.files import index as week_index
 
     with progress_bar() as progress:
         weeks = week_index.index(shared.settings, paths, progress)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from corehours.cli.options import Shared, complain, say, warn
 from corehours.config import Settings, StrPath
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 from corehours.lake.layout import Lake
 from corehours.render import text
 

@@ -24,7 +24,7 @@ from corehours.cli import (
     upkeep,
 )
 from corehours.cli.options import Group, complain
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 
 COULD_NOT = 2
 

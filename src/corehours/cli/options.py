@@ -11,8 +11,9 @@ from typing import Any
 
 import click
 
-from corehours import config, periods
-from corehours.errors import CorehoursError, nearest_name
+from corehours import config
+from corehours.core import periods
+from corehours.core.errors import CorehoursError, nearest_name
 from corehours.lake import site
 from corehours.lake.layout import Lake
 from corehours.render import formats

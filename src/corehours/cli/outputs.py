@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from corehours.cli.options import Shared, say
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 
 
 def refuse_input(shared: Shared, file: Path, inputs: Sequence[str | None] = ()) -> None:
@@ -37,8 +37,8 @@ def _is_named(shared: Shared, file: Path, given: Sequence[str | None]) -> bool:
 
 
 def _is_history(file: Path) -> bool:
-    from corehours.ingestion.content import READ_ERRORS, Content
-    from corehours.readers.recognise import NotHistoryError, recognise
+    from corehours.ingestion.files.content import READ_ERRORS, Content
+    from corehours.schedulers.recognise import NotHistoryError, recognise
 
     with suppress(NotHistoryError, *READ_ERRORS), Content(str(file)) as content:
         return recognise(content.head[content.start :]) is not None

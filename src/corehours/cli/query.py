@@ -9,10 +9,10 @@ from pathlib import Path
 
 import click
 
-from corehours import periods
 from corehours.cli.options import Shared, say, shared_options, warn
 from corehours.cli.outputs import refuse_input
-from corehours.errors import CorehoursError
+from corehours.core import periods
+from corehours.core.errors import CorehoursError
 from corehours.lake import access
 from corehours.lake.damage import DamageError
 
@@ -77,8 +77,8 @@ def status(shared: Shared, prometheus: str | None, day: str | None) -> None:
     """Show each source's coverage, gaps, backlog and recent verdicts."""
     from dataclasses import asdict
 
+    from corehours.operations.status import DamagedSource, SourceStatus, source_statuses
     from corehours.render import status as rendering
-    from corehours.status import DamagedSource, SourceStatus, source_statuses
 
     if day and prometheus:
         raise CorehoursError("--prometheus is about all days. Leave out --day.")
@@ -116,9 +116,9 @@ def status(shared: Shared, prometheus: str | None, day: str | None) -> None:
 def _tell(shared: Shared, day: date) -> None:
     from dataclasses import asdict
 
-    from corehours import schema
+    from corehours.core import schema
+    from corehours.operations.status import stories
     from corehours.render.status import render_stories
-    from corehours.status import stories
 
     told = stories(shared.settings, shared.source, day)
     if shared.format != "table":

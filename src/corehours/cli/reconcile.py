@@ -17,9 +17,9 @@ from corehours.cli.options import (
     shared_options,
 )
 from corehours.cli.outputs import write_page
-from corehours.periods import Period
+from corehours.core.periods import Period
+from corehours.core.verdicts import CAUSES, EXIT_STATUS, Verdict
 from corehours.render import formats
-from corehours.verdicts import CAUSES, EXIT_STATUS, Verdict
 
 if TYPE_CHECKING:
     from corehours.reconciliation.run import Reconciliation
@@ -49,7 +49,7 @@ def reconcile(
     Ingests any PATH first; without one, the configured sources. The default period is yesterday,
     in UTC. Exits with 0 if all is well, 1 on drift, and 2 if a day could not be checked in full.
     """
-    from corehours.workflow import ingest_and_reconcile
+    from corehours.operations.workflow import ingest_and_reconcile
 
     result = ingest_and_reconcile(
         shared.settings,

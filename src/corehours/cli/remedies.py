@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from corehours import periods
 from corehours.cli.ingesting import ingest_first, report_problems
 from corehours.cli.options import (
     Shared,
@@ -20,14 +19,15 @@ from corehours.cli.options import (
     shared_options,
     warn,
 )
-from corehours.errors import CorehoursError
+from corehours.core import periods
+from corehours.core.errors import CorehoursError
+from corehours.core.periods import Period
 from corehours.lake.damage import DamageError
-from corehours.periods import Period
 from corehours.render import formats
 from corehours.render.text import count
 
 if TYPE_CHECKING:
-    from corehours.remedies.resend import Outcome
+    from corehours.reconciliation.remedies.resend import Outcome
 
 period_argument = click.argument("named", required=False, metavar="[DAY|WEEK]")
 
@@ -53,7 +53,7 @@ def explain(shared: Shared, job: str, period: Period | None, gracc: str | None) 
 
     JOB is its number (34.0) or its GlobalJobId.
     """
-    from corehours.remedies import explain as explaining
+    from corehours.reconciliation.remedies import explain as explaining
     from corehours.render import explanation
 
     location = shared.settings.gracc_to_use(gracc)
@@ -95,8 +95,8 @@ def resend(
     Checks the period again first. Documents that are wrong or doubled go into ticket.csv, for OSG.
     Nothing is sent from here. Exits with 2 if a missing job could not be written.
     """
-    from corehours.remedies import resend as resending
-    from corehours.workflow import ingest_and_reconcile
+    from corehours.operations.workflow import ingest_and_reconcile
+    from corehours.reconciliation.remedies import resend as resending
 
     period = _one_period(named, period)
     result = ingest_and_reconcile(
@@ -130,7 +130,7 @@ def resend(
 
 
 def _show_outcomes(shared: Shared, outcomes: Sequence[Outcome], folder: Path) -> None:
-    from corehours.remedies.resend import ALREADY, WRITTEN, Outcome
+    from corehours.reconciliation.remedies.resend import ALREADY, WRITTEN, Outcome
 
     fresh = (each for each in outcomes if each.outcome != ALREADY)
     if shared.format != "table":
@@ -172,7 +172,7 @@ def accept(shared: Shared, named: str | None, period: Period | None, reason: str
     Its alert clears and its record stays. Any new difference on that day reopens it.
     """
     from corehours.operations.schedule import chosen_sources
-    from corehours.remedies import accept as accepting
+    from corehours.reconciliation.remedies import accept as accepting
 
     period = _one_period(named, period)
     if not reason.strip():

@@ -21,8 +21,8 @@ from corehours.cli.options import (
     warn,
 )
 from corehours.cli.outputs import write_page, writing
-from corehours.errors import CorehoursError
-from corehours.periods import Period
+from corehours.core.errors import CorehoursError
+from corehours.core.periods import Period
 from corehours.render import text
 
 if TYPE_CHECKING:
@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 
 def _workload_file(path: str, period: Period | None) -> Workload | None:
     """None for any other file, such as job history."""
-    from corehours.ingestion.content import READ_ERRORS, Content
-    from corehours.ingestion.opening import unreadable
+    from corehours.ingestion.files.content import READ_ERRORS, Content
+    from corehours.ingestion.files.opening import unreadable
     from corehours.scheduling import batsim, swf
 
     try:

@@ -20,8 +20,8 @@ from corehours.cli.options import (
     warn,
 )
 from corehours.cli.outputs import write_page, writing
-from corehours.errors import CorehoursError
-from corehours.periods import Period
+from corehours.core.errors import CorehoursError
+from corehours.core.periods import Period
 
 zone_option = click.option(
     "--tz", "zone", default="UTC", metavar="ZONE", help="Days and weeks in this time zone [UTC]."
@@ -138,7 +138,7 @@ def export(
     zone: str,
 ) -> None:
     """Write jobs to a file, for analysis or a simulator."""
-    from corehours.exporting import export_jobs
+    from corehours.api.exporting import export_jobs
 
     ending = out.suffix[1:].lower() if out else ""
     if not kind and ending not in (*_EXPORTS, "txt", ""):

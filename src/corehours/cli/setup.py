@@ -5,10 +5,11 @@ from pathlib import Path
 
 import click
 
-from corehours import config, periods
+from corehours import config
 from corehours.cli.ingesting import ingest_first, report_problems
 from corehours.cli.options import Shared, say, shared_options
 from corehours.cli.reconcile import show
+from corehours.core import periods
 
 DEMO_FOLDER = "corehours-demo"
 
@@ -18,8 +19,8 @@ DEMO_FOLDER = "corehours-demo"
 @shared_options
 def init(shared: Shared, systemd: bool) -> None:
     """Write a commented config, with any history found here."""
-    from corehours.starter_config import write_config
-    from corehours.systemd_units import write_units
+    from corehours.operations.starter_config import write_config
+    from corehours.operations.systemd_units import write_units
 
     existing = config.found_file(shared.config_option)
     if systemd and existing and existing.exists():
@@ -54,9 +55,9 @@ def demo(shared: Shared, folder: Path) -> int:
     """
     from corehours.demo.site import write_site
     from corehours.lake import site
+    from corehours.operations.workflow import ingest_and_reconcile
     from corehours.reconciliation import judge
     from corehours.render import reconciliation
-    from corehours.workflow import ingest_and_reconcile
 
     judge.start()
     say(f"Writing a made-up site to {folder}/")

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import click
 
-from corehours import config, periods
+from corehours import config
 from corehours.cli.ingesting import progress_bar, report_problems
 from corehours.cli.options import Group, Shared, confirm, say, shared_options, warn, yes_option
-from corehours.errors import CorehoursError
+from corehours.core import periods
+from corehours.core.errors import CorehoursError
 from corehours.lake import access
 from corehours.lake.damage import REMEDY, Damage, DamageError
 from corehours.lake.layout import Lake

@@ -20,8 +20,8 @@ from corehours.config.settings import (
     gracc_location,
     lake_folder,
 )
-from corehours.errors import CorehoursError, unknown_name
-from corehours.schema import ENVIRONMENT_NAME
+from corehours.core.errors import CorehoursError, unknown_name
+from corehours.core.schema import ENVIRONMENT_NAME
 
 DEFAULT_FILE = Path("corehours.toml")
 SYSTEM_FILE = Path("/etc/corehours.toml")

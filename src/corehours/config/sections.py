@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from corehours.config.settings import Alerts, Checks, Gracc, Names, Settings, Source
-from corehours.errors import CorehoursError, unknown_name
+from corehours.core.errors import CorehoursError, unknown_name
 
 _LIMIT = 1_000_000
 _HOMES = {

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from corehours.errors import CorehoursError
-from corehours.periods import PROBE_LIMIT
+from corehours.core.errors import CorehoursError
+from corehours.core.periods import PROBE_LIMIT
 
 PUBLIC_GRACC = "https://gracc.opensciencegrid.org/q"
 

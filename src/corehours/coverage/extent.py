@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from corehours.core.spans import Span
 from corehours.coverage.pauses import Pauses
-from corehours.spans import Span
 
 Form = Literal["log", "extract", "per-job"]
 """A scheduler's own file, which only grows; a query's output; or a folder of one file a job."""

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from corehours import spans
+from corehours.core import spans
+from corehours.core.periods import DAY_MS, HOUR_MS, Period
+from corehours.core.spans import Span
 from corehours.coverage import pauses
 from corehours.coverage.ledger import ALL_TIME, Ledger, is_refuted
-from corehours.periods import DAY_MS, HOUR_MS, Period
-from corehours.spans import Span
 
 _RETIRED_AFTER_MS = 30 * DAY_MS
 """One of several schedds that is not read for this long is taken to have been switched off."""

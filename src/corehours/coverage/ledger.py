@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from corehours import spans
+from corehours.core import spans
+from corehours.core.periods import DAY_MS, HOUR_MS
+from corehours.core.spans import Span
 from corehours.coverage import pauses
 from corehours.coverage.extent import Extent
 from corehours.coverage.pauses import Pauses
-from corehours.periods import DAY_MS, HOUR_MS
-from corehours.spans import Span
 
 ALL_TIME = (0, 2**62)
 _SPAN_LISTS = ("covered", "completed_only", "quiet", "held", "held_in_full", "lost")

@@ -2,7 +2,7 @@
 
 from statistics import median_low
 
-from corehours.periods import DAY_MS, MINUTE_MS
+from corehours.core.periods import DAY_MS, MINUTE_MS
 
 Pauses = dict[str, int]
 """For each day, by its number since 1970, the longest pause between records that ended on it."""

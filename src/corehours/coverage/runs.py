@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from corehours.periods import DAY_MS
-from corehours.tables import Ints
+from corehours.core.periods import DAY_MS
+from corehours.core.tables import Ints
 
 _FEWEST_APART, _MOST_APART = 2, 20
 """How many records at a file's end may be taken for odd ones; more where the days are busy."""

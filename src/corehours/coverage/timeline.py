@@ -13,13 +13,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours import periods, spans, tables
+from corehours.core import periods, spans, tables
+from corehours.core.periods import DAY_MS, HOUR_MS
+from corehours.core.tables import Floats, Ints, Mask
 from corehours.coverage import pauses, runs
 from corehours.coverage.extent import Extent
 from corehours.coverage.pauses import Pauses
 from corehours.coverage.runs import Run
-from corehours.periods import DAY_MS, HOUR_MS
-from corehours.tables import Floats, Ints, Mask
 
 YEAR_2000_MS = 946_684_800_000
 _END_RECORDS = 5

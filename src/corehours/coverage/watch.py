@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from corehours import spans
+from corehours.core import spans
+from corehours.core.periods import HOUR_MS
+from corehours.core.spans import Span
 from corehours.coverage.ledger import Ledger
-from corehours.periods import HOUR_MS
-from corehours.spans import Span
 
 OFTEN_MS = HOUR_MS
 """Between two looks this close, no file is taken to have come and gone."""

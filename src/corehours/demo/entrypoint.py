@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from corehours import periods
+from corehours.core import periods
 from corehours.demo import gracc, htcondor
 from corehours.demo.jobs import Job
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from corehours import periods
+from corehours.core import periods
 from corehours.demo.jobs import Job
 
 SCHEDD = "ap.example.edu"

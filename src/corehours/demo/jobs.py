@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal, NamedTuple
 
-from corehours.periods import Period
+from corehours.core.periods import Period
 
 Fate = Literal["completed", "removed", "never started", "dagman", "routed source", "task"]
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
 
-from corehours import periods
+from corehours.core import periods
+from corehours.core.errors import CorehoursError
+from corehours.core.periods import DAY, Period
 from corehours.demo import gracc, gridengine, htcondor
 from corehours.demo.gracc import Document
 from corehours.demo.jobs import Job, make_jobs
-from corehours.errors import CorehoursError
-from corehours.periods import DAY, Period
 
 DAYS = 21
 

@@ -14,7 +14,7 @@ import orjson
 from opensearchpy import JSONSerializer, OpenSearch, RequestsHttpConnection, exceptions
 
 from corehours import config
-from corehours.errors import CorehoursError, RetryableError
+from corehours.core.errors import CorehoursError, RetryableError
 from corehours.gracc.replies import MalformedReplyError, Reply, read_reply, reason
 from corehours.gracc.transport import Transport
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Protocol
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours import periods
-from corehours.errors import CorehoursError
-from corehours.tables import TIME
+from corehours.core import periods
+from corehours.core.errors import CorehoursError
+from corehours.core.tables import TIME
 
 Hit = dict[str, Any]
 

@@ -9,8 +9,9 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours import periods
-from corehours.errors import CorehoursError
+from corehours.core import periods
+from corehours.core.errors import CorehoursError
+from corehours.core.tables import mask, select
 from corehours.gracc.documents import (
     CREDITED,
     HOURLY,
@@ -20,7 +21,6 @@ from corehours.gracc.documents import (
     to_table,
 )
 from corehours.gracc.export_file import ExportFile
-from corehours.tables import mask, select
 
 _HOURLY = """
     SELECT

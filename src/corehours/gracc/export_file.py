@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 from corehours.gracc.documents import Hit
 from corehours.gracc.replies import MalformedReplyError, read_reply, reason
 

@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
+from corehours.core.workers import interleaved
 from corehours.gracc.aggregating import aggregate
 from corehours.gracc.client import PartialAnswerError
 from corehours.gracc.documents import FIELDS, Search, to_table
 from corehours.gracc.indices import Indices
 from corehours.gracc.queries import Json, split, within_limits
-from corehours.workers import interleaved
 
 _SEARCHES_AT_ONCE = 3
 """Enough that the server works while its pages are read, and few enough for a shared one."""

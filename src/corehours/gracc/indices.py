@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any, Self
 
-from corehours import periods
-from corehours.errors import CorehoursError
+from corehours.core import periods
+from corehours.core.errors import CorehoursError
 from corehours.gracc.client import Client, ClosedIndexError, LostShardsError
 from corehours.gracc.documents import Search
 from corehours.gracc.queries import Json, query

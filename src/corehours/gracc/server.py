@@ -6,7 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from corehours import config, periods
+from corehours import config
+from corehours.core import periods
 from corehours.gracc import fetching
 from corehours.gracc.aggregating import aggregate, by_fields, by_time
 from corehours.gracc.client import Client, NoIndexError

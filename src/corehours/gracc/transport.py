@@ -15,7 +15,7 @@ from requests import PreparedRequest, Response, Session
 from requests.adapters import HTTPAdapter
 from urllib3 import Timeout
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 
 _REDIRECTS_THAT_KEEP_THE_BODY = (307, 308)
 

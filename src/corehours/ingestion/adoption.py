@@ -4,15 +4,15 @@ import os
 from contextlib import suppress
 
 from corehours.config import Settings, Source
-from corehours.errors import CorehoursError
-from corehours.ingestion import listing
-from corehours.ingestion.content import READ_ERRORS, Content
+from corehours.core.errors import CorehoursError
+from corehours.ingestion.files import listing
+from corehours.ingestion.files.content import READ_ERRORS, Content
 from corehours.lake import moves
 from corehours.lake.coverage_store import read_schedds
 from corehours.lake.layout import Lake
 from corehours.lake.sources import editing_state, read_state
-from corehours.readers.chunk import Chunk
-from corehours.readers.recognise import recognise
+from corehours.schedulers.chunk import Chunk
+from corehours.schedulers.recognise import recognise
 
 
 def move_newly_configured(settings: Settings, lake: Lake) -> None:

@@ -6,12 +6,12 @@ Coverage comes first. After a crash between the two, the files are read again.
 from collections.abc import Sequence, Set
 from datetime import date
 
-from corehours.ingestion import catalog, listing
+from corehours.core.periods import Period, runs_of
+from corehours.ingestion.files import catalog, listing
 from corehours.ingestion.reading import Reading
 from corehours.lake import manifest
 from corehours.lake.coverage_store import editing_ledgers
 from corehours.lake.layout import Lake
-from corehours.periods import Period, runs_of
 
 
 def cover(lake: Lake, readings: Sequence[Reading], period: Period | None, looked: int) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 
 from corehours.config import Settings, StrPath
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 from corehours.ingestion.progress import Progress
 from corehours.ingestion.report import IngestResult
 from corehours.ingestion.run import ingest

@@ -2,23 +2,24 @@
 
 from collections.abc import Iterator
 
-from corehours import periods
 from corehours.config import Source
+from corehours.core import periods
+from corehours.core.errors import CorehoursError
 from corehours.coverage.extent import Extent
 from corehours.coverage.timeline import Timeline
 from corehours.coverage.watch import Watch
-from corehours.errors import CorehoursError
-from corehours.ingestion import catalog, checkpoints
-from corehours.ingestion.chunks import Piece
-from corehours.ingestion.files import Run
-from corehours.ingestion.following import gap_warning
-from corehours.ingestion.landing import Work
+from corehours.ingestion import checkpoints
+from corehours.ingestion.files import catalog
+from corehours.ingestion.files.chunks import Piece
+from corehours.ingestion.files.following import gap_warning
+from corehours.ingestion.files.path_ingest import Run
+from corehours.ingestion.landing.staging import Work
 from corehours.ingestion.reading import Reading
-from corehours.ingestion.schedd import ScheddHistory
 from corehours.lake import manifest
 from corehours.lake.coverage_store import editing_ledgers, read_pauses
-from corehours.readers.chunk import Chunk
-from corehours.readers.htcondor.history import HistoryReader
+from corehours.schedulers.chunk import Chunk
+from corehours.schedulers.htcondor.history import HistoryReader
+from corehours.schedulers.htcondor.schedd import ScheddHistory
 
 
 class ScheddIngest:

@@ -3,17 +3,18 @@
 import os
 from functools import cache, partial
 
-from corehours import schema
 from corehours.config import Settings, Source, check_source_name
-from corehours.errors import CorehoursError, unknown_name
-from corehours.ingestion import adoption, listing
-from corehours.ingestion.catalog import KnownFile
+from corehours.core import schema
+from corehours.core.errors import CorehoursError, unknown_name
+from corehours.ingestion import adoption
+from corehours.ingestion.files import listing
+from corehours.ingestion.files.catalog import KnownFile
 from corehours.lake import moves
 from corehours.lake.coverage_store import read_ledgers
 from corehours.lake.layout import Lake
 from corehours.lake.sources import editing_state, read_state
-from corehours.readers.base import Reader
-from corehours.readers.gridengine.fields import ALL_NAMES
+from corehours.schedulers.gridengine.fields import ALL_NAMES
+from corehours.schedulers.reader import Reader
 
 _DESCRIPTIONS = {
     "htcondor": "HTCondor jobs",

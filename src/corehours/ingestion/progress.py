@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from corehours.ingestion.chunks import Piece
-from corehours.ingestion.content import Content
+from corehours.ingestion.files.chunks import Piece
+from corehours.ingestion.files.content import Content
 
 
 @dataclass

@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from corehours import schema, tables
 from corehours.config import Source
+from corehours.core import schema, tables
+from corehours.core.tables import Floats, Ints
 from corehours.coverage.extent import Extent
 from corehours.coverage.timeline import Timeline, is_plausible
-from corehours.ingestion.catalog import KnownFile
-from corehours.ingestion.chunks import Piece
-from corehours.ingestion.repeats import Arrivals
-from corehours.readers.base import Parsed, Reader
-from corehours.tables import Floats, Ints
+from corehours.ingestion.files.catalog import KnownFile
+from corehours.ingestion.files.chunks import Piece
+from corehours.ingestion.landing.repeats import Arrivals
+from corehours.schedulers.reader import Parsed, Reader
 
 
 @dataclass

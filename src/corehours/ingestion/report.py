@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from corehours.errors import NothingReadableError
+from corehours.core.errors import NothingReadableError
 
 
 @dataclass

@@ -3,12 +3,16 @@
 import os
 from collections.abc import Sequence
 
-from corehours import periods
 from corehours.config import Settings, StrPath
-from corehours.errors import CorehoursError
-from corehours.ingestion import adoption, checkpoints, kept_ads, listing, repeats
-from corehours.ingestion.files import PathIngest, Run
-from corehours.ingestion.landing import Landing
+from corehours.core import periods
+from corehours.core.errors import CorehoursError
+from corehours.core.periods import Period
+from corehours.core.workers import thread_pool
+from corehours.ingestion import adoption, checkpoints
+from corehours.ingestion.files import listing
+from corehours.ingestion.files.path_ingest import PathIngest, Run
+from corehours.ingestion.landing import kept_ads, repeats
+from corehours.ingestion.landing.staging import Landing
 from corehours.ingestion.live import ScheddIngest
 from corehours.ingestion.naming import Naming, configured_sources
 from corehours.ingestion.progress import Progress
@@ -19,8 +23,6 @@ from corehours.lake.damage import DamageError
 from corehours.lake.places import RECORDS
 from corehours.lake.sources import editing_state, read_state
 from corehours.lake.writing import open_for_writing, writing_to
-from corehours.periods import Period
-from corehours.workers import thread_pool
 
 
 def ingest(
@@ -143,7 +145,7 @@ def _tidy_rare_cases(run: Run, settings: Settings, name: str) -> None:
     ]
     if not (run.again or (report.records and (state.thin_files or twins))):
         return
-    from corehours.ingestion import tidying
+    from corehours.ingestion.landing import tidying
 
     if run.again:
         tidying.retry_rejects(lake, settings.source(name), run.landing)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from corehours.core.verdicts import CAUSES, Acceptance, Verdict
 from corehours.lake.layout import Lake
 from corehours.lake.places import Place
-from corehours.verdicts import CAUSES, Acceptance, Verdict
 
 if TYPE_CHECKING:
     import pyarrow as pa

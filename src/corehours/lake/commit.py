@@ -10,7 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from corehours import tables
+from corehours.core import tables
+from corehours.core.schema import RecordKey
+from corehours.core.tables import LABEL, Mask, split
 from corehours.lake import manifest, seals, survey
 from corehours.lake.layout import Lake
 from corehours.lake.merge import fingerprints, merge
@@ -18,8 +20,6 @@ from corehours.lake.paths import exists
 from corehours.lake.places import Place
 from corehours.lake.seals import Seal
 from corehours.lake.spill import Spill
-from corehours.schema import RecordKey
-from corehours.tables import LABEL, Mask, split
 
 LAYOUTS = {
     "jobs": tables.JOBS,

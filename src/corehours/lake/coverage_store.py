@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from datetime import date
 from typing import Any
 
-from corehours import periods
+from corehours.core import periods
+from corehours.core.periods import Period
 from corehours.coverage import pauses
 from corehours.coverage.known import Coverage
 from corehours.coverage.ledger import Ledger
@@ -14,7 +15,6 @@ from corehours.lake import manifest
 from corehours.lake.layout import Lake
 from corehours.lake.places import day_named
 from corehours.lake.sources import kept_since
-from corehours.periods import Period
 
 Ledgers = dict[str, Ledger]
 """By schedd. The name is empty for Grid Engine, and for a file that mixes schedds."""

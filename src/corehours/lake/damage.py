@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 from corehours.lake.places import Place
 
 REMEDY = (

@@ -7,9 +7,9 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Literal
 
+from corehours.core.verdicts import CAUSES, Acceptance, Verdict
 from corehours.lake.layout import Lake
 from corehours.lake.places import Place
-from corehours.verdicts import CAUSES, Acceptance, Verdict
 
 
 @dataclass(frozen=True)

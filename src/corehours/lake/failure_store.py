@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from corehours import periods
+from corehours.core import periods
 from corehours.lake.layout import Lake
 
 _LAPSES_AFTER = timedelta(days=7)

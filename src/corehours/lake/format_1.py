@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from corehours import tables
+from corehours.core import tables
 from corehours.lake import views
 from corehours.lake.commit import read_batches
 from corehours.lake.layout import Lake

@@ -15,14 +15,14 @@ from typing import Any
 
 import orjson
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
+from corehours.core.schema import LAKE_FORMAT
 from corehours.lake import access, documents, places
 from corehours.lake.access import Access
 from corehours.lake.damage import DamageError
 from corehours.lake.paths import MARKER, Paths
 from corehours.lake.places import Place
 from corehours.lake.seals import Seal
-from corehours.schema import LAKE_FORMAT
 
 _LOCK_STRIPES = 251
 

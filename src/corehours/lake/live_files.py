@@ -22,7 +22,8 @@ import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 
 from corehours.config import Source
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
+from corehours.core.periods import Period
 from corehours.lake import manifest, places, survey, views
 from corehours.lake.commit import LAYOUTS
 from corehours.lake.damage import Damage, DamageError
@@ -30,7 +31,6 @@ from corehours.lake.layout import Lake
 from corehours.lake.places import Place
 from corehours.lake.query import Connection
 from corehours.lake.sources import read_state
-from corehours.periods import Period
 
 _SCHEME = "corehours://"
 _NO_SOURCE = "-"

@@ -5,8 +5,8 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.schema import RecordKey
-from corehours.tables import TIME, Ints, Mask, mask, select
+from corehours.core.schema import RecordKey
+from corehours.core.tables import TIME, Ints, Mask, mask, select
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 

@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from corehours import periods, schema, spans
+from corehours.core import periods, schema, spans
+from corehours.core.workers import thread_pool
 from corehours.coverage.extent import Extent
 from corehours.coverage.ledger import Ledger
 from corehours.coverage.timeline import YEAR_2000_MS, is_plausible
@@ -37,7 +38,6 @@ from corehours.lake.paths import exists
 from corehours.lake.places import Place
 from corehours.lake.sources import editing_state, read_state
 from corehours.lake.stage import Stage
-from corehours.workers import thread_pool
 
 
 def migrate(lake: Lake) -> None:

@@ -12,8 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours import schema, tables
 from corehours.config import Source
+from corehours.core import schema, tables
+from corehours.core.tables import Mask
+from corehours.core.workers import thread_pool
 from corehours.coverage.ledger import Ledger
 from corehours.lake import manifest, renaming, survey
 from corehours.lake.commit import drop, rows_at
@@ -22,8 +24,6 @@ from corehours.lake.layout import Lake
 from corehours.lake.places import RECORDS
 from corehours.lake.sources import editing_state, read_state
 from corehours.lake.stage import Stage
-from corehours.tables import Mask
-from corehours.workers import thread_pool
 
 _PROVENANCE = pa.schema([tables.JOBS.field(name) for name in schema.PROVENANCE])
 

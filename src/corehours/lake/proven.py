@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours import schema, tables
+from corehours.core import schema, tables
 from corehours.coverage.extent import Extent, Form
 from corehours.coverage.ledger import Ledger
 from corehours.coverage.timeline import Timeline

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from corehours import resources
+from corehours.core import resources
 
 Connection = duckdb.DuckDBPyConnection
 Row = dict[str, Any]

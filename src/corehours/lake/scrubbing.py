@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.core.tables import Mask, mask
 from corehours.lake.forgotten import WORD_BREAK, Forgotten, Person
-from corehours.tables import Mask, mask
 
 GONE = "(forgotten)"
 _PRIVATE_USE = 0xF0000

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import date
 
-from corehours.errors import unknown_name
+from corehours.core.errors import unknown_name
 from corehours.lake import manifest
 from corehours.lake.description import read_description
 from corehours.lake.documents import from_json

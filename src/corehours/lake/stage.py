@@ -7,13 +7,13 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
-from corehours import periods, schema, tables
+from corehours.core import periods, schema, tables
+from corehours.core.tables import Ints, split
+from corehours.core.workers import WORKERS
 from corehours.lake.commit import land
 from corehours.lake.layout import Lake
 from corehours.lake.places import Place
 from corehours.lake.spill import Spill
-from corehours.tables import Ints, split
-from corehours.workers import WORKERS
 
 BYTES_IN_MEMORY = 160 * 2**20
 _QUIET_SHARE = 0.3

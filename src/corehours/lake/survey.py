@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from corehours.core.periods import Period
 from corehours.lake import manifest, seals
 from corehours.lake.damage import Damage, DamageError
 from corehours.lake.layout import Lake
@@ -14,7 +15,6 @@ from corehours.lake.manifest import Manifest
 from corehours.lake.places import CHECKS, PRUNED, RECORDS, Place, day_named, file_name
 from corehours.lake.seals import Seal
 from corehours.lake.sources import kept_since
-from corehours.periods import Period
 
 UNKNOWN_NUMBER = 10**15
 """What a file lacks that was damaged before its rows were ever counted."""

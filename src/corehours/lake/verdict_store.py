@@ -7,17 +7,17 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from corehours import periods
 from corehours.config import Settings
-from corehours.errors import CorehoursError
+from corehours.core import periods
+from corehours.core.errors import CorehoursError
+from corehours.core.periods import Period
+from corehours.core.verdicts import Acceptance, Verdict
 from corehours.lake import acceptance, events, manifest, survey
 from corehours.lake.damage import DamageError
 from corehours.lake.events import Event
 from corehours.lake.layout import Lake
 from corehours.lake.places import Place
 from corehours.lake.sources import read_state
-from corehours.periods import Period
-from corehours.verdicts import Acceptance, Verdict
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -85,7 +85,7 @@ def story(lake: Lake, source: str, day: date) -> list[Event]:
 
 
 def read_findings(lake: Lake, source: str, day: date) -> pa.Table:
-    from corehours import tables
+    from corehours.core import tables
     from corehours.lake import query, views
 
     with query.scratch_database() as database, lake.reading():

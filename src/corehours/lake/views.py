@@ -4,15 +4,15 @@ import glob
 import os
 from collections.abc import Mapping, Sequence
 
-from corehours import schema
 from corehours.config import Source
+from corehours.core import schema
+from corehours.core.periods import Period
 from corehours.lake import places
 from corehours.lake.damage import Damage
 from corehours.lake.layout import Lake
 from corehours.lake.query import Connection
 from corehours.lake.sources import read_state
 from corehours.lake.survey import survey
-from corehours.periods import Period
 
 NAMES = ("jobs", "rejects", "findings", "verdicts", "events")
 

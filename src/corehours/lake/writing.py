@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from corehours.config import Settings
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 from corehours.lake import access, pseudonym_key, site
 from corehours.lake.layout import Lake, NoLakeError
 

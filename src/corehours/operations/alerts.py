@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Literal, get_args
 
-from corehours import periods
 from corehours.config import Settings
+from corehours.core import periods
+from corehours.core.periods import Period
+from corehours.core.verdicts import Verdict
 from corehours.lake.failure_store import Failure
 from corehours.operations import health
 from corehours.operations.health import Health
-from corehours.periods import Period
-from corehours.verdicts import Verdict
 
 Kind = Literal["drift", "failing", "unchecked", "incomplete", "stale"]
 """From the worst down."""

@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from corehours import periods
 from corehours.config import Settings
+from corehours.core import periods
+from corehours.core.verdicts import CAUSES, Verdict
 from corehours.lake.layout import Lake
 from corehours.operations import health
 from corehours.operations.alerts import Alert, alerts, by_size
 from corehours.operations.health import Health
-from corehours.verdicts import CAUSES, Verdict
 
 _RETRIES_LAST = timedelta(hours=1)
 """A failure that a retry may yet mend is no news until its run gives up, or for this long."""

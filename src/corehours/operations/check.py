@@ -8,16 +8,16 @@ from datetime import date
 from functools import cache
 
 from corehours.config import Settings, StrPath
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
+from corehours.core.periods import Period
+from corehours.core.verdicts import Status, Verdict, worst
 from corehours.ingestion import run as ingestion
 from corehours.ingestion.report import IngestResult
 from corehours.lake import verdict_store
 from corehours.lake.writing import is_writable, open_for_writing
 from corehours.operations import failures, health, schedule, steps
 from corehours.operations.alerts import Alert, alerts, by_size
-from corehours.periods import Period
 from corehours.reconciliation import judge
-from corehours.verdicts import Status, Verdict, worst
 
 Ingest = Callable[[Settings, tuple[()], str], IngestResult]
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from datetime import date
 
 from corehours.config import Settings
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 from corehours.lake import failure_store
 from corehours.lake.writing import open_for_writing, writing_to
 

@@ -4,10 +4,12 @@ import math
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
-from corehours import periods
 from corehours.config import Settings
+from corehours.core import periods
+from corehours.core.errors import CorehoursError
+from corehours.core.periods import DAY, DAY_MS
+from corehours.core.verdicts import Verdict
 from corehours.coverage.known import Coverage
-from corehours.errors import CorehoursError
 from corehours.lake import failure_store, survey, verdict_store
 from corehours.lake.coverage_store import read_coverage
 from corehours.lake.damage import DamageError
@@ -15,8 +17,6 @@ from corehours.lake.failure_store import Failure
 from corehours.lake.layout import Lake, NoLakeError
 from corehours.lake.places import RECORDS
 from corehours.lake.sources import SourceState, read_state
-from corehours.periods import DAY, DAY_MS
-from corehours.verdicts import Verdict
 
 OVERDUE_AFTER = timedelta(hours=24)
 """Beyond GRACC's lag. By then any daily schedule has had its turn."""

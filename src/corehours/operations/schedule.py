@@ -2,14 +2,14 @@
 
 from datetime import date
 
-from corehours import periods
 from corehours.config import Settings
-from corehours.errors import CorehoursError, unknown_name
+from corehours.core import periods
+from corehours.core.errors import CorehoursError, unknown_name
+from corehours.core.periods import DAY, Period
 from corehours.lake.layout import Lake, NoLakeError
 from corehours.lake.site import is_retired
 from corehours.lake.sources import SourceState, read_state
 from corehours.operations import health
-from corehours.periods import DAY, Period
 
 _ALL_RETIRED = "Every source is retired. To check one all the same, name it as the source."
 

@@ -15,9 +15,11 @@ from typing import TypedDict
 
 import orjson
 
-from corehours import periods
 from corehours.config import Settings
-from corehours.errors import CorehoursError
+from corehours.core import periods
+from corehours.core.errors import CorehoursError
+from corehours.core.periods import Period
+from corehours.core.verdicts import Verdict
 from corehours.gracc.opening import open_gracc
 from corehours.ingestion.report import IngestResult
 from corehours.lake import query, verdict_store
@@ -27,10 +29,8 @@ from corehours.lake.site import is_retired
 from corehours.lake.writing import writing_to
 from corehours.operations import schedule
 from corehours.operations.announcements import standing
-from corehours.periods import Period
 from corehours.reconciliation import judge
 from corehours.reconciliation.comparison import DAYS_AT_ONCE, Comparison
-from corehours.verdicts import Verdict
 
 _KEEP_ABANDONED_SECONDS = 7 * 86400
 

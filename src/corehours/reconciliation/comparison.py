@@ -8,8 +8,9 @@ from datetime import date, datetime, timedelta
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours import periods, spans, tables, verdicts
-from corehours.errors import CorehoursError
+from corehours.core import periods, spans, tables, verdicts
+from corehours.core.errors import CorehoursError
+from corehours.core.verdicts import Verdict
 from corehours.gracc.documents import Gracc, Search
 from corehours.lake import acceptance, failure_store, verdict_store
 from corehours.lake.coverage_store import read_schedds
@@ -19,7 +20,6 @@ from corehours.reconciliation import judge, measures
 from corehours.reconciliation.diagnosis import diagnose, diagnose_totals
 from corehours.reconciliation.pulling import Pull
 from corehours.reconciliation.workspace import Workspace
-from corehours.verdicts import Verdict
 
 DAYS_AT_ONCE = 62
 """A longer period is checked in parts, which saves memory and changes no verdict."""

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.verdicts import Verdict, causes_that_count_as
+from corehours.core.verdicts import Verdict, causes_that_count_as
 
 
 def drifting(findings: pa.Table, days: Sequence[Verdict]) -> pa.Table:

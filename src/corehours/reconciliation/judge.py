@@ -10,9 +10,9 @@ import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from corehours import resources
-from corehours.errors import CorehoursError
-from corehours.verdicts import FailedCheck, Status
+from corehours.core import resources
+from corehours.core.errors import CorehoursError
+from corehours.core.verdicts import FailedCheck, Status
 
 SUITES = ("drift", "completeness", "health", "credit")
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
-from corehours import periods, spans
+from corehours.core import periods, spans
+from corehours.core.periods import Period
+from corehours.core.verdicts import CAUSES, Share, Totals, percent
 from corehours.lake.query import Row, rows
-from corehours.periods import Period
 from corehours.reconciliation import sums
 from corehours.reconciliation.workspace import Workspace
-from corehours.verdicts import CAUSES, Share, Totals, percent
 
 _COUNTED = (
     "rejected_records ends_before_start longer_than_life negative_durations absurd_durations "

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from corehours.core.periods import DAY_MS, HOUR_MS, Period
 from corehours.gracc.documents import HOURLY, Gracc, Search
 from corehours.lake import query, scrubbing
 from corehours.lake.description import read_description
 from corehours.lake.forgotten import Forgotten
 from corehours.lake.sources import editing_state
 from corehours.lake.writing import writing_to
-from corehours.periods import DAY_MS, HOUR_MS, Period
 from corehours.reconciliation.workspace import Workspace
 
 _IDS_AT_ONCE = 200_000

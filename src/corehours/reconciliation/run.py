@@ -6,19 +6,19 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from corehours import periods, tables, verdicts
 from corehours.config import Settings
-from corehours.errors import CorehoursError
+from corehours.core import periods, tables, verdicts
+from corehours.core.errors import CorehoursError
+from corehours.core.periods import Period
+from corehours.core.verdicts import Status, Verdict
 from corehours.gracc.documents import Gracc
 from corehours.gracc.opening import open_gracc
 from corehours.lake import query, verdict_store
 from corehours.lake.damage import DamageError
 from corehours.lake.layout import Lake
 from corehours.lake.writing import open_for_writing
-from corehours.periods import Period
 from corehours.reconciliation import judge
 from corehours.reconciliation.comparison import DAYS_AT_ONCE, Comparison
-from corehours.verdicts import Status, Verdict
 
 
 @dataclass

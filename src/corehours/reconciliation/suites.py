@@ -13,7 +13,7 @@ import great_expectations as gx
 import pandas as pd
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 
 
 def failures(

@@ -6,10 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from corehours import periods, spans
 from corehours.config import Settings, Source
+from corehours.core import periods, spans
+from corehours.core.errors import CorehoursError, nearest_name
+from corehours.core.periods import Period
 from corehours.coverage.known import Coverage
-from corehours.errors import CorehoursError, nearest_name
 from corehours.lake import query, views
 from corehours.lake.coverage_store import Ledgers, lose_days, read_ledgers
 from corehours.lake.damage import Damage
@@ -17,7 +18,6 @@ from corehours.lake.description import read_description
 from corehours.lake.forgotten import Forgotten, is_pattern
 from corehours.lake.layout import Lake
 from corehours.lake.sources import kept_since, read_state
-from corehours.periods import Period
 from corehours.reconciliation import entrypoint
 
 

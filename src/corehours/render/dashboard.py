@@ -7,14 +7,14 @@ from datetime import date
 from itertools import batched
 from typing import NamedTuple
 
-from corehours import periods
 from corehours.config import Settings
+from corehours.core import periods
+from corehours.core.periods import DAY, Period
 from corehours.lake import verdict_store
 from corehours.lake.layout import Lake
 from corehours.operations import health
 from corehours.operations.alerts import Alert, by_size, describe, worst_of_each_kind
 from corehours.operations.health import Health
-from corehours.periods import DAY, Period
 from corehours.render import html
 from corehours.render.marks import LEGEND, Marker
 from corehours.render.status import told_story

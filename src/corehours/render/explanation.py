@@ -2,7 +2,7 @@
 
 import click
 
-from corehours.remedies.explain import ABOUT, COMPARED, Explanation
+from corehours.reconciliation.remedies.explain import ABOUT, COMPARED, Explanation
 from corehours.render.formats import Row
 from corehours.render.text import printable, table, wrapped
 

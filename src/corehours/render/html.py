@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 from markupsafe import Markup, escape
 
-from corehours.periods import Period
+from corehours.core.periods import Period
+from corehours.core.verdicts import CAUSES, Verdict, combined
 from corehours.render import text
-from corehours.verdicts import CAUSES, Verdict, combined
 
 if TYPE_CHECKING:
     import pyarrow as pa

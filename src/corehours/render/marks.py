@@ -4,11 +4,11 @@ from collections import Counter
 from datetime import date
 from typing import NamedTuple
 
-from corehours import periods
 from corehours.config import Settings
+from corehours.core import periods
+from corehours.core.periods import Period
 from corehours.operations import health
 from corehours.operations.health import Health
-from corehours.periods import Period
 from corehours.render.text import count
 
 LEGEND = {

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 
-from corehours import periods
+from corehours.core import periods
+from corehours.operations.status import SourceStatus
 from corehours.render.text import printable
-from corehours.status import SourceStatus
 
 
 def _start_of(day: date | None) -> float | None:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from corehours.periods import Period
+from corehours.core.periods import Period
+from corehours.core.verdicts import CAUSES, Totals, Verdict, combined, resend_command
 from corehours.reconciliation.findings import largest as largest_findings
 from corehours.render.formats import Row
 from corehours.render.text import count, number, table, usage, wrapped
-from corehours.verdicts import CAUSES, Totals, Verdict, combined, resend_command
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -5,10 +5,10 @@ from datetime import date, datetime
 
 import click
 
-from corehours import periods
+from corehours.core import periods
 from corehours.lake.events import Event
+from corehours.operations.status import DayStatus, Interval, SourceStatus
 from corehours.render.text import cell, count, number, size
-from corehours.status import DayStatus, Interval, SourceStatus
 
 _MOST_LINES = 12
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import pyarrow as pa
 
-from corehours import schema
 from corehours.config import Settings
+from corehours.core import schema
 from corehours.lake import pseudonym_key, query
 from corehours.lake.layout import Lake, NoLakeError
 

@@ -8,12 +8,12 @@ from datetime import date
 from difflib import get_close_matches
 
 from corehours.config import Settings
-from corehours.errors import CorehoursError, nearest_name, unknown_name
+from corehours.core.errors import CorehoursError, nearest_name, unknown_name
+from corehours.core.periods import DAY, EPOCH, LAST_YEAR, Period
 from corehours.lake import query, views
 from corehours.lake.layout import Lake
 from corehours.lake.query import Row
 from corehours.lake.sources import chosen_names
-from corehours.periods import DAY, EPOCH, LAST_YEAR, Period
 from corehours.reports.catalogue import Report
 
 

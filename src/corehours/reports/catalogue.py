@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from corehours import resources
-from corehours.errors import unknown_name
+from corehours.core import resources
+from corehours.core.errors import unknown_name
 
 
 class Chart(NamedTuple):

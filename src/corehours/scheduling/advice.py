@@ -4,11 +4,11 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from corehours.core.periods import DAY, Period, from_ms
 from corehours.lake import query, views
 from corehours.lake.layout import Lake
 from corehours.lake.query import Row
 from corehours.lake.sources import chosen_names, read_state
-from corehours.periods import DAY, Period, from_ms
 from corehours.scheduling.policy import Queue, Request, Rotation
 
 _HISTORY_DAYS = 14

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from corehours.core.tables import Floats
 from corehours.scheduling.sheets import BATSIM_ALIASES, Sheet
 from corehours.scheduling.workload import Workload
-from corehours.tables import Floats
 
 _SHORTEST_DELAY = 0.001
 """In seconds. Batsim refuses a workload with a delay of 0."""

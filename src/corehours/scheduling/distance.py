@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
+from corehours.core.tables import Floats, Ints, Mask, mask
 from corehours.scheduling.sheets import BATSIM_ALIASES, Sheet
-from corehours.tables import Floats, Ints, Mask, mask
 
 
 def _normalized(a: Floats, b: Floats) -> float | None:

@@ -7,10 +7,10 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from corehours.errors import CorehoursError, unknown_name
+from corehours.core.errors import CorehoursError, unknown_name
+from corehours.core.tables import Floats
 from corehours.scheduling.policy import Queue, Request
 from corehours.scheduling.sheets import Sheet
-from corehours.tables import Floats
 
 Warn = Callable[[str], object]
 

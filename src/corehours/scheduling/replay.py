@@ -9,13 +9,13 @@ from functools import partial
 
 import numpy as np
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
+from corehours.core.tables import Floats, Ints
+from corehours.core.workers import WORKERS
 from corehours.lake.query import Row
 from corehours.scheduling.policy import POLICIES, Queue
 from corehours.scheduling.simulation import simulate
 from corehours.scheduling.workload import Workload
-from corehours.tables import Floats, Ints
-from corehours.workers import WORKERS
 
 RECORDED, ACTUAL = "recorded", "actual"
 

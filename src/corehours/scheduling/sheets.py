@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from corehours.errors import CorehoursError
-from corehours.readers.chunk import numbers
-from corehours.readers.spreadsheet import with_decimal_points
-from corehours.tables import Floats, mask
+from corehours.core.errors import CorehoursError
+from corehours.core.tables import Floats, mask
+from corehours.schedulers.chunk import numbers
+from corehours.schedulers.spreadsheet import with_decimal_points
 
 BATSIM_ALIASES = {
     "jobid": "job_id",

@@ -10,9 +10,9 @@ from heapq import heappop, heappush
 
 import numpy as np
 
+from corehours.core.tables import Floats, Ints
 from corehours.scheduling.policy import Queue, Request, Rotation
 from corehours.scheduling.workload import Workload
-from corehours.tables import Floats, Ints
 
 _RECENT = 100
 """Monitoring looks at this many of a queue's latest starts and ends."""

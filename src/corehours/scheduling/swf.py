@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.errors import CorehoursError
-from corehours.readers.chunk import NUMBER, decode, numbers
+from corehours.core.errors import CorehoursError
+from corehours.core.tables import Floats, Ints, Mask, floats, mask
+from corehours.schedulers.chunk import NUMBER, decode, numbers
 from corehours.scheduling.workload import Workload, distinct
-from corehours.tables import Floats, Ints, Mask, floats, mask
 
 _FIELDS, _FEWEST_FIELDS = 18, 5
 _SUBMIT, _WAIT, _RUN, _ALLOCATED = 2, 3, 4, 5

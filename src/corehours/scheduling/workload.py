@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
+from corehours.core.tables import Floats, Ints, Mask, first_known, floats
 from corehours.lake import query
 from corehours.scheduling.policy import Queue
-from corehours.tables import Floats, Ints, Mask, first_known, floats
 
 
 @dataclass

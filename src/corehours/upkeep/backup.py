@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from corehours.errors import CorehoursError
+from corehours.core.errors import CorehoursError
 from corehours.ingestion.progress import Progress
 from corehours.lake import access, ad_store
 from corehours.lake.access import Access

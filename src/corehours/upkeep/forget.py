@@ -9,8 +9,8 @@ from typing import Any
 import pyarrow as pa
 
 from corehours.config import Settings
-from corehours.errors import CorehoursError, nearest_name
-from corehours.ingestion import kept_ads
+from corehours.core.errors import CorehoursError, nearest_name
+from corehours.ingestion.landing import kept_ads
 from corehours.ingestion.progress import Progress
 from corehours.lake import commit, query, scrubbing, survey, views
 from corehours.lake.damage import DamageError

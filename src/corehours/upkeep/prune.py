@@ -5,11 +5,13 @@ from datetime import date
 
 import pyarrow as pa
 
-from corehours import periods, tables
 from corehours.config import Settings
-from corehours.errors import CorehoursError
-from corehours.ingestion import kept_ads
-from corehours.ingestion.admission import latest_times
+from corehours.core import periods, tables
+from corehours.core.errors import CorehoursError
+from corehours.core.periods import Period
+from corehours.core.tables import Mask
+from corehours.ingestion.landing import kept_ads
+from corehours.ingestion.landing.admission import latest_times
 from corehours.ingestion.progress import Progress
 from corehours.lake import ad_store, commit, manifest, survey
 from corehours.lake.description import editing_description
@@ -17,8 +19,6 @@ from corehours.lake.layout import Lake
 from corehours.lake.places import PRUNED
 from corehours.lake.sources import chosen_names, editing_state
 from corehours.lake.writing import writing
-from corehours.periods import Period
-from corehours.tables import Mask
 from corehours.upkeep.sources import Holding, holding
 
 

@@ -8,11 +8,12 @@ from functools import partial
 
 import pyarrow as pa
 
-from corehours import periods, schema, tables
 from corehours.config import Settings, StrPath
-from corehours.errors import CorehoursError
-from corehours.ingestion import catalog, kept_ads, listing
-from corehours.ingestion.admission import Admission
+from corehours.core import periods, schema, tables
+from corehours.core.errors import CorehoursError
+from corehours.ingestion.files import catalog, listing
+from corehours.ingestion.landing import kept_ads
+from corehours.ingestion.landing.admission import Admission
 from corehours.ingestion.progress import Progress
 from corehours.ingestion.run import ingest
 from corehours.lake import ad_store, commit, format_1, manifest, moves, site, survey

@@ -4,6 +4,7 @@ import shutil
 from dataclasses import asdict
 from pathlib import Path
 
+from corehours.core.periods import now_ms
 from corehours.lake import manifest, proven, pseudonym_key, survey
 from corehours.lake.coverage_store import editing_ledgers
 from corehours.lake.damage import Damage, DamageError
@@ -12,7 +13,6 @@ from corehours.lake.description import file_of as file_of_description
 from corehours.lake.layout import Lake
 from corehours.lake.places import CHECKS, RECORDS, Place
 from corehours.lake.sources import editing_state, read_state
-from corehours.periods import now_ms
 from corehours.upkeep.verify import damage_of_state, state_files, strays, version_of
 
 _IRREPLACEABLE = ("site.json", "anonymize.key", "increments.parquet")

@@ -4,8 +4,8 @@ from datetime import date
 from typing import NamedTuple
 
 from corehours.config import Settings, check_source_name
-from corehours.errors import CorehoursError
-from corehours.ingestion import kept_ads
+from corehours.core.errors import CorehoursError
+from corehours.ingestion.landing import kept_ads
 from corehours.lake import moves, query, survey, views
 from corehours.lake.damage import Damage
 from corehours.lake.description import editing_description

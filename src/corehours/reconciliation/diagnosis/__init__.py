@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from datetime import date
 
+from corehours.core.verdicts import causes_that_count_as
 from corehours.reconciliation.diagnosis import differing, lost, misnamed
 from corehours.reconciliation.diagnosis.evidence import Evidence
 from corehours.reconciliation.measures import DayBooks
 from corehours.reconciliation.workspace import Workspace
-from corehours.verdicts import causes_that_count_as
 
 _PATTERNS = (
     lost.hops,

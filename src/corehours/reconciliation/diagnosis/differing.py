@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import pyarrow.compute as pc
 
+from corehours.core.tables import floats
 from corehours.reconciliation.diagnosis.evidence import (
     FEWEST_JOBS,
     Evidence,
@@ -13,7 +14,6 @@ from corehours.reconciliation.diagnosis.evidence import (
     listed,
     share,
 )
-from corehours.tables import floats
 
 
 def _ask_for_removal(day: Evidence) -> str:

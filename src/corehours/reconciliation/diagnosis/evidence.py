@@ -9,9 +9,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours import periods
+from corehours.core import periods
+from corehours.core.verdicts import resend_command
 from corehours.reconciliation.workspace import Workspace
-from corehours.verdicts import resend_command
 
 FEWEST_JOBS = 3
 """Fewer jobs than this make no pattern."""

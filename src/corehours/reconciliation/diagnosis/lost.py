@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from corehours.core.tables import Mask, floats, mask
 from corehours.reconciliation.diagnosis.evidence import (
     FEWEST_JOBS,
     LEAST_SHARE,
@@ -15,7 +16,6 @@ from corehours.reconciliation.diagnosis.evidence import (
     listed,
     share,
 )
-from corehours.tables import Mask, floats, mask
 
 _CHANCE = 0.001
 

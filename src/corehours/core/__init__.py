@@ -1,0 +1,1 @@
+"""What every layer shares: the job record, periods, verdicts and errors."""

@@ -1,0 +1,1 @@
+"""Reading files: which ones a PATH stands for, their identity through rotation, and their chunks."""

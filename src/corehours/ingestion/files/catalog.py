@@ -1,0 +1,124 @@
+"""Knows each file by its content, whatever its name, and how far it has been read."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from corehours.core.schema import PART_BITS
+from corehours.coverage.extent import Extent
+from corehours.ingestion.files.content import Content
+from corehours.lake import manifest
+from corehours.lake.documents import from_json
+from corehours.lake.layout import Lake
+from corehours.schedulers.reader import Reader
+
+_PROBE_BYTES = 4096
+_PREAMBLE = re.compile(rb"(?:[ \t\r]*(?:#[^\n]*)?\n)*+")
+
+
+@dataclass
+class KnownFile:
+    head: str
+    """A digest of its first whole record."""
+    id: int
+    length: int = 0
+    probe: str = ""
+    """A digest of the bytes before `length`. A file with both digests is this one, or its sequel."""
+    source: str = ""
+    checkpoint: int = 0
+    """Every record before this offset has landed."""
+    commit: int = 0
+    """The commit of the source's manifest that says so."""
+    extent: Extent = field(default_factory=Extent)
+    """The time that those records cover."""
+    ends_in_a_reject: bool = False
+    """Whether what follows the checkpoint was taken to be torn for good."""
+    file_starts: list[int] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, entry: Mapping[str, Any]) -> KnownFile:
+        return from_json(cls, {**entry, "extent": Extent(**entry.get("extent", {}))})
+
+    def as_entry(self) -> dict[str, Any]:
+        return vars(self) | {"extent": dict(vars(self.extent))}
+
+    def is_start_of(self, content: Content) -> bool:
+        return probe(content, self.length) == self.probe
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def file_id(data: bytes) -> int:
+    return int(digest(data), 16) % 2**62 >> PART_BITS << PART_BITS
+
+
+def stream_file() -> KnownFile:
+    """A stream cannot be recognised before it is read, and needs no checkpoint."""
+    return KnownFile("", -file_id(secrets.token_bytes()))
+
+
+def probe(content: Content, length: int) -> str:
+    return digest(content.read(max(length - _PROBE_BYTES, 0), min(length, _PROBE_BYTES)))
+
+
+def _head_digest(content: Content, reader: Reader) -> str:
+    preamble = _PREAMBLE.match(content.head, content.start)
+    first = reader.record_end.search(content.head, preamble.end() if preamble else 0)
+    return digest(content.head[: first.end()] if first else content.head)
+
+
+def _as_landed(lake: Lake, entry: Mapping[str, Any]) -> KnownFile:
+    """Without its checkpoint, if the rows that this stands for are not in the lake."""
+    known = KnownFile.of(entry)
+    if known.checkpoint and not manifest.has_commit(lake, known.source, known.commit):
+        known.checkpoint, known.extent = 0, Extent()
+    return known
+
+
+def find(lake: Lake, content: Content, reader: Reader) -> KnownFile | None:
+    """The longest known file that this one starts with."""
+    entries = lake.read_json(lake.state_file("files", _head_digest(content, reader)))
+    seen = sorted((_as_landed(lake, e) for e in entries.values()), key=lambda known: known.length)
+    matches = [known for known in seen if known.is_start_of(content)]
+    return matches[-1] if matches else None
+
+
+def identify(lake: Lake, content: Content, reader: Reader) -> KnownFile:
+    """The file's entry, made before any of its rows land, so that an id always means the same bytes."""
+    known, head = find(lake, content, reader), _head_digest(content, reader)
+    # A compressed file's length is known only once it has been read.
+    length = len(content.head) if content.size is None else content.size
+    if known and known.length >= length:
+        return known
+    end = probe(content, length)
+    known = known or KnownFile(head, file_id(f"{head}{length}{end}".encode()))
+    with editing(lake, known) as stored:
+        if stored.length < length:
+            stored.length, stored.probe = length, end
+    return stored
+
+
+@contextmanager
+def editing(lake: Lake, known: KnownFile) -> Iterator[KnownFile]:
+    """The entry as it stands now, which another process may have moved on."""
+    with lake.editing(lake.state_file("files", known.head)) as entries:
+        stored = _as_landed(lake, entries.get(str(known.id)) or known.as_entry())
+        yield stored
+        entries[str(known.id)] = stored.as_entry()
+
+
+def confirm(lake: Lake, content: Content, known: KnownFile, reached: int) -> None:
+    """Checks that what was read up to `reached` is the file that was identified."""
+    if content.size is not None and not known.is_start_of(content):
+        raise EOFError("it was replaced while it was being read")
+    if reached > known.length:
+        known.length, known.probe = reached, probe(content, reached)
+        with editing(lake, known) as stored:
+            if stored.length < reached:
+                stored.length, stored.probe = known.length, known.probe

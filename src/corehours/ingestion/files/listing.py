@@ -1,0 +1,107 @@
+"""Which files a PATH stands for."""
+
+import glob
+import os
+import re
+
+from corehours.config.settings import COMPRESSED, ROTATED
+from corehours.core.errors import CorehoursError
+
+STDIN = "-"
+
+_PER_JOB = re.compile(r"history\.(?:\d+\.\d+(?:\.job\d+)?|.+#\d+\.\d+(?:#\d+)?)")
+_HISTORY = re.compile(rf"history{ROTATED}|accounting(?:\.jsonl)?{ROTATED}")
+_REPORTING = re.compile(rf"reporting(?:\.jsonl)?{ROTATED}")
+_OWN_NAME = re.compile(r"history|(?:accounting|reporting)(?:\.jsonl)?")
+_ROTATION = re.compile(rf".+?(?=[._-]){ROTATED}")
+
+
+def is_per_job(path: str) -> bool:
+    return bool(_PER_JOB.fullmatch(os.path.basename(path)))
+
+
+def is_schedulers_own(path: str) -> bool:
+    """Whether a scheduler gave the file its name, and so may still be writing its first record."""
+    name = os.path.basename(path)
+    return bool(_HISTORY.fullmatch(name) or _REPORTING.fullmatch(name))
+
+
+def is_rotation(path: str) -> bool:
+    """Whether the name is one that rotation gives to a file that is no longer written."""
+    return bool(_ROTATION.fullmatch(os.path.basename(path)))
+
+
+def files_of(root: str) -> tuple[list[str], bool]:
+    """The files, and whether all must be job history, as opposed to some among other things."""
+    if os.path.isdir(root):
+        files, strict = _in_folder(root)
+        if not files:
+            _refuse_parent(root)
+        return files, strict
+    if root == STDIN or os.path.lexists(root):
+        return [root], True
+    if matches := sorted(glob.glob(root, recursive=True)):
+        files = [f for m in matches for f in (_in_folder(m)[0] if os.path.isdir(m) else [m])]
+        return list(dict.fromkeys(files)), False
+    if rotations_of(root):
+        return [], True  # Rotated, and not yet written anew.
+    raise CorehoursError(
+        f"{root} does not exist. Give a history or accounting file, or the folder that holds it."
+    )
+
+
+def _refuse_parent(folder: str) -> None:
+    """Such a folder would look like a spool that has no history yet, night after night."""
+    for below in ("*", "*/common"):
+        for name in ("history", "accounting"):
+            if found := sorted(glob.glob(f"{glob.escape(folder)}/{below}/{name}")):
+                raise CorehoursError(
+                    f"{folder} itself holds no history. Did you mean {os.path.dirname(found[0])}?"
+                )
+
+
+def can_be_reread(root: str) -> bool:
+    """Unlike a stream or a schedd."""
+    return os.path.isabs(root) and not root.startswith(("/dev/", "/proc/"))
+
+
+def rotations_of(file: str) -> list[str]:
+    """The files beside this one that rotation would have made of it."""
+    name = re.compile(re.escape(os.path.basename(file)) + ROTATED)
+    found = glob.glob(f"{glob.escape(file)}?*")
+    return _one_copy_each(
+        [f for f in found if name.fullmatch(os.path.basename(f)) and not is_per_job(f)]
+    )
+
+
+def _in_folder(folder: str) -> tuple[list[str], bool]:
+    with os.scandir(folder) as entries:
+        names = [entry.name for entry in entries if entry.is_file() and entry.name[0] != "."]
+    own = [name for name in names if _HISTORY.fullmatch(name) or _PER_JOB.fullmatch(name)]
+    # `reporting` repeats `accounting`, so it counts only where that is absent.
+    own = own or [name for name in names if _REPORTING.fullmatch(name)]
+    return _one_copy_each([f"{folder}/{name}" for name in own or names]), bool(own)
+
+
+def _one_copy_each(files: list[str]) -> list[str]:
+    """While a file is being compressed, the original is still there and the copy is not whole."""
+    present = set(files)
+    suffix = re.compile(f"{COMPRESSED}$")
+    return sorted(f for f in files if (plain := suffix.sub("", f)) == f or plain not in present)
+
+
+def in_order_of_writing(file: str) -> list[str]:
+    """A scheduler's file with its rotations, the oldest first; nothing for a file of another name."""
+    own = _OWN_NAME.match(os.path.basename(file))
+    if not own or not is_schedulers_own(file) or is_per_job(file):
+        return []
+    live = os.path.join(os.path.dirname(file), own[0])
+
+    def age(rotation: str) -> tuple[bool, int]:
+        digits = "".join(re.findall(r"\d", re.sub(f"{COMPRESSED}$", "", rotation[len(live) :])))
+        # A time stamp rises with time, and a serial number falls.
+        return (
+            (True, int(digits.ljust(20, "0"))) if len(digits) >= 6 else (False, -int(digits or 0))
+        )
+
+    return [*sorted(rotations_of(live), key=age), *filter(os.path.isfile, [live])]

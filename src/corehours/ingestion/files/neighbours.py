@@ -1,0 +1,59 @@
+"""A rotation that was not read is evidence of missing history, so its time never passes for a pause."""
+
+from collections.abc import Set
+from contextlib import suppress
+from itertools import pairwise
+
+from corehours.core import spans
+from corehours.core.errors import CorehoursError
+from corehours.ingestion.files import catalog, listing
+from corehours.ingestion.files.catalog import KnownFile
+from corehours.ingestion.files.content import READ_ERRORS, Content
+from corehours.lake.coverage_store import editing_ledgers
+from corehours.lake.layout import Lake
+from corehours.schedulers.recognise import recognise
+
+
+def note_unread(lake: Lake, root: str, *, is_named: bool, failed: Set[str]) -> None:
+    """The files of a PATH that `failed`, and those beside a file that `is_named` alone."""
+    for files in {tuple(listing.in_order_of_writing(file)) for file in failed}:
+        for first, after in spans.union(
+            (n, n + 1) for n, file in enumerate(files) if file in failed
+        ):
+            before = _known(lake, files[first - 1]) if first else None
+            _note(
+                lake,
+                before,
+                _known(lake, files[after]) if after < len(files) else None,
+                is_loss=True,
+            )
+    if is_named and root not in failed:
+        for pair in pairwise(listing.in_order_of_writing(root)):
+            if root in pair:
+                _note(lake, *(_known(lake, file) for file in pair), is_loss=False)
+
+
+def _known(lake: Lake, path: str) -> KnownFile | None:
+    with suppress(CorehoursError, *READ_ERRORS), Content(path) as content:
+        reader = recognise(content.head[content.start :])
+        known = reader and catalog.find(lake, content, reader)
+        return known if known and known.extent.spans else None
+    return None
+
+
+def _note(lake: Lake, before: KnownFile | None, later: KnownFile | None, *, is_loss: bool) -> None:
+    """None stands for a file that has not been read, or for none at all."""
+    if not (either := before or later) or either.source not in lake.source_names():
+        return
+    with editing_ledgers(lake, either.source) as ledgers:
+        ledger = ledgers[either.extent.schedd or ""]
+        cuts = [
+            *([before.extent.last + 1] if before else ()),
+            *([later.extent.first] if later else ()),
+        ]
+        if len(cuts) < 2:
+            ledger.cut_at = sorted({*ledger.cut_at, *cuts})
+        elif not is_loss:
+            ledger.cut_at = sorted({*ledger.cut_at} - {*cuts})
+        elif not spans.within(ledger.covered, cuts):
+            ledger.lost = spans.union([*ledger.lost, cuts])

@@ -1,0 +1,293 @@
+"""Reads what is new under one PATH."""
+
+import os
+import stat
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cache, partial
+from itertools import chain
+
+from corehours.core import periods, spans
+from corehours.core.errors import CorehoursError
+from corehours.core.periods import Period
+from corehours.coverage.extent import Extent
+from corehours.coverage.timeline import Timeline
+from corehours.ingestion import checkpoints
+from corehours.ingestion.files import (
+    catalog,
+    leftovers,
+    listing,
+    neighbours,
+    per_job,
+    rotations,
+    weeks,
+)
+from corehours.ingestion.files.chunks import CHUNK_BYTES, Piece, pieces
+from corehours.ingestion.files.content import Content, stamp
+from corehours.ingestion.files.following import follow
+from corehours.ingestion.files.opening import (
+    described,
+    naming_errors,
+    open_history,
+    shown,
+    unreadable,
+)
+from corehours.ingestion.files.refusal import refuse_if_hopeless
+from corehours.ingestion.files.roots import Files, Root
+from corehours.ingestion.landing.staging import Landing, Work
+from corehours.ingestion.naming import Naming
+from corehours.ingestion.progress import Progress, Stopped
+from corehours.ingestion.reading import Reading
+from corehours.ingestion.report import IngestResult
+from corehours.lake.coverage_store import read_pauses
+from corehours.lake.layout import Lake
+from corehours.schedulers.gridengine.reporting import is_reporting_file
+from corehours.schedulers.htcondor.history import HistoryReader
+from corehours.schedulers.recognise import NotHistoryError
+
+_MOST_PASSES = 5
+_LOOK_AGAIN_MS = periods.MINUTE_MS
+"""A run that finds nothing new writes nothing if the last one was this recent."""
+
+
+@dataclass
+class Run:
+    """What all the inputs of one ingest share."""
+
+    lake: Lake
+    pool: Executor
+    naming: Naming
+    landing: Landing
+    progress: Progress
+    result: IngestResult
+    period: Period | None = None
+    again: bool = False
+    given_up: dict[str, set[date]] = field(default_factory=dict)
+    """For a source with a default name, the days of rows that a configured source holds instead."""
+
+
+class PathIngest:
+    def __init__(self, run: Run, path: str, wanted: str | None) -> None:
+        self._run = run
+        self._root = root = Root.load(run.lake, path)
+        self._had_jobs = bool(root.sources and root.stamps)
+        if (
+            run.again
+            or root.wanted != wanted
+            or not set(root.sources) <= set(run.lake.source_names())
+        ):
+            root.stamps, root.sources, root.wanted = {}, [], wanted
+        self.readings: list[Reading] = []
+        self._files: Files = {}
+        self._stamps = dict(root.stamps)
+        """Each file that has been read to its end, as it was then."""
+        self._others: list[CorehoursError] = []
+        self._failed: set[str] = set()
+        self._whole = True
+        """Whether every file was read to its end."""
+        self._pauses_of = cache(partial(read_pauses, run.lake))
+        with naming_errors(run.lake, path):
+            rotations.note_earlier(run.lake, path)
+            self._changed = self._list()
+
+    def _list(self) -> Files:
+        """Looks at the PATH, and returns the files that have to be opened."""
+        self._looked = periods.now_ms()
+        self._files, self._strict = self._root.list_files(self._run.lake)
+        changed = {
+            path: status
+            for path, status in self._files.items()
+            if not status or self._stamps.get(path) != stamp(status)
+        }
+        self._run.progress.expected += sum(s.st_size for s in changed.values() if s)
+        return changed
+
+    def work(self) -> Iterator[Work]:
+        changed = self._changed
+        try:
+            for _ in range(_MOST_PASSES):
+                small = {path: s for path, s in changed.items() if s and listing.is_per_job(path)}
+                for path in sorted(changed.keys() - small.keys(), key=self._age):
+                    yield from self._guarded(path, self._file_work(path))
+                yield from self._guarded(self._root.path, self._per_job_work(small))
+                if not self._has_rotated():
+                    return
+                self._whole, self._others, self._failed = True, [], set()
+                changed = self._list()
+        except Stopped:
+            pass
+        self._whole = False
+
+    def _has_rotated(self) -> bool:
+        """Whether a name has come, gone or been given to another file since the PATH was listed."""
+
+        def identities(files: Files) -> dict[str, int]:
+            return {p: s.st_ino for p, s in files.items() if s and not listing.is_per_job(p)}
+
+        listed = identities(self._files)
+        if not self._can_be_reread or (self._files and not listed):
+            return False
+        try:
+            return identities(self._root.list_files(self._run.lake)[0]) != listed
+        except CorehoursError, OSError:  # The PATH itself is gone, which the next run reports.
+            return False
+
+    @property
+    def _can_be_reread(self) -> bool:
+        is_regular = (status and stat.S_ISREG(status.st_mode) for status in self._files.values())
+        return listing.can_be_reread(self._root.path) and all(is_regular)
+
+    def _age(self, path: str) -> tuple[int, str]:
+        status = self._files[path]
+        return status.st_mtime_ns if status else 0, path
+
+    def _guarded(self, path: str, work: Iterator[Work]) -> Iterator[Work]:
+        """One bad file does not stop the others."""
+        try:
+            with naming_errors(self._run.lake, path):
+                yield from work
+        except CorehoursError as error:
+            if isinstance(error, NotHistoryError) and not self._strict:
+                self._others.append(error)
+                return
+            self._whole = False
+            is_rotated = not os.path.lexists(path) and self._has_rotated()
+            self._failed |= {path} if os.path.lexists(path) else set()
+            if not is_rotated:
+                self._run.result.fail(self._root.wanted, error)
+
+    def _file_work(self, path: str) -> Iterator[Work]:
+        run = self._run
+        with Content(path) as content:
+            if not (opened := open_history(run.lake, content)):
+                self._stamps[path] = content.stamp
+                return
+            reader, known = opened
+            wanted = self._root.wanted or run.naming.wanted_for(path, None)
+            source = run.naming.claim(shown(path), self._root.path, wanted, reader, known)
+            start = reached = 0 if run.again else known.checkpoint
+            before = known.extent if start else Extent()
+            timeline = Timeline(described(before, reader, path), self._pauses_of(source.name))
+            reading = Reading(path, source, reader, known, timeline, content.stamp, reached=start)
+            reading.file_starts.update(known.file_starts)
+            reading.earlier_time = before.last if before.spans else 0
+            reading.time_of_other_files = self._newest_time
+            self.readings.append(reading)
+            if known.ends_in_a_reject:
+                leftovers.forget_torn_end(run.lake, source.name, known)
+            is_finished = listing.is_schedulers_own(path) and listing.is_rotation(path)
+            if content.size is not None:
+                run.progress.expected -= start
+            stopped = False
+            try:
+                for piece in run.progress.reading(content, self._pieces(content, reading, start)):
+                    reached = reached if piece.state == "unclosed" else piece.end
+                    piece.is_last_ever = is_finished
+                    share = reading.bytes_rejected / max(reading.bytes_read, 1)
+                    refuse_if_hopeless(content, reader, piece.start, reading.rejected, share)
+                    yield reading, piece
+            except Stopped:
+                stopped = True
+            if not content.is_stream:
+                catalog.confirm(run.lake, content, known, reached)
+            reading.confirmed, reading.finished = True, not stopped
+            if stopped:
+                raise Stopped
+            self._stamps[path] = content.stamp
+
+    def _newest_time(self) -> int:
+        return max([self._root.watch.newest, *(t for each in self.readings for t in each.times)])
+
+    def _pieces(self, content: Content, reading: Reading, start: int) -> Iterator[Piece]:
+        run, reader = self._run, reading.reader
+        little_left = start and content.size is not None and content.size - start < CHUNK_BYTES
+        # A job's interim records in `reporting` can lie in any earlier week.
+        if not run.period or content.is_stream or little_left or is_reporting_file(content.head):
+            return pieces(content, reader, start)
+        pauses = self._pauses_of(reading.source.name)
+        index, _ = weeks.update(
+            run.lake, run.pool, content, reader, reading.known, run.progress, pauses
+        )
+        reading.file_starts.update(index.file_starts)
+        reading.indexed, reading.earlier_time = index.extent, 0
+        reading.readable = sum(index.jobs.values())
+        ranges = spans.subtract(index.ranges_of(run.period), [(0, start)])
+        if content.size is not None:
+            run.progress.expected = run.progress.done + sum(end - first for first, end in ranges)
+        return chain(
+            (piece for first, end in ranges for piece in pieces(content, reader, first, end)),
+            pieces(content, reader, max(index.length, start)),
+        )
+
+    def _per_job_work(self, files: dict[str, os.stat_result]) -> Iterator[Work]:
+        if not files:
+            return
+        run, root, reader, known = self._run, self._root, HistoryReader(), catalog.stream_file()
+        source = run.naming.claim(root.path, root.path, root.wanted, reader, known)
+        leftovers.forget_rejects_of(run.lake, source.name, files.keys() & root.stamps.keys())
+        last = [root.watch.newest] if root.watch.newest else []
+        timeline = Timeline(Extent("per-job", closing=last), self._pauses_of(source.name))
+        failed: dict[str, OSError] = {}
+        for members, piece in per_job.joined(sorted(files, key=self._age), failed):
+            reading = Reading(root.path, source, reader, known, timeline, members=members)
+            reading.earlier_time, reading.confirmed, reading.finished = (
+                root.watch.newest,
+                True,
+                True,
+            )
+            self.readings.append(reading)
+            self._stamps.update((path, stamp(files[path])) for path in members.paths)
+            run.progress.advance(piece.end)
+            yield reading, piece
+            if run.progress.should_stop():
+                raise Stopped
+        # The probe deletes these files as it goes.
+        for path, error in failed.items():
+            if not isinstance(error, FileNotFoundError):
+                raise unreadable(path, error)
+
+    def record(self) -> None:
+        """Once the rows have landed."""
+        run, root = self._run, self._root
+        for reading in self.readings:
+            run.result.of(reading.source.name).files += (
+                len(reading.members.paths) if reading.members else 1
+            )
+        root.sources = sorted({*root.sources, *(r.source.name for r in self.readings)})
+        for source in root.sources:
+            run.result.of(source)
+        leftovers.report_unread(run.result, root.path, self.readings, had_jobs=self._had_jobs)
+        leftovers.report_skipped(run.result, root, self._others)
+        confirmed = [reading for reading in self.readings if reading.confirmed]
+        has_new_file = (
+            any(run.again or not each.known.checkpoint for each in confirmed) or not root.stamps
+        )
+        checkpoints.cover(run.lake, confirmed, run.period, self._looked)
+        for reading in confirmed:
+            if reading.known.head:
+                checkpoints.advance(run.lake, reading, run.period)
+        if self._can_be_reread and (has_new_file or self._failed):
+            is_named = root.path in self._files
+            neighbours.note_unread(run.lake, root.path, is_named=is_named, failed=self._failed)
+        if not run.period and self._can_be_reread:
+            self._remember([reading for reading in confirmed if reading.finished])
+
+    def _remember(self, finished: list[Reading]) -> None:
+        run, root = self._run, self._root
+        stamps = {path: self._stamps[path] for path in self._files if path in self._stamps}
+        if stamps == root.stamps and 0 <= self._looked - root.watch.looked < _LOOK_AGAIN_MS:
+            return
+        unclosed = {
+            p: n for p, n in root.unclosed_bytes.items() if stamps.get(p) == root.stamps.get(p)
+        }
+        unclosed |= {reading.path: reading.unclosed_bytes for reading in finished}
+        root.unclosed_bytes = {p: n for p, n in unclosed.items() if n and p in stamps}
+        if self._whole:
+            run.result.warnings += follow(run.lake, root, finished, stamps, self._looked)
+        else:  # The next run opens them again, and can then tell which file is the newest.
+            for reading in finished:
+                stamps.pop(reading.path, None)
+        root.stamps = stamps
+        root.save(run.lake)

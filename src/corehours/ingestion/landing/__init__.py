@@ -1,0 +1,1 @@
+"""Getting parsed records into the lake, each exactly once."""

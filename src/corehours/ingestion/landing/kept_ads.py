@@ -1,0 +1,96 @@
+"""Which ads the lake keeps whole, and for how long."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence, Set
+from contextlib import suppress
+from datetime import date, timedelta
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.core import periods, tables
+from corehours.core.tables import Mask
+from corehours.lake import ad_store, description
+from corehours.lake.ad_frames import Frame
+from corehours.lake.coverage_store import read_schedds
+from corehours.lake.layout import Lake
+from corehours.lake.sources import read_state
+from corehours.schedulers.chunk import Chunk
+from corehours.schedulers.htcondor import whole_ads
+from corehours.schedulers.reader import Parsed, Reader
+
+
+def wanted_since(keep_days: float) -> float:
+    """In epoch milliseconds."""
+    return periods.now_ms() - keep_days * periods.DAY_MS if keep_days else math.inf
+
+
+def keep(lake: Lake, reader: Reader, chunk: Chunk, parsed: Parsed, wanted: Mask) -> None:
+    if (form := whole_ads.form_of(reader)) and wanted.any():
+        left = tables.floats(parsed.jobs["left_queue_time"])[wanted]
+        first, last = (periods.from_ms(float(time)).date() for time in (left.min(), left.max()))
+        ads = whole_ads.pack(reader, chunk, parsed, wanted)
+        ad_store.keep(lake, last, Frame.of(form, first.toordinal(), ads))
+
+
+def expire(lake: Lake, keep_days: float) -> None:
+    """Their age counts up to the newest record or setting, so a clock that is ahead deletes none."""
+    if not ad_store.index(lake):
+        return
+    times = [time for source in lake.source_names() for time in read_state(lake, source).times]
+    with suppress(FileNotFoundError):
+        times.append(description.file_of(lake).stat().st_mtime_ns // 10**6)
+    age_at = min(periods.now(), periods.from_ms(max(times, default=0)) + periods.DAY)
+    oldest = age_at.date() - timedelta(days=min(keep_days, 700_000))
+    ad_store.forget_before(lake, oldest if keep_days else date.max)
+
+
+def parsed_frame(frame: Frame, attributes: Sequence[str] = ()) -> tuple[Reader, Chunk, Parsed]:
+    reader, chunk = whole_ads.READERS[frame.form](), Chunk.of(frame.ads)
+    return reader, chunk, reader.parse(chunk, attributes)
+
+
+def own_schedds(lake: Lake, source: str) -> set[str]:
+    """Ads are kept for the whole lake. These schedds' are this source's, and no other's."""
+    others = (read_schedds(lake, name) for name in lake.source_names() if name != source)
+    return read_schedds(lake, source).difference(*others)
+
+
+def are_from(schedds: Set[str], jobs: pa.Table) -> Mask:
+    origins = pc.list_element(pc.split_pattern(jobs["gracc_id"], "#", max_splits=1), 0)
+    return tables.mask(pc.is_in(origins, pa.array([f"condor.{s}" for s in schedds], pa.string())))
+
+
+def drop(lake: Lake, unwanted: Callable[[pa.Table], Mask], since: date = date.min) -> None:
+    """`unwanted` is given the ads as jobs."""
+
+    def without(frames: Iterator[Frame]) -> Iterator[Frame]:
+        for frame in frames:
+            reader, chunk, parsed = parsed_frame(frame)
+            gone = unwanted(parsed.jobs)
+            if not gone.any():
+                yield frame
+            elif not gone.all():
+                yield Frame.of(
+                    frame.form, frame.first_day, whole_ads.pack(reader, chunk, parsed, ~gone)
+                )
+
+    ad_store.rewrite_all(lake, without, since)
+
+
+def drop_repeats(lake: Lake, since: date) -> None:
+    """After history has been read again."""
+    seen: set[int] = set()
+
+    def is_repeat(jobs: pa.Table) -> Mask:
+        # A thinner copy of an ad must not stand in for the whole one.
+        filled = np.sum([tables.mask(column.is_valid()) for column in jobs.columns], axis=0)
+        ids, left = jobs["gracc_id"].to_pylist(), tables.floats(jobs["left_queue_time"]).tolist()
+        repeats = []
+        for key in map(hash, zip(ids, left, filled.tolist(), strict=True)):
+            repeats.append(key in seen)
+            seen.add(key)
+        return np.array(repeats, bool)
+
+    drop(lake, is_repeat, since)

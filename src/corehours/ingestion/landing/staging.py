@@ -1,0 +1,99 @@
+"""Parses pieces on all cores and stages their rows, source by source."""
+
+from collections.abc import Iterable
+from concurrent.futures import Executor
+
+import pyarrow as pa
+
+from corehours.core import tables
+from corehours.core.periods import Period
+from corehours.core.workers import ordered_map
+from corehours.ingestion.files.chunks import Piece
+from corehours.ingestion.files.weeks import in_period
+from corehours.ingestion.landing import kept_ads
+from corehours.ingestion.landing.admission import Admission
+from corehours.ingestion.landing.continued import ContinuedJobs
+from corehours.ingestion.landing.redated import PLACED, drop_redated
+from corehours.ingestion.reading import Reading
+from corehours.ingestion.report import IngestResult
+from corehours.lake.layout import Lake
+from corehours.lake.sources import editing_state, read_state
+from corehours.lake.stage import Stage
+from corehours.schedulers.gridengine.reporting import WithIncrements
+from corehours.schedulers.reader import Parsed
+
+Work = tuple[Reading, Piece]
+
+
+class Landing:
+    def __init__(
+        self, lake: Lake, pool: Executor, result: IngestResult, keep_ads_days: float
+    ) -> None:
+        self._lake, self._pool, self._result = lake, pool, result
+        self._keep_ads_since = kept_ads.wanted_since(keep_ads_days)
+        self._admission = Admission(lake)
+        self._jobs: dict[str, Stage] = {}
+        self._rejects: dict[str, Stage] = {}
+        self._reject_places: dict[str, list[pa.Table]] = {}
+        self._continued = ContinuedJobs(lake, pool)
+        self._times: dict[str, list[int]] = {}
+
+    def take(self, work: Iterable[Work], period: Period | None) -> None:
+        for reading, piece, parsed in ordered_map(self._pool, self._parse, work):
+            reading.note(piece, parsed)
+            source, jobs = reading.source.name, reading.jobs(parsed)
+            if period:
+                jobs = jobs.filter(in_period(jobs, period))
+            self._times[source] = sorted({*self._times.get(source, ()), *reading.times})
+            del self._times[source][1:-1]
+            report = self._result.of(source)
+            report.bytes_read += piece.end - piece.start
+            report.records += jobs.num_rows + len(parsed.rejects)
+            if isinstance(parsed, WithIncrements):
+                admitted = self._admission.jobs(source, jobs)
+                jobs = self._continued.hold(source, admitted, parsed.increments)
+                if self._continued.is_full:
+                    self._land_continued()
+            self.add(source, "jobs", jobs)
+            if parsed.rejects:
+                report.rejects += len(parsed.rejects)
+                report.reject_reasons.update(reject.reason for reject in parsed.rejects)
+                self.add(source, "rejects", rejects := reading.rejects(parsed))
+                self._reject_places.setdefault(source, []).append(rejects.select(PLACED.names))
+
+    def add(self, source: str, table: str, rows: pa.Table) -> None:
+        stages = self._jobs if table == "jobs" else self._rejects
+        if source not in stages:
+            kind = read_state(self._lake, source).kind
+            stages[source] = Stage(self._lake, self._pool, table, source, kind)
+        admit = self._admission.jobs if table == "jobs" else self._admission.rejects
+        stages[source].add(admit(source, rows))
+
+    def finish(self) -> None:
+        """After this, all that was taken is on disk."""
+        while self._jobs:
+            source, stage = self._jobs.popitem()
+            self._result.of(source).new_jobs += stage.finish()
+            with editing_state(self._lake, source) as state:
+                state.widen(self._times.get(source, ()))
+        self._land_continued()
+        while self._rejects:
+            self._rejects.popitem()[1].finish()
+        while self._reject_places:
+            source, read = self._reject_places.popitem()
+            drop_redated(self._lake, source, pa.concat_tables(read))
+
+    def _land_continued(self) -> None:
+        for source, gained in self._continued.land().items():
+            self._result.of(source).new_jobs += gained
+
+    def _parse(self, work: Work) -> tuple[Reading, Piece, Parsed]:
+        reading, piece = work
+        chunk = piece.chunk
+        parsed = piece.parse(reading.reader, reading.source.attributes)
+        if chunk and reading.reader.kind == "htcondor":
+            recent = tables.floats(parsed.jobs["left_queue_time"]) >= self._keep_ads_since
+            if recent.any():
+                recent &= ~self._admission.refuses_ads(reading.source.name, parsed.jobs)
+                kept_ads.keep(self._lake, reading.reader, chunk, parsed, recent)
+        return reading, piece, parsed

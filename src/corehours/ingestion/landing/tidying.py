@@ -1,0 +1,83 @@
+"""Takes out what a better reading has superseded: thinner or repeated rows, and mended rejects."""
+
+from datetime import date
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.config import Source
+from corehours.core import schema, tables
+from corehours.ingestion.landing.staging import Landing
+from corehours.lake import moves, query, views
+from corehours.lake.commit import drop, rows_at
+from corehours.lake.layout import Lake
+from corehours.lake.merge import at_places
+from corehours.lake.places import Place
+from corehours.lake.sources import read_state
+from corehours.schedulers.chunk import Chunk
+from corehours.schedulers.reader import CUT_SHORT
+from corehours.schedulers.recognise import NotHistoryError, recognise
+
+
+def _drop(lake: Lake, table: str, source: str, places: pa.Table) -> int:
+    dropped = 0
+    for day in pc.unique(places["day"]).to_pylist():
+        on_day = places["day"].is_null() if day is None else pc.equal(places["day"], day)
+        dropped += drop(lake, Place(table, source, day), partial(at_places, places.filter(on_day)))
+    return dropped
+
+
+def drop_thinner_rows(lake: Lake, source: str) -> int:
+    """An ad that lacks the times that date or key its job can land beside the job's whole ad."""
+    thin_files = read_state(lake, source).thin_files
+    with query.scratch_database() as database, lake.reading():
+        views.define_undamaged(database, lake, "jobs", [source])
+        found = query.relation(
+            database, "lake/thinner_rows", thin_files=thin_files
+        ).to_arrow_table()
+    return _drop(lake, "jobs", source, found)
+
+
+def drop_rows_named_elsewhere(lake: Lake, default: str, named: Source) -> list[date | None]:
+    """Returns the day of each row that it took out."""
+    with query.scratch_database() as database, lake.reading():
+        views.define_undamaged(database, lake, "jobs", [default])
+        views.define_undamaged(database, lake, "jobs", [named.name], name="named")
+        found = query.relation(database, "lake/rows_named_elsewhere").to_arrow_table()
+    if _drop(lake, "jobs", default, found):
+        moves.move(lake, default, named)
+    return list(found["day"].to_pylist())
+
+
+def retry_rejects(lake: Lake, source: Source, landing: Landing) -> None:
+    """Reads each reject's stored text again, as its file may be long gone."""
+    kind = read_state(lake, source.name).kind
+    places = lake.places("rejects", source.name)
+    for rejects in (rows for place in places for rows in rows_at(lake, place)):
+        texts = rejects.filter(pc.invert(pc.starts_with(rejects["reason"], CUT_SHORT)))
+        for number, text in enumerate(texts["text"].to_pylist()):
+            try:
+                reader = recognise(data := f"{text}\n".encode())
+            except NotHistoryError:
+                continue
+            jobs = (
+                reader
+                and reader.kind == kind
+                and reader.parse(Chunk.of(data), source.attributes).jobs
+            )
+            if jobs and jobs.num_rows == 1:
+                for name in schema.PROVENANCE:
+                    column = texts[name].take([number])
+                    jobs = jobs.set_column(tables.JOBS.get_field_index(name), name, column)
+                landing.add(source.name, "jobs", jobs)
+
+
+def drop_landed_rejects(lake: Lake, source: str) -> None:
+    if not lake.days("rejects", source):
+        return
+    with query.scratch_database() as database, lake.reading():
+        views.define_undamaged(database, lake, "jobs", [source])
+        views.define_undamaged(database, lake, "rejects", [source])
+        landed = query.relation(database, "lake/landed_rejects").to_arrow_table()
+    _drop(lake, "rejects", source, landed)

@@ -1,0 +1,67 @@
+"""A job's own record: from the ads that the lake keeps, or else from its file, if that is still there."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from corehours.core import periods
+from corehours.core.errors import CorehoursError
+from corehours.ingestion.files import listing
+from corehours.ingestion.files.chunks import pieces
+from corehours.ingestion.files.content import READ_ERRORS, Content
+from corehours.ingestion.files.listing import can_be_reread
+from corehours.lake import ad_store
+from corehours.lake.layout import Lake
+from corehours.lake.query import Row
+from corehours.schedulers.chunk import Chunk
+from corehours.schedulers.htcondor import whole_ads
+from corehours.schedulers.reader import Reader
+from corehours.schedulers.recognise import recognise
+
+
+def originals(lake: Lake, jobs: Sequence[Row]) -> dict[str, bytes]:
+    """By `gracc_id`. Each job also has its `left_ms`, `file` and `file_offset`."""
+    wanted = {job["gracc_id"]: job for job in jobs}
+    days = {
+        periods.from_ms(j["left_ms"]).date()
+        for j in jobs
+        if j["left_ms"] and j["gracc_id"].startswith("condor.")
+    }
+    found: dict[str, bytes] = {}
+    for form, ads in ad_store.batches(lake, days):
+        for name, _, record in _records(whole_ads.READERS[form](), Chunk.of(ads), wanted):
+            found[name] = max(found.get(name, b""), record, key=len)
+    for file in sorted({job["file"] for name, job in wanted.items() if name not in found}):
+        if not can_be_reread(file):
+            continue
+        in_file = {name: job for name, job in wanted.items() if job["file"] == file}
+        for path in (file, *listing.rotations_of(file)):
+            if left := {name: job for name, job in in_file.items() if name not in found}:
+                with suppress(CorehoursError, *READ_ERRORS):
+                    found |= _from_file(path, left)
+    return {name: record for name, record in found.items() if record}
+
+
+def _from_file(path: str, wanted: Mapping[str, Row]) -> dict[str, bytes]:
+    offsets, found = [job["file_offset"] for job in wanted.values()], {}
+    with Content(path) as content:
+        if content.is_stream or not (reader := recognise(content.head[content.start :])):
+            return {}
+        for piece in pieces(content, reader, min(offsets)):
+            if piece.chunk:
+                for name, offset, record in _records(reader, piece.chunk, wanted):
+                    if offset == wanted[name]["file_offset"]:
+                        found[name] = record
+            if piece.end > max(offsets):
+                break
+    return found
+
+
+def _records(
+    reader: Reader, chunk: Chunk, wanted: Mapping[str, Row]
+) -> Iterator[tuple[str, int, bytes]]:
+    jobs = reader.parse(chunk).jobs
+    for name, offset in zip(
+        jobs["gracc_id"].to_pylist(), jobs["file_offset"].to_pylist(), strict=True
+    ):
+        if name in wanted:
+            yield name, offset, whole_ads.original(reader, chunk, offset - chunk.offset)

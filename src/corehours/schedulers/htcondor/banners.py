@@ -1,0 +1,86 @@
+"""The line of stars that closes each ad in raw history, and what it says of the ad and the file."""
+
+import codecs
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.core.tables import Floats, Ints, Mask, mask
+from corehours.schedulers.chunk import Chunk, numbers
+from corehours.schedulers.htcondor.runs import EPOCH_BANNER
+
+_OFFSET = b"*** Offset = "
+_CURRENT_TIME = b" CurrentTime = "
+_TIME_DIGITS = 10
+_WHOLE = (
+    r'^\*\*\*(?: Offset = \d+(?: ClusterId = -?\d+ ProcId = -?\d+ Owner = "[^"]*"'
+    r" CompletionDate = -?\d+(?: CurrentTime = \d+)?)?)?$"
+)
+
+
+@dataclass
+class Banners:
+    """One for each of a chunk's ads. That of an ad without a banner is empty."""
+
+    chunk: Chunk
+    starts: Ints
+    ends: Ints
+
+    def __post_init__(self) -> None:
+        self._texts = self.chunk.cut(self.starts, self.ends)
+        self.is_unusual = (self.ends > self.starts) & ~self._match(_WHOLE)
+        self._offsets = self._read_offsets()
+
+    def _match(self, pattern: str, among: Mask | None = None) -> Mask:
+        if among is None:
+            return mask(pc.match_substring_regex(self._texts, pattern))
+        found = among.copy()
+        found[among] = mask(pc.match_substring_regex(self._texts.filter(among), pattern))
+        return found
+
+    def _numbers(self, where: Mask, starts: Ints, ends: Ints) -> Floats:
+        values = np.full(len(where), np.nan)
+        values[where] = numbers(self.chunk.cut(starts[where], ends[where]))
+        return values
+
+    def _read_offsets(self) -> Floats:
+        """Where the file's last line started when each ad was added: as a rule, the banner before."""
+        starts = np.minimum(self.starts + len(_OFFSET), self.ends)
+        digits = np.argmax(self.chunk.wide_words(starts, 2).view(np.uint8) <= ord(" "), axis=1)
+        has_offset = mask(pc.starts_with(self._texts, _OFFSET))
+        return self._numbers(has_offset, starts, np.minimum(starts + digits, self.ends))
+
+    def times(self) -> Floats:
+        """When each ad was written, in epoch milliseconds. HTCondor says so from version 24 on."""
+        starts = self.ends - _TIME_DIGITS
+        label = pc.binary_slice(self._texts, -_TIME_DIGITS - len(_CURRENT_TIME), -_TIME_DIGITS)
+        has_time = mask(pc.equal(label, pa.scalar(_CURRENT_TIME)))
+        return self._numbers(has_time, starts, self.ends) * 1000
+
+    def of_epochs(self) -> Mask:
+        return self._match(EPOCH_BANNER, self.is_unusual)
+
+    def naming_a_job(self, among: Mask) -> Mask:
+        return self._match(r" ClusterId = \d", among)
+
+    def opening_files(self) -> Mask:
+        """The ads that each start another file, where files were joined."""
+        known = np.flatnonzero(~np.isnan(self._offsets))
+        offsets, opens = self._offsets[known], np.zeros(len(self.starts), bool)
+        opens[known[1:]] = (offsets[1:] == 0) & (offsets[:-1] > 0)
+        if len(known) > 1 and self.chunk.offset > len(codecs.BOM_UTF8):
+            opens[known[0]] = offsets[0] == 0 and offsets[1] > 0
+        return opens
+
+    def torn_lines(self, ad_starts: Ints) -> dict[int, int]:
+        """By ad, where the last line starts of what an unfinished write had left before it."""
+        places = self._offsets - self.chunk.offset
+        follows_banner = places[1:] == self.starts[:-1]
+        # Offsets mean nothing in a file that was trimmed, joined or edited. One that is right
+        # vouches for all before it, and the last but one for the last.
+        vouching = np.append(follows_banner, follows_banner[-2:-1].any())[: len(places)]
+        in_place = np.logical_or.accumulate(vouching[::-1])[::-1]
+        torn = in_place & (self._offsets > 0) & (places >= ad_starts) & (places < self.starts)
+        return {int(ad): int(places[ad]) for ad in np.flatnonzero(torn)}

@@ -1,0 +1,108 @@
+"""Whole ads less their environments: packed to be kept, and each one back as `Name = value` lines."""
+
+import re
+from functools import lru_cache
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.core.schema import ENVIRONMENT_NAME
+from corehours.core.tables import Ints, Mask, mask
+from corehours.schedulers.chunk import Chunk
+from corehours.schedulers.htcondor import json_ads, json_layouts, xml_ads
+from corehours.schedulers.htcondor.history import HistoryReader, LongReader
+from corehours.schedulers.reader import Parsed, Reader
+
+READERS: dict[str, type[Reader]] = {
+    "history": HistoryReader,
+    "long": LongReader,
+    "json": json_ads.JsonLinesReader,
+    "xml": xml_ads.XmlReader,
+}
+
+# The second form is a line that a torn write has joined to another.
+_ENVIRONMENT_LINE = rf'^\s*(?:<a n=")?(?:{ENVIRONMENT_NAME})(?:\s*=|">)|env(?:ironment)? = "'
+
+
+def form_of(reader: Reader) -> str | None:
+    """None for anything but whole ads."""
+    if reader.kind != "htcondor":
+        return None
+    if isinstance(reader, json_ads.JsonArrayReader | json_layouts.JsonLayoutReader):
+        return "json"
+    return next((form for form, kind in READERS.items() if type(reader) is kind), None)
+
+
+def pack(reader: Reader, chunk: Chunk, parsed: Parsed, wanted: Mask) -> pa.Buffer:
+    """The `wanted` jobs' records, for the reader of `form_of(reader)`."""
+    starts = parsed.jobs["file_offset"].to_numpy()[wanted] - chunk.offset
+    if form_of(reader) == "json":
+        ads = (_json_ad(reader, chunk, start) for start in starts.tolist())
+        return pa.py_buffer(b"".join(orjson.dumps(ad) + b"\n" for ad in ads))
+    others = [reject.offset for reject in parsed.rejects]
+    borders = np.sort(
+        np.append(parsed.jobs["file_offset"].to_numpy(), [*others, chunk.offset + chunk.size])
+    )
+    ends = borders[np.searchsorted(borders, starts + chunk.offset, "right")] - chunk.offset
+    secret_starts, secret_ends = _environment_lines(chunk)
+    ad = np.searchsorted(starts, secret_ends, "left") - 1
+    secret_starts = np.maximum(secret_starts, starts[ad])  # An ad starts after any indentation.
+    inside = (ad >= 0) & (secret_starts < ends[ad])
+    kept = chunk.cut(
+        np.sort(np.append(starts, secret_ends[inside])),
+        np.sort(np.append(ends, secret_starts[inside])),
+    )
+    return kept.buffers()[2][: pc.sum(pc.binary_length(kept)).as_py()]
+
+
+def _environment_lines(chunk: Chunk) -> tuple[Ints, Ints]:
+    """Every such name has "env" in it, and v is the rarest of those letters."""
+    found = []
+    for letters, _ in chunk.scan(b"vV"):
+        before = letters[chunk.bytes.take(letters - 1) | 0x20 == ord("n")]
+        found.append(before[chunk.bytes.take(before - 2) | 0x20 == ord("e")])
+    line_starts = np.minimum(chunk.line_borders, chunk.size)
+    lines = np.unique(np.searchsorted(line_starts, np.concatenate(found), "right"))
+    starts, ends = line_starts[lines - 1], line_starts[lines]
+    secret = mask(
+        pc.match_substring_regex(chunk.cut(starts, ends), _ENVIRONMENT_LINE, ignore_case=True)
+    )
+    return starts[secret], ends[secret]
+
+
+def record_at(reader: Reader, chunk: Chunk, start: int) -> bytes:
+    found = reader.record_end.search(chunk.bytes.data, start, chunk.size)
+    return chunk.raw(start, found.end() if found else chunk.size)
+
+
+def _json_ad(reader: Reader, chunk: Chunk, start: int) -> dict[str, object]:
+    record = record_at(reader, chunk, start)
+    ad = json_ads.load(record) or json_ads.load(record[slice(*next(json_layouts.ad_spans(record)))])
+    for name in _environment_names(tuple(ad)):
+        del ad[name]
+    return ad
+
+
+@lru_cache(maxsize=256)
+def _environment_names(names: tuple[str, ...]) -> list[str]:
+    return [name for name in names if re.fullmatch(ENVIRONMENT_NAME, name, re.IGNORECASE)]
+
+
+def original(reader: Reader, chunk: Chunk, start: int) -> bytes:
+    """One record. An ad comes as a per-job file holds it, whatever its form here."""
+    form, record = form_of(reader), record_at(reader, chunk, start)
+    if form is None:
+        return record if reader.kind == "gridengine" else b""
+    if form == "json":
+        members = _json_ad(reader, chunk, start).items()
+        record = "".join(
+            f"{name} = {json_ads.written(value)}\n" for name, value in members
+        ).encode()
+    elif form == "xml":
+        record = xml_ads.as_lines(record.decode(errors="replace")).encode()
+    unwanted = re.compile(rf"^\s*$|^\*\*\*|{_ENVIRONMENT_LINE}".encode(), re.IGNORECASE)
+    return b"".join(
+        line.rstrip(b"\r") + b"\n" for line in record.split(b"\n") if not unwanted.search(line)
+    )

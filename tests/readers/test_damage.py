@@ -1,8 +1,0 @@
-import pytest
-
-from tests.readers import fuzz
-
-
-@pytest.mark.parametrize("name", fuzz.NAMES)
-def test_damaged_input_never_breaks_a_reader(name):
-    fuzz.fuzz(name, range(120))

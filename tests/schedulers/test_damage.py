@@ -1,0 +1,8 @@
+import pytest
+
+from tests.schedulers import fuzz
+
+
+@pytest.mark.parametrize("name", fuzz.NAMES)
+def test_damaged_input_never_breaks_a_reader(name):
+    fuzz.fuzz(name, range(120))
