@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 import corehours
+from corehours.schedulers.queues import Queue, Request
 from corehours.scheduling import advice
-from corehours.scheduling.policy import Queue, Request, Star
+from corehours.scheduling.policy import Star
 from tests.helpers import GRIDENGINE, PROGRAM, ROOT, cli, cli_json, job
 from tests.services import HOME, require
 

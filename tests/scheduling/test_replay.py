@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import corehours
-from corehours.scheduling.policy import POLICIES, Queue
+from corehours.schedulers.queues import Queue
+from corehours.scheduling.policy import POLICIES
 from corehours.scheduling.simulation import simulate
 from corehours.scheduling.workload import Workload
 from tests.helpers import GRIDENGINE, HOUR, cli, cli_json, job, public_sample

@@ -3,7 +3,7 @@ WITH
     named AS (
         SELECT source, day, file, file_id, file_offset, gracc_id, job_id, role, start_time, end_time
         FROM jobs
-        WHERE $job IN (job_id, gracc_id) OR job_id || '.0' = $job OR gracc_id = 'condor.' || $job
+        WHERE $job IN (job_id, gracc_id) OR job_id || '.0' = $job OR gracc_id = $gracc_id
             OR starts_with(job_id, $job || '.')
     )
 SELECT

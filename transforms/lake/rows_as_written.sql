@@ -1,13 +1,14 @@
 -- Each input's rows in the order in which they were written. `files` has the known files' checkpoints.
--- Per-job files are one input, 0, and so are a schedd's answers, -1; those go by time.
+-- Per-job files are one input, 0, and so are a running server's answers, -1; those go by time.
 SELECT
     CASE
-        WHEN file LIKE 'schedd:%' THEN -1
+        WHEN regexp_matches(file, '^\w+:') THEN -1
         WHEN files.id IS NULL AND file_id > 0 THEN 0
         ELSE file_id
     END AS input,
-    regexp_matches(file, '(^|/)history[^/a-z]*(\.[a-z]{2,3}2?)?$') OR scheduler = 'gridengine' AS is_log,
-    if(scheduler = 'htcondor', gracc_id, NULL) AS gracc_id,
+    regexp_matches(file, '(^|/)(' || $log_names || ')[^/a-z]*(\.[a-z]{2,3}2?)?$')
+        OR NOT list_contains($with_extracts, scheduler) AS is_log,
+    gracc_id,
     status,
     left_queue_time,
     file_offset

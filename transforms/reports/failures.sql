@@ -1,25 +1,16 @@
--- about: Failures by exit code, by Grid Engine's failed code, and by host
+-- about: Failures by exit code, by the scheduler's failed code, and by host
 -- sections: kind
 -- chart: bars | jobs | jobs | Failed jobs
 WITH
     outcomes AS MATERIALIZED (
         SELECT
-            host, status, exit_code, exit_signal, failed_code, has_failed,
+            scheduler, host, status, exit_code, exit_signal, failed_code, has_failed,
             count(*) AS jobs, sum(allocated_core_hours) AS hours
         FROM period_jobs
         GROUP BY ALL
     ),
-    failed_codes (failed_code, meaning) AS (
-        VALUES (1, 'failed early, on the host'), (3, 'before its config was written'),
-            (4, 'before its PID was written'), (6, 'setting its processor set'), (7, 'before the prolog'),
-            (8, 'in the prolog'), (9, 'before the PE start'), (10, 'in the PE start'), (11, 'before the job ran'),
-            (12, 'before the PE stop'), (13, 'in the PE stop'), (14, 'before the epilog'), (15, 'in the epilog'),
-            (16, 'releasing its processor set'), (17, 'killed by a signal'), (18, 'the shepherd failed'),
-            (19, 'no exit status was written'), (20, 'an unexpected error file'), (21, 'the host lost track of it'),
-            (24, 'migrated'), (25, 'rescheduled'), (26, 'could not open its output'), (27, 'its shell was not found'),
-            (28, 'no working directory'), (29, 'AFS set-up failed'), (30, 'it exited with 100'),
-            (36, 'a configured daemon failed'), (37, 'over its time or memory limit'),
-            (38, 'could not add its group'), (100, 'killed after it started')
+    failed_codes AS (
+        SELECT unnest($failed_codes::STRUCT(scheduler VARCHAR, failed_code BIGINT, meaning VARCHAR)[], recursive := true)
     ),
     hosts AS (
         SELECT
@@ -55,9 +46,9 @@ WITH
         WHERE has_failed AND (exit_signal IS NOT NULL OR exit_code <> 0 OR status = 'removed')
         GROUP BY code
         UNION ALL
-        SELECT 'failed_code', failed_code::VARCHAR, coalesce(meaning, 'see sge_status(5)'), sum(jobs), sum(hours)
+        SELECT 'failed_code', failed_code::VARCHAR, coalesce(meaning, 'see the scheduler''s manual'), sum(jobs), sum(hours)
         FROM outcomes
-        LEFT JOIN failed_codes USING (failed_code)
+        LEFT JOIN failed_codes USING (scheduler, failed_code)
         WHERE failed_code <> 0
         GROUP BY ALL
         UNION ALL

@@ -1,8 +1,6 @@
 """`advise`."""
 
 import math
-import os
-import shutil
 from collections.abc import Sequence
 from typing import Any
 
@@ -64,9 +62,10 @@ def advise(
     The queues come from --queues, else from Grid Engine's qstat, else from history alone.
     """
     from corehours.lake.layout import NoLakeError
-    from corehours.schedulers.gridengine import qstat
+    from corehours.schedulers import registry
+    from corehours.schedulers.queues import Queue, Request
     from corehours.scheduling import advice, files
-    from corehours.scheduling.policy import POLICIES, Queue, Request
+    from corehours.scheduling.policy import POLICIES
 
     request = Request(
         job["seconds"] or files.length_of(job["files"], job["rate"]), job["cores"], job["memory_mb"]
@@ -88,8 +87,8 @@ def advise(
         history = advice.queue_history(shared.lake, shared.source)
     except NoLakeError:
         history = {}
-    is_live = not queue_file and bool(os.getenv("SGE_ROOT") and shutil.which("qstat"))
-    if not (queue_file or is_live):
+    live_queues = None if queue_file else registry.queue_monitor()
+    if not (queue_file or live_queues):
         if not history:
             raise CorehoursError(
                 "No queues are known. "
@@ -103,8 +102,8 @@ def advise(
     def monitor() -> list[Queue]:
         if queue_file:
             return files.read_queues(queue_file, warn)
-        if is_live:
-            return advice.with_history(qstat.live_queues(), history)
+        if live_queues:
+            return advice.with_history(live_queues(), history)
         return advice.from_history(history)
 
     rows = list(advice.advise(jobs, monitor, POLICIES[policy], history, refresh, why=why))

@@ -150,23 +150,5 @@ class RecordKey:
     """Whether n equal records in one file are n records."""
 
 
-# A source holds one kind of record: a scheduler's, or rows of a table that has no GlobalJobId.
-KEYS = {
-    "htcondor": RecordKey(("gracc_id", "submit_time"), repeats_count=False),
-    # Without the start, which `reporting` gives only to the second.
-    "gridengine": RecordKey(
-        ("gracc_id", "pe_task", "submit_time", "end_time", "failed_code"),
-        repeats_count=True,
-    ),
-    "htcondor-table": RecordKey(
-        tuple(c.name for c in JOBS[1:] if c.type != "map" and c.name not in PROVENANCE),
-        repeats_count=True,
-    ),
-}
 # Two torn writes can leave the same stump, and each counts on its own day.
 REJECT_KEY = RecordKey(("text", "reason", "near_time"), repeats_count=True)
-
-
-def key_of(table: str, kind: str) -> RecordKey:
-    """For the jobs or the rejects of a source of that kind."""
-    return KEYS[kind] if table == "jobs" else REJECT_KEY

@@ -20,6 +20,7 @@ from corehours.coverage import pauses, runs
 from corehours.coverage.extent import Extent
 from corehours.coverage.pauses import Pauses
 from corehours.coverage.runs import Run
+from corehours.schedulers import registry
 
 YEAR_2000_MS = 946_684_800_000
 _END_RECORDS = 5
@@ -74,14 +75,17 @@ class Timeline:
             left_at_once = pc.equal(jobs["end_time"], jobs["left_queue_time"])
             statuses = pc.unique(jobs["status"].filter(left_at_once).cast(pa.string()))
             extent.has_removed_jobs = "removed" in statuses.to_pylist()
-        if len(ids) and extent.schedd is None:
+        if not len(ids):
+            return
+        if extent.schedd is None:
             # After a schedd is renamed, jobs that were queued still have its old name.
             sample = ids.take(np.linspace(0, len(ids) - 1, 9, dtype=int)).to_pylist()
-            name, is_htcondor = mode(each.partition("#")[:2] for each in sample)
-            extent.schedd = name.removeprefix("condor.") if is_htcondor else ""
-        may_be_mixed = extent.schedd and extent.form != "log" and len(ids)
-        if may_be_mixed and not pc.all(pc.starts_with(ids, f"condor.{extent.schedd}#")).as_py():
-            extent.schedd = ""
+            extent.schedd = mode(map(_schedd_in, sample))
+        if extent.schedd and extent.form != "log":  # It may hold several schedds' jobs.
+            scheduler = registry.of_id(ids[0].as_py())
+            origin = scheduler and scheduler.ids.origin(extent.schedd)
+            if not (origin and pc.all(pc.starts_with(ids, origin)).as_py()):
+                extent.schedd = ""
 
     def _as_written(self, written: Floats, left: Floats) -> Ints:
         """A job that may have stayed in the queue was written no earlier than the one before it."""
@@ -203,3 +207,8 @@ def _thinned(times: Ints) -> Ints:
     changes = np.diff(times // pauses.SHORTEST_MS) > 0
     kept: Ints = times[np.append(True, changes) | np.append(changes, True)]
     return kept
+
+
+def _schedd_in(gracc_id: str) -> str:
+    scheduler = registry.of_id(gracc_id)
+    return scheduler.ids.schedd_in(gracc_id) if scheduler else ""

@@ -11,6 +11,7 @@ from corehours.lake import moves
 from corehours.lake.coverage_store import read_schedds
 from corehours.lake.layout import Lake
 from corehours.lake.sources import editing_state, read_state
+from corehours.schedulers import registry
 from corehours.schedulers.chunk import Chunk
 from corehours.schedulers.recognise import recognise
 
@@ -39,7 +40,7 @@ def _schedds_at(source: Source) -> set[str]:
 
 
 def _reads(source: Source, root: str) -> bool:
-    return root == f"schedd:{source.schedd}" or source.holds(root)
+    return root == registry.live_address(source) or source.holds(root)
 
 
 def _hand_over(settings: Settings, lake: Lake, origin: str, target: Source) -> None:
@@ -59,7 +60,7 @@ def _hand_over(settings: Settings, lake: Lake, origin: str, target: Source) -> N
 
 def has_given_way(settings: Settings, lake: Lake, origin: str, target: Source) -> bool:
     """Whether another schedd now writes where `origin`, which has left the config, used to."""
-    if origin in settings.sources or read_state(lake, origin).kind != "htcondor":
+    if origin in settings.sources or not read_state(lake, origin).scheduler.ids.unique:
         return False
     had, found = read_schedds(lake, origin), _schedds_at(target)
     return bool(had and found and not had & found)
@@ -70,8 +71,8 @@ def _newest_schedds(path: str) -> set[str]:
         for file in sorted(listing.files_of(path)[0], key=os.path.getmtime, reverse=True):
             with suppress(CorehoursError), Content(file) as content:
                 head = content.head[content.start :]
-                if (reader := recognise(head)) and reader.kind == "htcondor":
+                if (reader := recognise(head)) and (rule := registry.of(reader.kind).ids).unique:
                     ids = reader.parse(Chunk.of(head)).jobs["gracc_id"].drop_null().to_pylist()
                     if ids:
-                        return {each.removeprefix("condor.").partition("#")[0] for each in ids}
+                        return set(map(rule.schedd_in, ids))
     return set()

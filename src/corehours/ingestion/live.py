@@ -1,4 +1,4 @@
-"""Reads what is new at one schedd."""
+"""Reads what is new at a running server, such as a schedd."""
 
 from collections.abc import Iterator
 
@@ -18,19 +18,22 @@ from corehours.ingestion.reading import Reading
 from corehours.lake import manifest
 from corehours.lake.coverage_store import editing_ledgers, read_pauses
 from corehours.schedulers.chunk import Chunk
-from corehours.schedulers.htcondor.history import HistoryReader
-from corehours.schedulers.htcondor.schedd import ScheddHistory
+from corehours.schedulers.scheduler import LiveHistory, Scheduler
 
 
-class ScheddIngest:
-    def __init__(self, run: Run, source: Source) -> None:
-        self._run, self._source = run, source
+class LiveIngest:
+    """One source's part of an ingest: `work` reads, and `record` notes how far it came."""
+
+    def __init__(self, run: Run, source: Source, scheduler: Scheduler) -> None:
+        self._run, self._source, self._scheduler = run, source, scheduler
+        name = scheduler.live_address(source)
+        self._server = name.partition(":")[2]
         self._file = run.lake.state_file("schedds", source.name)
         stored = run.lake.read_json(self._file)
         has_landed = manifest.has_commit(run.lake, source.name, stored.get("commit", 0))
-        self._before = stored if has_landed and stored.get("schedd") == source.schedd else {}
-        self._history: ScheddHistory | None = None
-        name, reader, known = f"schedd:{source.schedd}", HistoryReader(), catalog.stream_file()
+        self._before = stored if has_landed and stored.get("schedd") == self._server else {}
+        self._history: LiveHistory | None = None
+        reader, known = scheduler.log_reader(), catalog.stream_file()
         run.naming.claim(name, name, source.name, reader, known)
         self._looked = periods.now_ms()
         timeline = Timeline(Extent(), read_pauses(run.lake, source.name))
@@ -40,7 +43,7 @@ class ScheddIngest:
     def work(self) -> Iterator[Work]:
         try:
             newest = [] if self._run.again else self._before.get("newest", [])
-            history, offset = ScheddHistory(self._source, newest), 0
+            history, offset = self._scheduler.live_history(self._source, newest), 0
             for page in history.pages():
                 yield (
                     self._reading,
@@ -58,11 +61,8 @@ class ScheddIngest:
         run.result.of(self._source.name)
         if not history:
             return
-        if history.reached_cap:
-            run.result.warnings.append(
-                f"Schedd {self._source.schedd} stopped at its scan limit and left out its older "
-                "jobs. Raise HISTORY_HELPER_MAX_HISTORY there, or read its spool by `path`."
-            )
+        if history.warning:
+            run.result.warnings.append(history.warning)
         reading.finished = True
         checkpoints.cover(run.lake, [reading], run.period, self._looked)
         if run.period or not (reading.extent.spans or self._before):
@@ -70,10 +70,10 @@ class ScheddIngest:
         watch = self._watched(history)
         with run.lake.editing(self._file) as stored:
             stored.clear()
-            stored.update(schedd=self._source.schedd, newest=history.newest, watch=vars(watch))
+            stored.update(schedd=self._server, newest=history.newest, watch=vars(watch))
             stored["commit"] = manifest.latest_commit(run.lake, self._source.name)
 
-    def _watched(self, history: ScheddHistory) -> Watch:
+    def _watched(self, history: LiveHistory) -> Watch:
         """An answer that reaches the last job that was read leaves nothing out since then."""
         run, extent = self._run, self._reading.extent
         watch = Watch(**self._before.get("watch", {"schedd": extent.schedd or ""}))

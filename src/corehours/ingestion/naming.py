@@ -4,7 +4,6 @@ import os
 from functools import cache, partial
 
 from corehours.config import Settings, Source, check_source_name
-from corehours.core import schema
 from corehours.core.errors import CorehoursError, unknown_name
 from corehours.ingestion import adoption
 from corehours.ingestion.files import listing
@@ -13,14 +12,8 @@ from corehours.lake import moves
 from corehours.lake.coverage_store import read_ledgers
 from corehours.lake.layout import Lake
 from corehours.lake.sources import editing_state, read_state
-from corehours.schedulers.gridengine.fields import ALL_NAMES
+from corehours.schedulers import registry
 from corehours.schedulers.reader import Reader
-
-_DESCRIPTIONS = {
-    "htcondor": "HTCondor jobs",
-    "gridengine": "Grid Engine jobs",
-    "htcondor-table": "a table without GlobalJobId",
-}
 
 
 def configured_sources(settings: Settings, only: str | None) -> list[Source]:
@@ -103,19 +96,16 @@ class Naming:
         return names[0] if len(names) == 1 and is_lasting else kind
 
     def _prepare(self, source: Source, reader: Reader, root: str, *, named: bool) -> None:
-        if reader.kind == "gridengine":
-            for name in source.attributes:
-                if name.lower() not in ALL_NAMES:
-                    where = f"accounting field in [sources.{source.name}]:"
-                    raise unknown_name(where, name, ALL_NAMES)
+        scheduler = registry.of(reader.kind)
+        scheduler.check_attributes(source)
         with editing_state(self._lake, source.name) as state:
             if state.kind not in ("", reader.kind):
                 raise CorehoursError(
-                    f"{root} holds {_DESCRIPTIONS[reader.kind]}, but source {source.name!r} holds "
-                    f"{_DESCRIPTIONS[state.kind]}. Give it a --source of its own."
+                    f"{root} holds {scheduler.holds}, but source {source.name!r} holds "
+                    f"{state.scheduler.holds}. Give it a --source of its own."
                 )
             state.kind = reader.kind
-            state.named |= named and source.name not in schema.KEYS
+            state.named |= named and source.name not in registry.SCHEDULERS
             state.roots = sorted({*state.roots, root})
 
     def move_claimed(self) -> None:

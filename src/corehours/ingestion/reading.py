@@ -15,7 +15,9 @@ from corehours.coverage.timeline import Timeline, is_plausible
 from corehours.ingestion.files.catalog import KnownFile
 from corehours.ingestion.files.chunks import Piece
 from corehours.ingestion.landing.repeats import Arrivals
+from corehours.schedulers import registry
 from corehours.schedulers.reader import Parsed, Reader
+from corehours.schedulers.scheduler import Scheduler
 
 
 @dataclass
@@ -58,6 +60,11 @@ class Reading:
     """Whether the bytes that were read are known to be this file's, so that they need no rereading."""
     finished: bool = False
 
+    @property
+    def scheduler(self) -> Scheduler:
+        """The one whose records the input holds."""
+        return registry.of(self.reader.kind)
+
     @cached_property
     def extent(self) -> Extent:
         """The time that the input covers. Ask only when all its pieces have been noted."""
@@ -82,7 +89,7 @@ class Reading:
         if len(left := left[is_plausible(left)]):
             ends = [int(left.min()), int(left.max()), *self.times]
             self.times = [min(ends), max(ends)]
-        if self.reader.kind == "htcondor" and parsed.jobs.num_rows:
+        if not self.scheduler.key.repeats_count and parsed.jobs.num_rows:
             self.arrivals.note(parsed.jobs)
             self.arrivals.thin_files.update(self._thin_files(piece, parsed.jobs))
 

@@ -13,7 +13,7 @@ from corehours.ingestion.files import listing
 from corehours.ingestion.files.path_ingest import PathIngest, Run
 from corehours.ingestion.landing import kept_ads, repeats
 from corehours.ingestion.landing.staging import Landing
-from corehours.ingestion.live import ScheddIngest
+from corehours.ingestion.live import LiveIngest
 from corehours.ingestion.naming import Naming, configured_sources
 from corehours.ingestion.progress import Progress
 from corehours.ingestion.reading import Reading
@@ -23,6 +23,7 @@ from corehours.lake.damage import DamageError
 from corehours.lake.places import RECORDS
 from corehours.lake.sources import editing_state, read_state
 from corehours.lake.writing import open_for_writing, writing_to
+from corehours.schedulers import registry
 
 
 def ingest(
@@ -61,10 +62,10 @@ def ingest(
             except CorehoursError as error:
                 result.fail(asked, error)
         _land(run, settings, inputs)
-        # After the files, and one by one, so that a schedd that stalls holds up no other source.
+        # After the files, and one by one, so that a server that stalls holds up no other source.
         for each in configured:
-            if each.schedd:
-                _land(run, settings, [ScheddIngest(run, each)])
+            if scheduler := registry.of_live(each):
+                _land(run, settings, [LiveIngest(run, each, scheduler)])
         kept_ads.expire(lake, settings.keep_ads_days)
         for each in configured:
             if failure := result.failed.get(each.name):
@@ -74,7 +75,7 @@ def ingest(
     return result
 
 
-def _land(run: Run, settings: Settings, inputs: Sequence[PathIngest | ScheddIngest]) -> None:
+def _land(run: Run, settings: Settings, inputs: Sequence[PathIngest | LiveIngest]) -> None:
     run.landing.take((work for each in inputs for work in each.work()), run.period)
     run.naming.move_claimed()
     run.landing.finish()
@@ -90,7 +91,7 @@ def _land(run: Run, settings: Settings, inputs: Sequence[PathIngest | ScheddInge
 def _commit(run: Run, readings: Sequence[Reading]) -> None:
     """Brings the manifests and the index of ads up to what has landed."""
     lake, read = run.lake, {reading.source.name for reading in readings}
-    if any(reading.reader.kind == "htcondor" for reading in readings):
+    if any(reading.scheduler.whole_ads() for reading in readings):
         ad_store.settle(lake)
         if run.again and (times := [time for reading in readings for time in reading.times]):
             kept_ads.drop_repeats(lake, periods.from_ms(min(times)).date())

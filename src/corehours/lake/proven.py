@@ -1,6 +1,7 @@
 """What a source's rows and checkpoints prove, where no ledger or manifest was kept for those rows."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -18,6 +19,7 @@ from corehours.lake.coverage_store import Ledgers
 from corehours.lake.layout import Lake
 from corehours.lake.places import Place
 from corehours.lake.seals import Seal
+from corehours.schedulers import registry
 
 PARTS = 2**schema.PART_BITS
 _PER_JOB_FILES, _SCHEDD = 0, -1
@@ -40,7 +42,15 @@ def extents(lake: Lake, source: str) -> dict[int, Extent]:
     with query.scratch_database() as database, lake.reading():
         views.define_undamaged(database, lake, "jobs", [source])
         database.register("files", files)
-        ordered = query.relation(database, "lake/rows_as_written", parts=PARTS)
+        ordered = query.relation(
+            database,
+            "lake/rows_as_written",
+            parts=PARTS,
+            with_extracts=[each.name for each in registry.every() if each.has_extracts],
+            log_names="|".join(
+                re.escape(name) for each in registry.every() for name in each.log_names
+            ),
+        )
         for batch in ordered.to_arrow_reader(200_000):
             rows = pa.Table.from_batches([batch])
             rows = rows.set_column(4, "left_queue_time", rows["left_queue_time"].cast(tables.TIME))
@@ -76,7 +86,12 @@ def kind(lake: Lake, source: str) -> str:
         if survey.is_readable_parquet(lake.file(place)):
             for rows in read_batches(lake.file(place), columns):
                 [first] = rows.slice(0, 1).to_pylist()
-                return str(first["scheduler"] if first["gracc_id"] else "htcondor-table")
+                return next(
+                    each.name
+                    for each in registry.every()
+                    if each.column_value == first["scheduler"]
+                    and bool(each.why_unmatchable) != bool(first["gracc_id"])
+                )
     return ""
 
 

@@ -10,6 +10,8 @@ from corehours.lake import manifest
 from corehours.lake.description import read_description
 from corehours.lake.documents import from_json
 from corehours.lake.layout import Lake
+from corehours.schedulers import registry
+from corehours.schedulers.scheduler import Scheduler
 
 
 @dataclass
@@ -34,6 +36,11 @@ class SourceState:
     """Whether some of its files have gone to another source, though their checkpoints may not say so."""
     former_names: list[str] = field(default_factory=list)
     """A backup may have it under one of these."""
+
+    @property
+    def scheduler(self) -> Scheduler:
+        """The one whose records the source holds."""
+        return registry.of(self.kind)
 
     def overlaps(self, other: SourceState) -> bool:
         both = self.kind == other.kind and bool(self.times and other.times)

@@ -7,13 +7,14 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
-from corehours.core import periods, schema, tables
+from corehours.core import periods, tables
 from corehours.core.tables import Ints, split
 from corehours.core.workers import WORKERS
 from corehours.lake.commit import land
 from corehours.lake.layout import Lake
 from corehours.lake.places import Place
 from corehours.lake.spill import Spill
+from corehours.schedulers import registry
 
 BYTES_IN_MEMORY = 160 * 2**20
 _QUIET_SHARE = 0.3
@@ -26,7 +27,7 @@ class Stage:
 
     def __init__(self, lake: Lake, pool: Executor, table: str, source: str, kind: str) -> None:
         self._lake, self._pool = lake, pool
-        self._table, self._source, self._key = table, source, schema.key_of(table, kind)
+        self._table, self._source, self._key = table, source, registry.key_of(table, kind)
         self._held: dict[int, list[pa.Table]] = {}
         self._scattered: list[tuple[pa.Table, Ints]] = []
         self._bytes_added = self._rows_added = self._rows_held = 0

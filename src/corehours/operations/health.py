@@ -70,7 +70,7 @@ def known_sources(settings: Settings, lake: Lake) -> list[str]:
 
 def can_be_reconciled(state: SourceState) -> bool:
     """A table of chosen attributes is checked only when it is asked for by name."""
-    return state.kind != "htcondor-table"
+    return not state.scheduler.why_unmatchable
 
 
 def last_settled_day(settings: Settings, margin: timedelta = timedelta()) -> date:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from corehours.config import PUBLIC_GRACC, Alerts, Checks, Gracc, Source
 from corehours.core.errors import CorehoursError
+from corehours.schedulers import registry
 
 _TEMPLATE = """\
 # Relative paths start from this file. Each commented value is the default, or an example.
@@ -32,45 +33,29 @@ lake = {lake}
 # email_connection = "{alerts.email_connection}"    # Airflow's connections, by id
 # webhook_connection = "chat"
 
-# An access point, or the batch schedd behind an entrypoint.
-{pool}[sources.pool]
-{pool}path = "{spool}"
-# schedd = "ap1.example.edu"    # in place of `path`
-# timeout_seconds = {source.timeout_seconds}    # for each answer of that schedd or its collector
-# probes = ["htcondor-ce:ce1.example.edu"]    # found from the job ids if left out
-# site = "EXAMPLE"    # the SiteName that should get the credit
-# attributes = ["RequestDisk"]    # further attributes to keep
-
-# A Grid Engine cluster.
-{cluster}[sources.cluster]
-{cluster}path = {accounting}
-# users = ["osg*"]    # whose jobs GRACC should have
-# via = "entrypoint"    # the source that reports them
-# clock_tolerance_seconds = 300    # by which a job's wall time may differ between the two
-
-# [sources.entrypoint]
-# path = "/var/lib/condor-ce/spool"
-"""
-_SPOOL = "/var/lib/condor/spool"
+{sources}"""
 
 
 def write_config(file: Path, lake: str | None) -> list[str]:
     """Returns the history that it found in the usual places."""
-    cell = Path(os.getenv("SGE_ROOT", "/opt/sge"), os.getenv("SGE_CELL", "default"))
-    accounting = str(cell / "common" / "accounting")
-    found = [path for path in (_SPOOL, accounting) if os.path.exists(path)]
+    schedulers = [each for each in registry.every() if each.config_example]
+    found = [path for each in schedulers if os.path.exists(path := each.usual_path())]
+    examples = [
+        each.config_example.format(
+            off="" if each.usual_path() in found else "# ",
+            path=json.dumps(each.usual_path(), ensure_ascii=False),
+            source=Source("example"),
+        )
+        for each in schedulers
+    ]
     usual = "/var/lib/corehours" if file.absolute().is_relative_to("/etc") else "lake"
     text = _TEMPLATE.format(
         lake=json.dumps(os.path.abspath(lake) if lake else usual, ensure_ascii=False),
         url=PUBLIC_GRACC,
         gracc=Gracc(),
-        source=Source("pool"),
         checks=Checks(),
         alerts=Alerts(),
-        spool=_SPOOL,
-        accounting=json.dumps(accounting, ensure_ascii=False),
-        pool="" if _SPOOL in found else "# ",
-        cluster="" if accounting in found else "# ",
+        sources="\n".join(examples),
     )
     try:
         with file.open("x", encoding="utf-8") as out:

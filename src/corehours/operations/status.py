@@ -127,7 +127,7 @@ def _status(database: query.Connection, lake: Lake, settings: Settings, name: st
     recent = {verdict.day for verdict in verdicts[-RECENT_DAYS:]}
     return SourceStatus(
         source=name,
-        scheduler=state.kind.removesuffix("-table") or None,
+        scheduler=state.scheduler.column_value or None,
         gaps=[_gap(lake, name, coverage, span) for span in coverage.gaps],
         not_ingested=list(map(_interval, coverage.unread)),
         unread_bytes=_unread_bytes(lake, settings.source(name).path or state.roots),

@@ -31,6 +31,7 @@ from corehours.operations import schedule
 from corehours.operations.announcements import standing
 from corehours.reconciliation import judge
 from corehours.reconciliation.comparison import DAYS_AT_ONCE, Comparison
+from corehours.schedulers import registry
 
 _KEEP_ABANDONED_SECONDS = 7 * 86400
 
@@ -89,8 +90,8 @@ def extract(
     for name in settings.readable_with(source):
         if name != source and is_retired(settings, name):
             continue
-        # A schedd cannot be asked for one week's bytes.
-        reads_part = only_its_bytes and not settings.source(name).schedd
+        # A running server cannot be asked for one week's bytes.
+        reads_part = only_its_bytes and not registry.of_live(settings.source(name))
         landed = land(name, period.widened(margin) if reads_part else None)
         # Half-read history would show as drift.
         if errors := landed.with_rejects_as_warnings().errors:

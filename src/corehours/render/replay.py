@@ -6,7 +6,7 @@ import numpy as np
 
 from corehours.lake.query import Row
 from corehours.render.text import count
-from corehours.scheduling.policy import Queue
+from corehours.schedulers.queues import Queue
 from corehours.scheduling.replay import ACTUAL, RECORDED, Schedule, over_time
 from corehours.scheduling.workload import Workload
 

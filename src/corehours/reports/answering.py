@@ -15,6 +15,7 @@ from corehours.lake.layout import Lake
 from corehours.lake.query import Row
 from corehours.lake.sources import chosen_names
 from corehours.reports.catalogue import Report
+from corehours.schedulers import registry
 
 
 @dataclass
@@ -99,7 +100,7 @@ def answer(
     main, *footers = query.statements(f"reports/{report.name}")
     if "whole_jobs" in main.text:  # It costs two passes, which most reports can do without.
         query.run(database, "lake/whole_jobs")
-    values = {"by": by, "split": split}
+    values = {"by": by, "split": split, "failed_codes": _failed_codes()}
     database.execute(f"CREATE OR REPLACE TABLE answer AS {main.text}", main.bound(values))
     result = database.execute("FROM answer")
     columns = [*by, *(column[0] for column in result.description if column[0] not in report.by)]
@@ -110,3 +111,11 @@ def answer(
         for [line] in database.execute(sql.text, sql.bound(values)).fetchall()
     ]
     return Answer(report, columns, rows, [line for line in lines if line])
+
+
+def _failed_codes() -> list[Row]:
+    return [
+        {"scheduler": scheduler.name, "failed_code": code, "meaning": meaning}
+        for scheduler in registry.every()
+        for code, meaning in scheduler.failed_codes.items()
+    ]

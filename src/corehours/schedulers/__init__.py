@@ -1,1 +1,1 @@
-"""Bytes of one format to Arrow. Readers know nothing of files or of the lake."""
+"""All that is particular to a batch system: one folder for each, and one entry in registry.py."""

@@ -51,6 +51,8 @@ class Parsed:
 
     NaN for a job that may have stayed in the queue for an unknown time after it ended.
     """
+    increments: pa.Table | None = None
+    """Where a job's usage is spread over several records: the interim ones, and the final ones."""
 
     @classmethod
     def join(cls, parts: Sequence[Parsed]) -> Parsed:
@@ -62,6 +64,8 @@ class Parsed:
         )
         if any(part.written is not None for part in filled):
             joined.written = np.concatenate([part.writing_times() for part in filled])
+        if increments := [part.increments for part in parts if part.increments is not None]:
+            joined.increments = pa.concat_tables(increments)
         if len(filled) > 1:
             order = np.argsort(joined.jobs["file_offset"].to_numpy(), kind="stable")
             joined.jobs = joined.jobs.take(order)
@@ -75,12 +79,55 @@ class Parsed:
 
 NO_JOBS = tables.JOBS.empty_table()
 
+INCREMENTS = pa.schema(
+    [
+        ("run", pa.string()),
+        ("start_time", tables.TIME),
+        ("end_time", tables.TIME),
+        ("cpu_seconds", pa.float64()),
+        ("is_final", pa.bool_()),
+        # Between these the job really started. The second is null if a final record cannot say.
+        ("started_from", tables.TIME),
+        ("started_by", tables.TIME),
+        ("file_offset", pa.int64()),
+    ]
+)
+
+Ending = tuple[str, float]
+"""A run's name and its end time, which together tell a rerun or a reused number from the first."""
+
+
+class Totals(ABC):
+    """The usage of the jobs whose final record is among some increments."""
+
+    endings: list[Ending]
+
+    @abstractmethod
+    def endings_of(self, jobs: pa.Table) -> list[Ending]:
+        """The ending of each row."""
+
+    @abstractmethod
+    def own_rows(self, jobs: pa.Table) -> pa.Table:
+        """The rows that are among these jobs."""
+
+    @abstractmethod
+    def learn_from(self, landed: pa.Table) -> Mask:
+        """Finds the rows in the lake that hold a whole job already. Their totals stand."""
+
+    @abstractmethod
+    def applied_to(self, jobs: pa.Table) -> pa.Table:
+        """The rows with the usage of all their records."""
+
+    @abstractmethod
+    def used_up(self) -> list[int]:
+        """The row numbers of the increments whose jobs are whole, and which need not be kept."""
+
 
 class Reader(ABC):
-    """Reads one format. Adding a scheduler means adding one of these, and its key in the schema."""
+    """Turns the bytes of one format into jobs and rejects, a chunk at a time."""
 
     kind: str
-    """The kind of source that its records belong to: a name in `schema.KEYS`."""
+    """The name of its scheduler in the registry."""
     record_end: ClassVar[re.Pattern[bytes]] = re.compile(rb"\n")
     """What closes a record."""
     is_extract: ClassVar[bool] = False
@@ -89,6 +136,8 @@ class Reader(ABC):
     """Long records want larger chunks, to spread the fixed cost of each column."""
     waits_for_end: ClassVar[bool] = False
     """Whether a record that is not closed yet must stay unread."""
+    resembles_a_new_log: ClassVar[bool] = False
+    """Whether the scheduler's log looks like this format until its first record is closed."""
 
     @abstractmethod
     def parse(self, chunk: Chunk, attributes: Sequence[str] = ()) -> Parsed:
@@ -101,6 +150,15 @@ class Reader(ABC):
     def parse_times(self, chunk: Chunk) -> Parsed:
         """The same records and rejects, though only their times and offsets need be there."""
         return self.parse(chunk)
+
+    def has_interim_records(self, head: bytes) -> bool:
+        """Whether a job's usage may lie anywhere before its end, in a file that starts so."""
+        return False
+
+    def record_at(self, chunk: Chunk, start: int) -> bytes:
+        """The bytes of the record that starts there."""
+        found = self.record_end.search(chunk.bytes.data, start, chunk.size)
+        return chunk.raw(start, found.end() if found else chunk.size)
 
 
 class Problems:

@@ -3,28 +3,13 @@
 import codecs
 import re
 
-from corehours.schedulers.gridengine.reader import AccountingReader
-from corehours.schedulers.htcondor import forms
+from corehours.schedulers import registry
 from corehours.schedulers.reader import NotHistoryError, Reader
+from corehours.schedulers.scheduler import Scheduler
 
 __all__ = ["NotHistoryError", "recognise"]
 
-_FLAGS = re.MULTILINE | re.IGNORECASE
-_JOB_ATTRIBUTE = re.compile(rb"^[ \t]{0,64}(?:GlobalJobId|ClusterId)[ \t]{0,64}=", _FLAGS)
-_ACCOUNTING = re.compile(
-    rb"^# Version: .*\n#.*\n# DO NOT MODIFY"
-    rb"|^(?:[^:\n]*+:){5}\d+:(?:[^:\n]*+:){2}(?:\d+:){4}"
-    rb"|^\d{10,16}:(?:acct|queue|host|job_log|new_job|queue_consumable|host_consumable):"
-    rb'|^\{"time": ?\d+, ?"type":|^\{.{0,4096}?"job_number" ?:',
-    re.MULTILINE,
-)
-_JSON_JOB = re.compile(rb'"(?:GlobalJobId|ClusterId)"\s*:', re.IGNORECASE)
 _GRACC_DOCUMENT = re.compile(rb'"ProbeName"\s*:')
-_EXPECTED = (
-    "expected HTCondor history, a Grid Engine accounting file, or condor_history output: -long, "
-    "-json, -jsonl or -xml with GlobalJobId or ClusterId, -af:th with plain attribute names, or "
-    "the 12-column trace"
-)
 
 
 def recognise(head: bytes) -> Reader | None:
@@ -37,28 +22,28 @@ def recognise(head: bytes) -> Reader | None:
         raise NotHistoryError("ends its lines with CR alone: convert it with `tr '\\r' '\\n'`")
     if not re.search(rb"^[ \t\[\]]{0,64}[^\s#\[\]]", head, re.MULTILINE):
         return None
-    forms.refuse_lookalikes(head)
-    if _JOB_ATTRIBUTE.search(head):
-        return _for_ads(head)
-    if b"<classads>" in head[:4096] or b'\n    <a n="' in head:
-        return forms.for_xml(head)
-    if _ACCOUNTING.search(head):
-        return AccountingReader()
+    schedulers = registry.every()
+    for scheduler in schedulers:
+        if reader := scheduler.reader_by_header(head):
+            return reader
+    if with_signs := [s for s in schedulers if s.record_sign and s.record_sign.search(head)]:
+        return _owner(with_signs, head).reader_for(head)
     if _GRACC_DOCUMENT.search(head):
         raise NotHistoryError("holds GRACC's documents, not job history: pass it as --gracc")
-    if _JSON_JOB.search(head):
-        return forms.for_json(head)
-    if reader := forms.for_table(head):
-        return reader
-    raise NotHistoryError(f"is not job history: {_EXPECTED}")
+    for scheduler in schedulers:
+        if reader := scheduler.reader_by_guess(head):
+            return reader
+    expected = "; or ".join(scheduler.formats for scheduler in schedulers if scheduler.formats)
+    raise NotHistoryError(f"is not job history: expected {expected}")
 
 
-def _for_ads(head: bytes) -> Reader:
-    """One record of the other scheduler, among several of a file's own, does not get it refused."""
-    if lines := len(_ACCOUNTING.findall(head)):
-        ads = (len(_JOB_ATTRIBUTE.findall(head)) + 1) // 2
-        if min(ads, lines) > 1 or ads == lines:
-            raise NotHistoryError("has both HTCondor's and Grid Engine's records: give each a file")
-        if lines > ads:
-            return AccountingReader()
-    return forms.for_lines(head)
+def _owner(candidates: list[Scheduler], head: bytes) -> Scheduler:
+    """One stray record of another scheduler, among several of a file's own, does not get it refused."""
+    if len(candidates) == 1:
+        return candidates[0]
+    counts = {scheduler: scheduler.count_records(head) for scheduler in candidates}
+    first, second, *_ = sorted(candidates, key=counts.__getitem__, reverse=True)
+    if counts[second] > 1 or counts[second] == counts[first]:
+        both = " and ".join(f"{each.title}'s" for each in candidates if each in (first, second))
+        raise NotHistoryError(f"has both {both} records: give each a file")
+    return first

@@ -9,7 +9,8 @@ from corehours.lake import query, views
 from corehours.lake.layout import Lake
 from corehours.lake.query import Row
 from corehours.lake.sources import chosen_names, read_state
-from corehours.scheduling.policy import Queue, Request, Rotation
+from corehours.schedulers.queues import Queue, Request
+from corehours.scheduling.policy import Rotation
 
 _HISTORY_DAYS = 14
 OBSERVED = ("wait_p50_seconds", "wait_p95_seconds")
@@ -17,8 +18,8 @@ OBSERVED = ("wait_p50_seconds", "wait_p95_seconds")
 
 def queue_history(lake: Lake, source: str | None) -> dict[str, Row]:
     """By queue, over the last two weeks that the lake holds."""
-    # HTCondor has no queues, so its universes stand in only where there is no Grid Engine.
-    clusters = [name for name in lake.source_names() if read_state(lake, name).kind == "gridengine"]
+    # Kinds of job stand in for queues only where no scheduler has real ones.
+    clusters = [name for name in lake.source_names() if read_state(lake, name).scheduler.has_queues]
     names = chosen_names(lake, source) if source else clusters or lake.source_names()
     times = [moment for name in names for moment in read_state(lake, name).times]
     if not times:

@@ -9,7 +9,7 @@ import numpy as np
 
 from corehours.core.errors import CorehoursError, unknown_name
 from corehours.core.tables import Floats
-from corehours.scheduling.policy import Queue, Request
+from corehours.schedulers.queues import Queue, Request
 from corehours.scheduling.sheets import Sheet
 
 Warn = Callable[[str], object]

@@ -13,7 +13,8 @@ from corehours.core.errors import CorehoursError
 from corehours.core.tables import Floats, Ints
 from corehours.core.workers import WORKERS
 from corehours.lake.query import Row
-from corehours.scheduling.policy import POLICIES, Queue
+from corehours.schedulers.queues import Queue
+from corehours.scheduling.policy import POLICIES
 from corehours.scheduling.simulation import simulate
 from corehours.scheduling.workload import Workload
 

@@ -11,7 +11,8 @@ from heapq import heappop, heappush
 import numpy as np
 
 from corehours.core.tables import Floats, Ints
-from corehours.scheduling.policy import Queue, Request, Rotation
+from corehours.schedulers.queues import Queue, Request
+from corehours.scheduling.policy import Rotation
 from corehours.scheduling.workload import Workload
 
 _RECENT = 100

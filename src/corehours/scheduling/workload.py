@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from corehours.core.errors import CorehoursError
 from corehours.core.tables import Floats, Ints, Mask, first_known, floats
 from corehours.lake import query
-from corehours.scheduling.policy import Queue
+from corehours.schedulers.queues import Queue
 
 
 @dataclass

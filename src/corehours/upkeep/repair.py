@@ -23,6 +23,7 @@ from corehours.lake.layout import Lake
 from corehours.lake.places import CHECKS, RECORDS, TABLES, Place, day_named
 from corehours.lake.sources import read_state
 from corehours.lake.writing import writing, writing_to
+from corehours.schedulers import registry
 from corehours.upkeep import restoring
 from corehours.upkeep.verify import verify
 
@@ -63,7 +64,7 @@ def repair(
         short = {each.place.source for each in damage if each.place and each.place.table in RECORDS}
         lacks_ads = any(entry.has_lost_ads for entry in ad_store.index(lake).values())
         for source in lake.source_names():
-            has_ads = read_state(lake, source).kind == "htcondor"
+            has_ads = bool(read_state(lake, source).scheduler.whole_ads())
             if source in short or _lacking(lake, source) or (lacks_ads and has_ads):
                 done.warnings += _read_again(settings, lake, source, progress)
         with writing(settings, alone=True) as lake:
@@ -80,7 +81,7 @@ def _lacking(lake: Lake, source: str) -> list[Place]:
 
 
 def _key(lake: Lake, place: Place) -> schema.RecordKey:
-    return schema.key_of(place.table, read_state(lake, place.source).kind or "htcondor")
+    return registry.key_of(place.table, read_state(lake, place.source).kind)
 
 
 def _start_anew(lake: Lake, damage: Sequence[Damage], backup: Lake | None) -> Iterator[Damage]:

@@ -39,7 +39,7 @@ def listed(settings: Settings, only: str | None) -> list[query.Row]:
         rows.append(
             {
                 "source": name,
-                "scheduler": state.kind.removesuffix("-table") or None,
+                "scheduler": state.scheduler.column_value or None,
                 "state": "retired" if state.is_retired else standing,
                 **holding(lake, name)._asdict(),
                 "read_from": source.schedd or ", ".join(source.path or state.roots),

@@ -3,27 +3,41 @@
 import glob
 import os
 import re
+from functools import cache
 
 from corehours.config.settings import COMPRESSED, ROTATED
 from corehours.core.errors import CorehoursError
+from corehours.schedulers import registry
 
 STDIN = "-"
 
-_PER_JOB = re.compile(r"history\.(?:\d+\.\d+(?:\.job\d+)?|.+#\d+\.\d+(?:#\d+)?)")
-_HISTORY = re.compile(rf"history{ROTATED}|accounting(?:\.jsonl)?{ROTATED}")
-_REPORTING = re.compile(rf"reporting(?:\.jsonl)?{ROTATED}")
-_OWN_NAME = re.compile(r"history|(?:accounting|reporting)(?:\.jsonl)?")
+_PER_JOB = re.compile(registry.ENTRYPOINT.per_job_names)
 _ROTATION = re.compile(rf".+?(?=[._-]){ROTATED}")
 
 
+def _log_names(*, spare: bool = True) -> tuple[str, ...]:
+    """What the schedulers call their logs. A spare log repeats another."""
+    schedulers = registry.every()
+    names = [name for each in schedulers for name in each.log_names]
+    names += [name for each in schedulers for name in each.spare_log_names if spare]
+    return tuple(names)
+
+
+@cache
+def _any_of(names: tuple[str, ...]) -> re.Pattern[str]:
+    """Matches these names and their rotations. Its group is the name."""
+    longest_first = sorted(names, key=len, reverse=True)
+    return re.compile(f"({'|'.join(map(re.escape, longest_first))}){ROTATED}")
+
+
 def is_per_job(path: str) -> bool:
+    """Whether the name is that of a file with one job's ad, as a schedd writes for the probe."""
     return bool(_PER_JOB.fullmatch(os.path.basename(path)))
 
 
 def is_schedulers_own(path: str) -> bool:
     """Whether a scheduler gave the file its name, and so may still be writing its first record."""
-    name = os.path.basename(path)
-    return bool(_HISTORY.fullmatch(name) or _REPORTING.fullmatch(name))
+    return bool(_any_of(_log_names()).fullmatch(os.path.basename(path)))
 
 
 def is_rotation(path: str) -> bool:
@@ -53,7 +67,7 @@ def files_of(root: str) -> tuple[list[str], bool]:
 def _refuse_parent(folder: str) -> None:
     """Such a folder would look like a spool that has no history yet, night after night."""
     for below in ("*", "*/common"):
-        for name in ("history", "accounting"):
+        for name in _log_names(spare=False):
             if found := sorted(glob.glob(f"{glob.escape(folder)}/{below}/{name}")):
                 raise CorehoursError(
                     f"{folder} itself holds no history. Did you mean {os.path.dirname(found[0])}?"
@@ -77,9 +91,9 @@ def rotations_of(file: str) -> list[str]:
 def _in_folder(folder: str) -> tuple[list[str], bool]:
     with os.scandir(folder) as entries:
         names = [entry.name for entry in entries if entry.is_file() and entry.name[0] != "."]
-    own = [name for name in names if _HISTORY.fullmatch(name) or _PER_JOB.fullmatch(name)]
-    # `reporting` repeats `accounting`, so it counts only where that is absent.
-    own = own or [name for name in names if _REPORTING.fullmatch(name)]
+    log = _any_of(_log_names(spare=False))
+    own = [name for name in names if log.fullmatch(name) or _PER_JOB.fullmatch(name)]
+    own = own or list(filter(_any_of(_log_names()).fullmatch, names))
     return _one_copy_each([f"{folder}/{name}" for name in own or names]), bool(own)
 
 
@@ -92,10 +106,10 @@ def _one_copy_each(files: list[str]) -> list[str]:
 
 def in_order_of_writing(file: str) -> list[str]:
     """A scheduler's file with its rotations, the oldest first; nothing for a file of another name."""
-    own = _OWN_NAME.match(os.path.basename(file))
-    if not own or not is_schedulers_own(file) or is_per_job(file):
+    own = _any_of(_log_names()).fullmatch(os.path.basename(file))
+    if not own or is_per_job(file):
         return []
-    live = os.path.join(os.path.dirname(file), own[0])
+    live = os.path.join(os.path.dirname(file), own[1])
 
     def age(rotation: str) -> tuple[bool, int]:
         digits = "".join(re.findall(r"\d", re.sub(f"{COMPRESSED}$", "", rotation[len(live) :])))

@@ -10,7 +10,6 @@ from corehours.coverage.extent import Extent, Form
 from corehours.ingestion.files import catalog, listing
 from corehours.ingestion.files.content import READ_ERRORS, Content
 from corehours.lake.layout import Lake
-from corehours.schedulers.htcondor.history import LongReader
 from corehours.schedulers.reader import Reader
 from corehours.schedulers.recognise import NotHistoryError, recognise
 
@@ -27,9 +26,8 @@ def open_history(lake: Lake, content: Content) -> tuple[Reader, catalog.KnownFil
         if begun:
             return None
         raise
-    # Until its first banner is written, raw history looks like a per-job file.
     if reader is None or (
-        begun and isinstance(reader, LongReader) and content.size == len(content.head)
+        begun and reader.resembles_a_new_log and content.size == len(content.head)
     ):
         return None
     if content.is_stream:

@@ -43,8 +43,7 @@ from corehours.ingestion.reading import Reading
 from corehours.ingestion.report import IngestResult
 from corehours.lake.coverage_store import read_pauses
 from corehours.lake.layout import Lake
-from corehours.schedulers.gridengine.reporting import is_reporting_file
-from corehours.schedulers.htcondor.history import HistoryReader
+from corehours.schedulers import registry
 from corehours.schedulers.recognise import NotHistoryError
 
 _MOST_PASSES = 5
@@ -203,8 +202,8 @@ class PathIngest:
     def _pieces(self, content: Content, reading: Reading, start: int) -> Iterator[Piece]:
         run, reader = self._run, reading.reader
         little_left = start and content.size is not None and content.size - start < CHUNK_BYTES
-        # A job's interim records in `reporting` can lie in any earlier week.
-        if not run.period or content.is_stream or little_left or is_reporting_file(content.head):
+        has_interim_records = run.period and reader.has_interim_records(content.head)
+        if not run.period or content.is_stream or little_left or has_interim_records:
             return pieces(content, reader, start)
         pauses = self._pauses_of(reading.source.name)
         index, _ = weeks.update(
@@ -224,7 +223,8 @@ class PathIngest:
     def _per_job_work(self, files: dict[str, os.stat_result]) -> Iterator[Work]:
         if not files:
             return
-        run, root, reader, known = self._run, self._root, HistoryReader(), catalog.stream_file()
+        run, root, known = self._run, self._root, catalog.stream_file()
+        reader = registry.ENTRYPOINT.log_reader()
         source = run.naming.claim(root.path, root.path, root.wanted, reader, known)
         leftovers.forget_rejects_of(run.lake, source.name, files.keys() & root.stamps.keys())
         last = [root.watch.newest] if root.watch.newest else []

@@ -17,8 +17,8 @@ from corehours.lake.coverage_store import read_schedds
 from corehours.lake.layout import Lake
 from corehours.lake.sources import read_state
 from corehours.schedulers.chunk import Chunk
-from corehours.schedulers.htcondor import whole_ads
 from corehours.schedulers.reader import Parsed, Reader
+from corehours.schedulers.registry import ENTRYPOINT
 
 
 def wanted_since(keep_days: float) -> float:
@@ -27,10 +27,10 @@ def wanted_since(keep_days: float) -> float:
 
 
 def keep(lake: Lake, reader: Reader, chunk: Chunk, parsed: Parsed, wanted: Mask) -> None:
-    if (form := whole_ads.form_of(reader)) and wanted.any():
+    if (form := ENTRYPOINT.whole_ads().form_of(reader)) and wanted.any():
         left = tables.floats(parsed.jobs["left_queue_time"])[wanted]
         first, last = (periods.from_ms(float(time)).date() for time in (left.min(), left.max()))
-        ads = whole_ads.pack(reader, chunk, parsed, wanted)
+        ads = ENTRYPOINT.whole_ads().pack(reader, chunk, parsed, wanted)
         ad_store.keep(lake, last, Frame.of(form, first.toordinal(), ads))
 
 
@@ -47,7 +47,7 @@ def expire(lake: Lake, keep_days: float) -> None:
 
 
 def parsed_frame(frame: Frame, attributes: Sequence[str] = ()) -> tuple[Reader, Chunk, Parsed]:
-    reader, chunk = whole_ads.READERS[frame.form](), Chunk.of(frame.ads)
+    reader, chunk = ENTRYPOINT.whole_ads().reader_of(frame.form), Chunk.of(frame.ads)
     return reader, chunk, reader.parse(chunk, attributes)
 
 
@@ -58,8 +58,11 @@ def own_schedds(lake: Lake, source: str) -> set[str]:
 
 
 def are_from(schedds: Set[str], jobs: pa.Table) -> Mask:
-    origins = pc.list_element(pc.split_pattern(jobs["gracc_id"], "#", max_splits=1), 0)
-    return tables.mask(pc.is_in(origins, pa.array([f"condor.{s}" for s in schedds], pa.string())))
+    """Which jobs have the ids of these schedds."""
+    ids = ENTRYPOINT.ids
+    origins = pc.list_element(pc.split_pattern(jobs["gracc_id"], ids.separator, max_splits=1), 0)
+    wanted = pa.array([ids.prefix + schedd for schedd in schedds], pa.string())
+    return tables.mask(pc.is_in(origins, wanted))
 
 
 def drop(lake: Lake, unwanted: Callable[[pa.Table], Mask], since: date = date.min) -> None:
@@ -73,7 +76,9 @@ def drop(lake: Lake, unwanted: Callable[[pa.Table], Mask], since: date = date.mi
                 yield frame
             elif not gone.all():
                 yield Frame.of(
-                    frame.form, frame.first_day, whole_ads.pack(reader, chunk, parsed, ~gone)
+                    frame.form,
+                    frame.first_day,
+                    ENTRYPOINT.whole_ads().pack(reader, chunk, parsed, ~gone),
                 )
 
     ad_store.rewrite_all(lake, without, since)

@@ -1,4 +1,4 @@
-"""Keeps an HTCondor job to one row when its copies name different days.
+"""Keeps a job with a unique key to one row when its copies name different days.
 
 A day's merge sees only that day's rows. A job cannot end before it is submitted, so only rows that
 were submitted on an earlier day can have a copy there.
@@ -13,17 +13,17 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from corehours.core import periods, schema, tables
+from corehours.core import periods, tables
+from corehours.core.schema import RecordKey
 from corehours.core.tables import Ints
 from corehours.core.workers import ordered_map
 from corehours.lake.commit import drop, rows_at
 from corehours.lake.layout import Lake
 from corehours.lake.merge import at_places, fingerprints, merge
 from corehours.lake.places import Place
+from corehours.lake.sources import read_state
 
-_KEY = schema.KEYS["htcondor"]
 _SUBMITTED = pa.schema([tables.JOBS.field("submit_time")])
-_KEY_COLUMNS = pa.schema([tables.JOBS.field(name) for name in _KEY.columns])
 
 
 @dataclass
@@ -51,8 +51,9 @@ def drop_other_copies(lake: Lake, pool: Executor, source: str, read: Iterable[Ar
     days = [day for day in lake.days("jobs", source) if day and _number(day) >= earliest]
     if len(days) < 2:
         return 0
-    shared = _shared_keys(lake, pool, source, days, latest)
-    return _keep_one_each(lake, source, shared) if shared else 0
+    key = read_state(lake, source).scheduler.key
+    shared = _shared_keys(lake, pool, source, key, days, latest)
+    return _keep_one_each(lake, source, key, shared) if shared else 0
 
 
 def _number(day: date) -> int:
@@ -60,9 +61,10 @@ def _number(day: date) -> int:
 
 
 def _shared_keys(
-    lake: Lake, pool: Executor, source: str, days: list[date], latest: float
+    lake: Lake, pool: Executor, source: str, key: RecordKey, days: list[date], latest: float
 ) -> dict[date, Ints]:
     """For each day, the fingerprints of its keys that are on another day too."""
+    columns = pa.schema(map(tables.JOBS.field, dict.fromkeys([*key.columns, "submit_time"])))
 
     def keys_of(day: date) -> tuple[Ints, Ints]:
         """Each row's fingerprint, and the day of its submission."""
@@ -71,9 +73,7 @@ def _shared_keys(
             submitted = (_submit_days(rows).min() for rows in rows_at(lake, place, _SUBMITTED))
             if min(submitted, default=np.inf) > latest:
                 return none, none
-        parts = [
-            (fingerprints(r, _KEY), _submit_days(r)) for r in rows_at(lake, place, _KEY_COLUMNS)
-        ]
+        parts = [(fingerprints(r, key), _submit_days(r)) for r in rows_at(lake, place, columns)]
         keys, submit_days = map(np.concatenate, zip((none, none), *parts, strict=True))
         return keys, submit_days
 
@@ -98,13 +98,13 @@ def _submit_days(rows: pa.Table) -> Ints:
     return np.where(days == tables.UNDATED, np.iinfo(np.int32).max, days)
 
 
-def _keep_one_each(lake: Lake, source: str, shared: dict[date, Ints]) -> int:
+def _keep_one_each(lake: Lake, source: str, key: RecordKey, shared: dict[date, Ints]) -> int:
     copies = pa.concat_tables(
-        rows.filter(np.isin(fingerprints(rows, _KEY), keys))
+        rows.filter(np.isin(fingerprints(rows, key), keys))
         for day, keys in shared.items()
         for rows in rows_at(lake, Place("jobs", source, day))
     )
-    kept, _ = merge(copies[:0], copies, _KEY)
+    kept, _ = merge(copies[:0], copies, key)
     copies_by_day, kept_by_day = (
         tables.split(rows, tables.day_numbers(tables.record_times(rows))) for rows in (copies, kept)
     )

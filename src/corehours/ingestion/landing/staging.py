@@ -19,7 +19,7 @@ from corehours.ingestion.report import IngestResult
 from corehours.lake.layout import Lake
 from corehours.lake.sources import editing_state, read_state
 from corehours.lake.stage import Stage
-from corehours.schedulers.gridengine.reporting import WithIncrements
+from corehours.schedulers import registry
 from corehours.schedulers.reader import Parsed
 
 Work = tuple[Reading, Piece]
@@ -35,7 +35,7 @@ class Landing:
         self._jobs: dict[str, Stage] = {}
         self._rejects: dict[str, Stage] = {}
         self._reject_places: dict[str, list[pa.Table]] = {}
-        self._continued = ContinuedJobs(lake, pool)
+        self._continued: dict[str, ContinuedJobs] = {}
         self._times: dict[str, list[int]] = {}
 
     def take(self, work: Iterable[Work], period: Period | None) -> None:
@@ -49,11 +49,8 @@ class Landing:
             report = self._result.of(source)
             report.bytes_read += piece.end - piece.start
             report.records += jobs.num_rows + len(parsed.rejects)
-            if isinstance(parsed, WithIncrements):
-                admitted = self._admission.jobs(source, jobs)
-                jobs = self._continued.hold(source, admitted, parsed.increments)
-                if self._continued.is_full:
-                    self._land_continued()
+            if parsed.increments is not None:
+                jobs = self._hold_continued(reading, jobs, parsed.increments)
             self.add(source, "jobs", jobs)
             if parsed.rejects:
                 report.rejects += len(parsed.rejects)
@@ -83,15 +80,26 @@ class Landing:
             source, read = self._reject_places.popitem()
             drop_redated(self._lake, source, pa.concat_tables(read))
 
+    def _hold_continued(self, reading: Reading, jobs: pa.Table, increments: pa.Table) -> pa.Table:
+        """Returns the jobs that have no interim records, and can land as they are."""
+        source, kind = reading.source.name, reading.reader.kind
+        if kind not in self._continued:
+            self._continued[kind] = ContinuedJobs(self._lake, self._pool, registry.of(kind))
+        others = self._continued[kind].hold(source, self._admission.jobs(source, jobs), increments)
+        if self._continued[kind].is_full:
+            self._land_continued()
+        return others
+
     def _land_continued(self) -> None:
-        for source, gained in self._continued.land().items():
-            self._result.of(source).new_jobs += gained
+        for continued in self._continued.values():
+            for source, gained in continued.land().items():
+                self._result.of(source).new_jobs += gained
 
     def _parse(self, work: Work) -> tuple[Reading, Piece, Parsed]:
         reading, piece = work
         chunk = piece.chunk
         parsed = piece.parse(reading.reader, reading.source.attributes)
-        if chunk and reading.reader.kind == "htcondor":
+        if chunk and reading.scheduler.whole_ads():
             recent = tables.floats(parsed.jobs["left_queue_time"]) >= self._keep_ads_since
             if recent.any():
                 recent &= ~self._admission.refuses_ads(reading.source.name, parsed.jobs)

@@ -3,7 +3,6 @@
 Its day is checked as `reconcile` checks it, and the job's cause is read from those books.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ from corehours.lake.sources import chosen_names, read_state
 from corehours.reconciliation.comparison import Comparison
 from corehours.reconciliation.remedies.conclusions import conclusion, differing_fields
 from corehours.reconciliation.remedies.originals import originals
+from corehours.schedulers import registry
 
 MOST_JOBS = 10
 _MOST_DOCUMENTS = 5
@@ -56,14 +56,23 @@ def explain(
     with query.scratch_database() as database, lake.reading():
         views.define(database, lake, "jobs", chosen_names(lake, source), period)
         days = {"first_day": period and period.first, "last_day": period and period.last}
-        places = query.rows(query.run(database, "explain/find", job=job, most=MOST_JOBS, **days))
+        places = query.rows(
+            query.run(
+                database,
+                "explain/find",
+                job=job,
+                gracc_id=_as_gracc_id(job),
+                most=MOST_JOBS,
+                **days,
+            )
+        )
         views.define_undamaged(database, lake, "findings", lake.source_names())
         listed = query.run(database, "explain/only_in_gracc", job=job).fetchall()
     with open_gracc(location, settings.gracc) as gracc:
         books = _Books(lake, settings, gracc, location)
         found = list(books.explain(places))
-        if not places and (listed or re.search("#|^SGE:", job)):
-            gracc_id = listed[0][0] if listed else re.sub(r"^(?!condor\.|SGE:)", "condor.", job)
+        gracc_id = listed[0][0] if listed else _as_gracc_id(job)
+        if gracc_id and not places:
             found = books.explain_id(job, gracc_id, [source] if source else lake.source_names())
     if not found:
         raise CorehoursError(
@@ -71,6 +80,14 @@ def explain(
             "(34.0), or its GlobalJobId, and ingest the history that holds it."
         )
     return found, places[0]["total"] if places else 0
+
+
+def _as_gracc_id(typed: str) -> str | None:
+    """None for a plain job number. A GlobalJobId may be typed without the probe's prefix."""
+    ids = registry.ENTRYPOINT.ids
+    if registry.of_id(typed):
+        return typed
+    return ids.prefix + typed if ids.separator in typed else None
 
 
 @dataclass
@@ -142,7 +159,7 @@ class _Books:
         if documents[0]["quarantine"] or not (end := shown[0]["end_time"]):
             return [found]
         for source in sources:
-            if read_state(self.lake, source).kind == "htcondor-table":
+            if read_state(self.lake, source).scheduler.why_unmatchable:
                 continue
             with self._checked(source, Period(end.date(), end.date())) as work:
                 stray = {"local_row": None, "gracc_id": gracc_id}

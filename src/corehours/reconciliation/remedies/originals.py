@@ -12,10 +12,16 @@ from corehours.ingestion.files.listing import can_be_reread
 from corehours.lake import ad_store
 from corehours.lake.layout import Lake
 from corehours.lake.query import Row
+from corehours.schedulers import registry
 from corehours.schedulers.chunk import Chunk
-from corehours.schedulers.htcondor import whole_ads
 from corehours.schedulers.reader import Reader
 from corehours.schedulers.recognise import recognise
+
+
+def has_an_ad(gracc_id: str | None) -> bool:
+    """Whether the job's record is one that the lake keeps, and that the probe can be given again."""
+    scheduler = registry.of_id(gracc_id or "")
+    return bool(scheduler and scheduler.whole_ads())
 
 
 def originals(lake: Lake, jobs: Sequence[Row]) -> dict[str, bytes]:
@@ -24,11 +30,13 @@ def originals(lake: Lake, jobs: Sequence[Row]) -> dict[str, bytes]:
     days = {
         periods.from_ms(j["left_ms"]).date()
         for j in jobs
-        if j["left_ms"] and j["gracc_id"].startswith("condor.")
+        if j["left_ms"] and has_an_ad(j["gracc_id"])
     }
     found: dict[str, bytes] = {}
     for form, ads in ad_store.batches(lake, days):
-        for name, _, record in _records(whole_ads.READERS[form](), Chunk.of(ads), wanted):
+        for name, _, record in _records(
+            registry.ENTRYPOINT.whole_ads().reader_of(form), Chunk.of(ads), wanted
+        ):
             found[name] = max(found.get(name, b""), record, key=len)
     for file in sorted({job["file"] for name, job in wanted.items() if name not in found}):
         if not can_be_reread(file):
@@ -64,4 +72,8 @@ def _records(
         jobs["gracc_id"].to_pylist(), jobs["file_offset"].to_pylist(), strict=True
     ):
         if name in wanted:
-            yield name, offset, whole_ads.original(reader, chunk, offset - chunk.offset)
+            yield (
+                name,
+                offset,
+                registry.of(reader.kind).original(reader, chunk, offset - chunk.offset),
+            )

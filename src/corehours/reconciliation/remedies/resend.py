@@ -18,7 +18,7 @@ from corehours.lake import ad_store, query, resends, survey, views
 from corehours.lake.damage import Damage
 from corehours.lake.layout import Lake
 from corehours.lake.writing import writing_to
-from corehours.reconciliation.remedies.originals import originals
+from corehours.reconciliation.remedies.originals import has_an_ad, originals
 
 TICKET_CAUSES = (
     "duplicate_in_gracc",
@@ -84,7 +84,7 @@ def write_missing(
                 [
                     j["gracc_id"]
                     for j in jobs
-                    if _is_from_htcondor(j) and j["gracc_id"] not in earlier
+                    if has_an_ad(j["gracc_id"]) and j["gracc_id"] not in earlier
                 ],
             )
             for job in jobs:
@@ -137,10 +137,6 @@ def damaged_ads(lake: Lake, findings: pa.Table) -> list[Damage]:
     return ad_store.damage(lake, ad_store.days_that_may_hold(lake, days))
 
 
-def _is_from_htcondor(job: query.Row) -> bool:
-    return (job["gracc_id"] or "").startswith("condor.")
-
-
 def _ads(lake: Lake, ids: list[str]) -> dict[str, bytes]:
     if not ids:
         return {}
@@ -154,7 +150,7 @@ def _ads(lake: Lake, ids: list[str]) -> dict[str, bytes]:
 def _obstacle(job: query.Row, is_held: bool) -> str | None:
     if (job["note"] or "").startswith("in quarantine"):
         return "in GRACC's quarantine"
-    if not _is_from_htcondor(job):
+    if not has_an_ad(job["gracc_id"]):
         return "has no HTCondor ad"
     if job["local_end"] and periods.now() - job["local_end"] > periods.PROBE_LIMIT:
         return f"past the probe's {periods.PROBE_LIMIT.days} days"

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from corehours.core.errors import RetryableError
 from corehours.schedulers.gridengine.category import requests
-from corehours.scheduling.policy import Queue, Request
+from corehours.schedulers.queues import Queue, Request
 
 _WAITING = ("qw", "Rq")
 """A job on hold or in error is pending too, but is in nobody's way."""

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.tables import Mask, mask
@@ -13,7 +12,7 @@ from corehours.schedulers.gridengine import record, torn
 from corehours.schedulers.gridengine.colons import FEWEST_FIELDS, ColonFields, Lines
 from corehours.schedulers.gridengine.fields import Fields
 from corehours.schedulers.gridengine.json_lines import JsonFields, is_other_type, read_records
-from corehours.schedulers.gridengine.reporting import RECORD_TYPES, AcctRecords, WithIncrements
+from corehours.schedulers.gridengine.reporting import RECORD_TYPES, AcctRecords, is_reporting_file
 from corehours.schedulers.reader import Parsed, Problems, Reader
 
 Wanted = Sequence[str] | None
@@ -32,6 +31,9 @@ class AccountingReader(Reader):
     def legible_core_hours(self, rejected: str) -> float | None:
         return torn.core_hours(rejected)
 
+    def has_interim_records(self, head: bytes) -> bool:
+        return is_reporting_file(head)
+
     def _parse(self, chunk: Chunk, attributes: Wanted) -> Parsed:
         lines = Lines.of(chunk)
         first_bytes = np.where(lines.ends > lines.starts, chunk.bytes[lines.starts], ord("\n"))
@@ -44,8 +46,6 @@ class AccountingReader(Reader):
             for part in read(chunk, lines.only(these), attributes)
         ]
         parsed = Parsed.join(parts)
-        if increments := [part.increments for part in parts if isinstance(part, WithIncrements)]:
-            parsed = WithIncrements(**vars(parsed), increments=pa.concat_tables(increments))
         comments = lines.starts[is_comment]
         headers = comments[chunk.has(comments, b"# Versio")]
         parsed.file_starts = [chunk.offset + start for start in headers.tolist()]

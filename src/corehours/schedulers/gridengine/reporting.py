@@ -6,7 +6,6 @@ start_time is the last interim record's end. Only `ru_*` and the peaks are still
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from corehours.core import tables
 from corehours.core.tables import Ints, Mask
 from corehours.schedulers.gridengine.fields import Fields
 from corehours.schedulers.gridengine.record import CLOCK_SLACK_MS, ROUNDING_MS, Numbers
-from corehours.schedulers.reader import Parsed, attribute_map
+from corehours.schedulers.reader import INCREMENTS, Parsed, attribute_map
 
 RECORD_TYPES = (
     "acct|new_job|job_log|job_done|queue|queue_consumable|host|host_consumable|sharelog|"
@@ -27,26 +26,6 @@ _RECORD = re.compile(
     rf'^\d{{10,16}}:(?:{RECORD_TYPES}):|^\{{"time": ?\d+, ?"type":'.encode(), re.MULTILINE
 )
 _INCREMENTAL_FIELDS = {"start_time", "cpu", "mem", "io", "iow", "ioops", "wallclock"}
-
-INCREMENTS = pa.schema(
-    [
-        ("run", pa.string()),
-        ("start_time", tables.TIME),
-        ("end_time", tables.TIME),
-        ("cpu_seconds", pa.float64()),
-        ("is_final", pa.bool_()),
-        # Between these the job really started. The second is null if a final record cannot say.
-        ("started_from", tables.TIME),
-        ("started_by", tables.TIME),
-        ("file_offset", pa.int64()),
-    ]
-)
-
-
-@dataclass
-class WithIncrements(Parsed):
-    increments: pa.Table = field(default_factory=INCREMENTS.empty_table)
-    """The interim records, and the final ones that may follow such, as they were written."""
 
 
 def is_reporting_file(head: bytes) -> bool:
@@ -110,7 +89,7 @@ class AcctRecords:
                 values[name] = pc.if_else(is_partial, None, values[name])
         return attribute_map(values, len(is_partial))
 
-    def sort_out(self, parsed: Parsed, offsets: Ints) -> WithIncrements:
+    def sort_out(self, parsed: Parsed, offsets: Ints) -> Parsed:
         """Takes the interim records out of the jobs. `offsets` has the rejected lines' too."""
         lines = np.searchsorted(offsets, parsed.jobs["file_offset"].to_numpy())
         is_interim = self._is_interim[lines]
@@ -128,4 +107,4 @@ class AcctRecords:
         }
         jobs = tables.select(parsed.jobs, ~is_interim) if is_interim.any() else parsed.jobs
         increments = tables.build(INCREMENTS, columns, len(lines))
-        return WithIncrements(jobs, parsed.rejects, increments=increments)
+        return Parsed(jobs, parsed.rejects, increments=increments)

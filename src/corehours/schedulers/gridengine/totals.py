@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from corehours.core.tables import floats
-from corehours.schedulers.gridengine.record import CLOCK_SLACK_MS
+from corehours.core import tables
+from corehours.core.tables import Mask, floats, mask
+from corehours.schedulers.gridengine.record import CLOCK_SLACK_MS, core_hours
+from corehours.schedulers.gridengine.reporting import run_names
+from corehours.schedulers.reader import Ending, Totals
 
 _SHORTEST_DAY_MS = 22.5 * 3_600_000
 """From one interim record to the next, when summer time begins."""
-
-Ending = tuple[str, float]
-"""A run's name and an end time, which together tell a rerun or a reused number from the first."""
 
 
 class _Increment(NamedTuple):
@@ -39,7 +40,54 @@ class Total:
     is_whole: bool
 
 
-def totals(increments: pa.Table) -> Iterator[Total]:
+class ReportingTotals(Totals):
+    """The jobs that these increments of `reporting` finish."""
+
+    def __init__(self, increments: pa.Table) -> None:
+        self._found = {total.ending: total for total in _totals(increments)}
+        self.endings = list(self._found)
+        self._runs = pa.array([run for run, _ in self.endings], pa.string())
+
+    def endings_of(self, jobs: pa.Table) -> list[Ending]:
+        ends = floats(jobs["end_time"]).tolist()
+        return list(zip(run_names(jobs).to_pylist(), ends, strict=True))
+
+    def own_rows(self, jobs: pa.Table) -> pa.Table:
+        named = jobs.filter(pc.is_in(run_names(jobs), self._runs))
+        return named.filter(np.array([e in self._found for e in self.endings_of(named)], bool))
+
+    def learn_from(self, landed: pa.Table) -> Mask:
+        starts, cpu = floats(landed["start_time"]), floats(landed["cpu_seconds"])
+        own = [self._found[ending] for ending in self.endings_of(landed)]
+        is_finished: Mask = ~np.isnan(cpu) & (starts != [total.last_start for total in own])
+        for row in np.flatnonzero(is_finished).tolist():
+            own[row].start, own[row].cpu_seconds, own[row].is_whole = starts[row], cpu[row], True
+        return is_finished
+
+    def applied_to(self, jobs: pa.Table) -> pa.Table:
+        own = [self._found[ending] for ending in self.endings_of(jobs)]
+        start = np.array([total.start for total in own], float)
+        is_longer = [not total.has_run_time and total.start != total.last_start for total in own]
+        life = (floats(jobs["end_time"]) - start) / 1000
+        wall = np.where(is_longer, life, floats(jobs["wall_seconds"]))
+        hours = core_hours(wall, floats(jobs["cores"]), mask(jobs["pe_task"].is_valid()))
+        columns = {
+            "start_time": start,
+            "cpu_seconds": np.array([total.cpu_seconds for total in own], float),
+            "wall_seconds": wall,
+            "core_hours": hours,
+            "allocated_core_hours": hours,
+        }
+        mended = tables.build(tables.JOBS, columns, len(own))
+        for name in columns:
+            jobs = jobs.set_column(tables.JOBS.get_field_index(name), name, mended[name])
+        return jobs
+
+    def used_up(self) -> list[int]:
+        return [row for total in self._found.values() if total.is_whole for row in total.rows]
+
+
+def _totals(increments: pa.Table) -> Iterator[Total]:
     """One for each final record. Each increment starts where the one before it ends."""
     names = ("start_time", "end_time", "cpu_seconds", "started_from", "started_by")
     starts, ends, cpu, earliest, latest = (floats(increments[name]).tolist() for name in names)

@@ -67,6 +67,7 @@ class LongReader(AdReader):
 
     record_end = re.compile(rb"\n(?:[ \t\r]*|\*\*\*[^\n]*)\n")
     is_extract = True
+    resembles_a_new_log = True
     chunk_scale = 2
 
     def split(self, chunk: Chunk) -> Ads:

@@ -40,6 +40,16 @@ class ScheddHistory:
         self._new = listed[: ids.index(newest[0])] if newest and self.continues else listed
         self.newest = list(dict.fromkeys([*(job.global_id for job in self._new[:2]), *newest]))[:2]
 
+    @property
+    def warning(self) -> str | None:
+        """Says so if the schedd has left jobs out."""
+        if not self.reached_cap:
+            return None
+        return (
+            f"Schedd {self._source.schedd} stopped at its scan limit and left out its older "
+            "jobs. Raise HISTORY_HELPER_MAX_HISTORY there, or read its spool by `path`."
+        )
+
     def pages(self) -> Iterator[bytes]:
         """The new ads as raw history, the oldest first within each page."""
         jobs = sorted(self._new)

@@ -35,6 +35,11 @@ def form_of(reader: Reader) -> str | None:
     return next((form for form, kind in READERS.items() if type(reader) is kind), None)
 
 
+def reader_of(form: str) -> Reader:
+    """The reader for what `pack` has made."""
+    return READERS[form]()
+
+
 def pack(reader: Reader, chunk: Chunk, parsed: Parsed, wanted: Mask) -> pa.Buffer:
     """The `wanted` jobs' records, for the reader of `form_of(reader)`."""
     starts = parsed.jobs["file_offset"].to_numpy()[wanted] - chunk.offset
@@ -72,13 +77,8 @@ def _environment_lines(chunk: Chunk) -> tuple[Ints, Ints]:
     return starts[secret], ends[secret]
 
 
-def record_at(reader: Reader, chunk: Chunk, start: int) -> bytes:
-    found = reader.record_end.search(chunk.bytes.data, start, chunk.size)
-    return chunk.raw(start, found.end() if found else chunk.size)
-
-
 def _json_ad(reader: Reader, chunk: Chunk, start: int) -> dict[str, object]:
-    record = record_at(reader, chunk, start)
+    record = reader.record_at(chunk, start)
     ad = json_ads.load(record) or json_ads.load(record[slice(*next(json_layouts.ad_spans(record)))])
     for name in _environment_names(tuple(ad)):
         del ad[name]
@@ -92,9 +92,9 @@ def _environment_names(names: tuple[str, ...]) -> list[str]:
 
 def original(reader: Reader, chunk: Chunk, start: int) -> bytes:
     """One record. An ad comes as a per-job file holds it, whatever its form here."""
-    form, record = form_of(reader), record_at(reader, chunk, start)
+    form, record = form_of(reader), reader.record_at(chunk, start)
     if form is None:
-        return record if reader.kind == "gridengine" else b""
+        return b""
     if form == "json":
         members = _json_ad(reader, chunk, start).items()
         record = "".join(

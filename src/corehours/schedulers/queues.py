@@ -1,0 +1,42 @@
+"""A queue's limits and load, and what a job asks of it."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+UNKNOWN = 0
+"""For a job's length or memory."""
+
+
+class Request(NamedTuple):
+    """What is known of a job when it is submitted."""
+
+    seconds: float = UNKNOWN
+    cores: int = 1
+    memory_mb: float = UNKNOWN
+
+
+@dataclass(slots=True)
+class Queue:
+    name: str
+    cpus: int
+    max_seconds: float = math.inf
+    max_memory_mb: float = math.inf
+    max_cores: float = math.inf
+    # Monitoring data, which may be lacking.
+    waiting_jobs: float | None = None
+    mean_run_seconds: float | None = None
+    estimated_wait_seconds: float | None = None
+    free_cores: float | None = None
+    waiting_cores: float | None = None
+
+    def objection(self, job: Request) -> str | None:
+        if self.cpus <= 0:
+            return "it has no CPUs"
+        if job.seconds > self.max_seconds:
+            return f"{job.seconds:,.0f} s is over its limit of {self.max_seconds:,.0f} s"
+        if job.memory_mb > self.max_memory_mb:
+            return f"{job.memory_mb:,.0f} MB is over its limit of {self.max_memory_mb:,.0f} MB"
+        if job.cores > (most := min(self.max_cores, self.cpus)):
+            return f"{job.cores:,} cores is over its limit of {most:,.0f}"
+        return None
