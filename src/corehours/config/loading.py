@@ -76,6 +76,7 @@ def _settings(document: dict[str, Any], file: Path) -> Settings:
         others = sources.keys() - {name}
         if source.via and source.via not in others:
             raise unknown_name(f"`via` in [sources.{name}]:", source.via, others)
+    checks = filled(Checks(), sections["checks"], "[checks]")
     alerts = filled(Alerts(), sections["alerts"], "[alerts]")
     for address in alerts.email:
         if "@" not in address:
@@ -88,7 +89,8 @@ def _settings(document: dict[str, Any], file: Path) -> Settings:
             url=gracc.url and gracc_location(gracc.url, folder),
             ca_file=gracc.ca_file and absolute_path(gracc.ca_file, folder),
         ),
-        checks=filled(Checks(), sections["checks"], "[checks]"),
+        reports=tuple(absolute_path(path, folder) for path in settings.reports),
+        checks=replace(checks, suites=tuple(absolute_path(path, folder) for path in checks.suites)),
         alerts=alerts,
         sources=sources,
         file=file,

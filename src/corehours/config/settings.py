@@ -73,6 +73,8 @@ class Checks:
     tolerance_percent: float = 0.1
     totals_tolerance_percent: float = 5
     recheck_days: int = 7
+    suites: Names = ()
+    """The files of the site's own Great Expectations suites."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,8 @@ class Alerts:
 class Settings:
     lake: str = "lake"
     keep_ads_days: float = PROBE_LIMIT.days
+    reports: Names = ()
+    """The SQL files of the site's own reports, or folders of them."""
     gracc: Gracc = Gracc()
     checks: Checks = Checks()
     alerts: Alerts = Alerts()
