@@ -1,6 +1,6 @@
 -- What the books say of one job, or of an id that only GRACC has: a row for each of its documents, or
 -- one without. The job's own document comes first.
-SELECT cause, note, has_job, other_probe, other_site, other_vo, other_cores, other_wall, other_end, d.*
+SELECT cause, hop, quarantine_reason, has_job, other_probe, other_site, other_vo, other_cores, other_wall, other_end, d.*
 FROM causes
 LEFT JOIN documents AS d ON d.rowid = document_row
 WHERE local_row = $local_row OR $local_row IS NULL AND local_row IS NULL AND d.gracc_id = $gracc_id

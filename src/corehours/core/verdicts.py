@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime
 from typing import Any, Literal, NamedTuple, Self
 
+from corehours.core.shapes import json_reader
+
 Status = Literal["ok", "drift", "incomplete"]
 EXIT_STATUS: dict[Status, int] = {"ok": 0, "drift": 1, "incomplete": 2}
 
@@ -122,25 +124,9 @@ class Verdict:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        def totals(side: dict[str, Any]) -> Totals:
-            ends: dict[str, Any] = {
-                k: side[k] and datetime.fromisoformat(side[k]) for k in ("first_end", "last_end")
-            }
-            return Totals(**side | ends)
-
-        parsed: dict[str, Any] = {
-            "day": date.fromisoformat(stored["day"]),
-            "local": totals(stored["local"]),
-            "gracc": totals(stored["gracc"]),
-            "causes": {name: Share(**share) for name, share in stored["causes"].items()},
-            "failed_checks": [FailedCheck(**check) for check in stored["failed_checks"]],
-            "checked_at": datetime.fromisoformat(stored["checked_at"]),
-        }
-        if accepted := stored["accepted"]:
-            parsed["accepted"] = Acceptance(
-                **accepted | {"at": datetime.fromisoformat(accepted["at"])}
-            )
-        return cls(**stored | parsed)
+        """The verdict that `as_dict` was written from."""
+        verdict: Self = json_reader(cls)(stored)  # type: ignore[arg-type]
+        return verdict
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

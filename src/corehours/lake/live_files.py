@@ -29,8 +29,7 @@ from corehours.lake.commit import LAYOUTS
 from corehours.lake.damage import Damage, DamageError
 from corehours.lake.layout import Lake
 from corehours.lake.places import Place
-from corehours.lake.query import Connection
-from corehours.lake.sources import read_state
+from corehours.lake.query import Connection, run
 
 _SCHEME = "corehours://"
 _NO_SOURCE = "-"
@@ -77,11 +76,14 @@ class _Reader(io.RawIOBase):
 
 
 class LiveFiles(AbstractFileSystem):  # type: ignore[misc]
+    """Serves `corehours://TABLE/SOURCES/FIRST_DAY/LAST_DAY/*` to DuckDB."""
+
     protocol = "corehours"
     cachable = False
 
-    def __init__(self, lake: Lake) -> None:
+    def __init__(self, lake: Lake, configured: Mapping[str, Source]) -> None:
         super().__init__()
+        self._configured = configured
         self._lake, self._queries, self._lock = lake, itertools.count(), threading.Lock()
         self._open_versions: weakref.WeakValueDictionary[str, _Version] = (
             weakref.WeakValueDictionary()
@@ -90,8 +92,8 @@ class LiveFiles(AbstractFileSystem):  # type: ignore[misc]
     def glob(self, path: str, **_: Any) -> list[str]:
         table, sources, first, last, _all = path.removeprefix(_SCHEME).split("/")
         query = next(self._queries)
-        if table == "times":
-            return [f"{_SCHEME}{query}/-/times/{sources}"]
+        if table == "clusters":
+            return [f"{_SCHEME}{query}/-/clusters/all"]
         if not self._lake.is_current:
             self._lake = Lake(self._lake.root)
         lake, found = self._lake, [f"-/{Place(table, _NO_SOURCE, None).path}"]
@@ -128,9 +130,10 @@ class LiveFiles(AbstractFileSystem):  # type: ignore[misc]
 
     def _content(self, path: str) -> bytes | int:
         lake, (_, stamp, file_name) = self._lake, path.removeprefix(_SCHEME).split("/", 2)
-        table, _, name = file_name.partition("/")
-        if table == "times":
-            return orjson.dumps({"times": read_state(lake, name).times})
+        table = file_name.partition("/")[0]
+        if table == "clusters":
+            clusters = views.cluster_times(lake, list(self._configured), self._configured)
+            return orjson.dumps({"clusters": clusters})
         with suppress(FileNotFoundError):
             status = os.fstat(handle := os.open(f"{lake.root}/{file_name}", os.O_RDONLY))
             if stamp == f"{status.st_size}-{status.st_mtime_ns}":
@@ -162,20 +165,19 @@ def patterns(
 ) -> list[str]:
     """What a view is to read. Without `sources`, it has all that there are at each query."""
     if not database.filesystem_is_registered(LiveFiles.protocol):
-        database.register_filesystem(LiveFiles(lake))
+        database.register_filesystem(LiveFiles(lake, {}))
     first, last = (period.first, period.last) if period else ("0", "Z")
     return [f"{_SCHEME}{table}/{','.join(sources) or _NO_SOURCE}/{first}/{last}/*"]
 
 
 def define_all(database: Connection, lake: Lake, configured: Mapping[str, Source]) -> None:
     """The views of a connection that outlives ingests."""
+    database.register_filesystem(LiveFiles(lake, configured))
     for table in views.NAMES:
         query = views.select(table, patterns(database, lake, table))
         database.execute(f"CREATE VIEW {table} AS {query}")
-
-    def time_of(cluster: Source, position: int) -> str:
-        file = f"'{_SCHEME}times/{cluster.name}/0/Z/*'"
-        return f"(SELECT times[{position}] FROM read_json({file}, columns = {{times: 'BIGINT[]'}}))"
-
-    clusters = [each for each in configured.values() if each.via]
-    views.define_site_jobs(database, [(c.via, time_of(c, 1), time_of(c, -1)) for c in clusters])
+    if any(source.via for source in configured.values()):
+        for transform in ("live_clusters", "forwarding", "site_jobs"):
+            run(database, f"lake/{transform}")
+    else:
+        views.define_site_jobs(database, [])

@@ -1,6 +1,5 @@
 """A DuckDB connection, and running the files of transforms/."""
 
-import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ Row = dict[str, Any]
 
 
 def open_database(spill_to: str = "", file: str = ":memory:") -> Connection:
+    """A database in UTC that downloads nothing. With `spill_to`, its memory is bounded."""
     database = duckdb.connect(
         file,
         config={
@@ -41,21 +41,27 @@ def scratch_database(file: str = ":memory:") -> Iterator[Connection]:
 
 
 class Statement(NamedTuple):
+    """One SQL statement, and the names of its parameters."""
+
     text: str
     names: set[str]
 
     def bound(self, parameters: Mapping[str, object]) -> dict[str, object]:
-        """DuckDB refuses a parameter that the statement does not name."""
+        """Only the parameters that the statement names, since DuckDB refuses any other."""
         return {name: parameters[name] for name in self.names}
 
 
 @cache
 def statements(transform: str) -> list[Statement]:
-    text = (resources.folder("transforms") / f"{transform}.sql").read_text(encoding="utf-8")
-    parts = [part for part in re.split(r";\s*$", text, flags=re.MULTILINE) if part.strip()]
-    return [
-        Statement(sql, set(re.findall(r"\$([a-z_]+)", re.sub(r"--.*", "", sql)))) for sql in parts
-    ]
+    """The statements of a file of transforms/, by its path there without the ending."""
+    file = resources.folder("transforms") / f"{transform}.sql"
+    return parsed(file.read_text(encoding="utf-8"))
+
+
+def parsed(sql: str) -> list[Statement]:
+    """Each statement with the names of its parameters, as DuckDB's parser finds them."""
+    found = duckdb.extract_statements(sql)
+    return [Statement(each.query, set(each.named_parameters)) for each in found]
 
 
 def run(database: Connection, transform: str, **parameters: object) -> Connection:
@@ -72,5 +78,6 @@ def relation(database: Connection, transform: str, **parameters: object) -> duck
 
 
 def rows(result: Connection) -> list[Row]:
+    """The last statement's answer, as a dictionary for each row."""
     names = [column[0] for column in result.description]
     return [dict(zip(names, values, strict=True)) for values in result.fetchall()]

@@ -4,55 +4,40 @@ import glob
 import os
 from collections.abc import Mapping, Sequence
 
+import duckdb
+
 from corehours.config import Source
-from corehours.core import schema
+from corehours.core import schema, shapes
 from corehours.core.periods import Period
+from corehours.core.verdicts import Verdict
 from corehours.lake import places
 from corehours.lake.damage import Damage
 from corehours.lake.layout import Lake
-from corehours.lake.query import Connection
+from corehours.lake.query import Connection, Row, run
 from corehours.lake.sources import read_state
 from corehours.lake.survey import survey
 
 NAMES = ("jobs", "rejects", "findings", "verdicts", "events")
 
-_WENT_TO_GRID_ENGINE = (
-    "coalesce(grid_job_id LIKE '%sge/%' OR grid_job_id LIKE 'batch sge%', "
-    "routed AND queue = 'grid')"
-)
-"""True of an entrypoint's ad. A hold takes away its GridJobId, and `qdel` the job number in that."""
-
-_SLACK_MS = 3_600_000
 _PARTITIONS = {"source": "VARCHAR", "day": "DATE"}
 _HIVE = f"hive_partitioning = true, hive_types = {_PARTITIONS}"
 _COLUMNS = {"jobs": schema.JOBS, "rejects": schema.REJECTS, "findings": schema.FINDINGS}
-_SIDE = """STRUCT(
-    jobs BIGINT, wall_seconds DOUBLE, core_hours DOUBLE, first_end TIMESTAMPTZ, last_end TIMESTAMPTZ
-)"""
 _VERDICT_TYPES = {
-    "status": "VARCHAR",
-    "local": _SIDE,
-    "gracc": _SIDE,
-    "unexplained_core_hours": "DOUBLE",
-    "unexplained_percent": "DOUBLE",
-    "causes": "MAP(VARCHAR, STRUCT(jobs BIGINT, core_hours DOUBLE))",
-    "summary_core_hours": "DOUBLE",
-    "uncovered_seconds": "DOUBLE",
-    "diagnosis": "VARCHAR[]",
-    "accepted": 'STRUCT(reason VARCHAR, "by" VARCHAR, "at" TIMESTAMPTZ)',
-    "compared": "VARCHAR",
-    "checked_against": "VARCHAR",
-    "checked_at": "TIMESTAMPTZ",
+    name: kind for name, kind in shapes.sql_columns(Verdict).items() if name not in _PARTITIONS
 }
 _EVENT = ", ".join(f'"{column.name}" {schema.SQL_TYPES[column.type]}' for column in schema.EVENTS)
 
 
 def quoted(text: str) -> str:
+    """Text as an SQL literal."""
     return "'" + text.replace("'", "''") + "'"
 
 
 def select(table: str, files: Sequence[str]) -> str:
-    """A query of these files or globs, which may be none. A view cannot take bound parameters."""
+    """The query that reads a table from these files or globs, which may be none.
+
+    It is built as text from the schema, because a view cannot take bound parameters.
+    """
     listed = f"[{', '.join(map(quoted, files or [os.devnull]))}]"
     if table in _COLUMNS:
         types = {column.name: schema.SQL_TYPES[column.type] for column in _COLUMNS[table]}
@@ -127,46 +112,43 @@ def define_all(
     lake: Lake,
     sources: Sequence[str],
     configured: Mapping[str, Source],
-    mentioned_in: str,
+    statement: str,
 ) -> None:
-    """The views that users query; for speed, only those that a statement can mean."""
-    named = [name for name in NAMES if name in mentioned_in.lower()]
-    for name in named or NAMES:
-        define(database, lake, name, sources)
-    if not named or "site_jobs" in mentioned_in.lower():
+    """Defines the views that users query; for speed, only those that the statement reads."""
+    wanted = _tables_read(database, statement) or {*NAMES, "site_jobs"}
+    for name in NAMES:
+        if name in wanted or (name == "jobs" and "site_jobs" in wanted):
+            define(database, lake, name, sources)
+    if "site_jobs" in wanted:
         define_site_jobs(database, cluster_times(lake, sources, configured))
+
+
+def _tables_read(database: Connection, statement: str) -> set[str]:
+    """As DuckDB finds them; empty if it cannot tell, or if there is one that is not the lake's."""
+    try:
+        names = {name.lower() for name in database.get_table_names(statement)}
+    except duckdb.Error:
+        return set()
+    return names if names <= {*NAMES, "site_jobs"} else set()
 
 
 def cluster_times(
     lake: Lake, sources: Sequence[str], configured: Mapping[str, Source]
-) -> list[tuple[str, object, object]]:
-    """For each cluster among the sources, its entrypoint and the times of its first and last record."""
+) -> list[Row]:
+    """For each cluster among the sources: its entrypoint, and when its first and last job ended."""
+    clusters = [each for each in configured.values() if each.via and each.name in sources]
+    states = [(cluster.via, read_state(lake, cluster.name)) for cluster in clusters]
     return [
-        (cluster.via, times[0], times[-1])
-        for cluster in configured.values()
-        if cluster.via
-        and cluster.name in sources
-        and (times := read_state(lake, cluster.name).times)
+        {"via": via, "blahp_name": name, "first_ms": state.times[0], "last_ms": state.times[-1]}
+        for via, state in states
+        if state.times and (name := state.scheduler.blahp_name)
     ]
 
 
-def define_site_jobs(database: Connection, clusters: Sequence[tuple[str, object, object]]) -> None:
-    """`jobs`, where work that an entrypoint forwarded to a cluster counts once, at the cluster."""
-    forwarded = [
-        f"source = {quoted(via)} AND epoch_ms(end_time) BETWEEN {first} - {_SLACK_MS} AND "
-        f"{last} + {_SLACK_MS}"
-        for via, first, last in clusters
-    ]
-    repeats = f"({' OR '.join(forwarded)}) AND ({_WENT_TO_GRID_ENGINE} OR role = 'routed_source')"
-    changes = (
-        f"REPLACE (if({repeats}, 'forwarded', role) AS role, if({repeats}, 0, core_hours) AS "
-        f"core_hours, if({repeats}, 0, allocated_core_hours) AS allocated_core_hours)"
-    )
-    database.execute(f"CREATE VIEW site_jobs AS SELECT * {changes if forwarded else ''} FROM jobs")
-
-
-def define_forwarded_ads(database: Connection, entrypoint_view: str) -> None:
-    database.execute(
-        f"CREATE VIEW forwarded_ads AS FROM {entrypoint_view} "
-        f"WHERE role = 'job' AND {_WENT_TO_GRID_ENGINE}"
-    )
+def define_site_jobs(database: Connection, clusters: Sequence[Row]) -> None:
+    """Defines `site_jobs` over `jobs`, for the clusters that `cluster_times` gave."""
+    if not clusters:
+        database.execute("CREATE VIEW site_jobs AS FROM jobs")
+        return
+    for transform in ("clusters", "forwarding", "site_jobs"):
+        run(database, f"lake/{transform}", clusters=clusters)

@@ -1,28 +1,35 @@
-"""Which of an entrypoint's ads each accounting line of its cluster belongs to."""
+"""Which of an entrypoint's ads each line, or record, of its cluster belongs to."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
 
 import pyarrow as pa
 
-from corehours.lake import query, views
+from corehours.lake import query
+from corehours.lake.sources import read_state
+from corehours.reconciliation.workspace import Workspace
+from corehours.schedulers import registry
 
 
-def link_lines_to_ads(database: query.Connection, parameters: Mapping[str, object]) -> None:
+def link_lines_to_ads(work: Workspace, clusters: Sequence[str]) -> None:
     """Fills the table `links`: by job number, and for ads that lost theirs, by what is left."""
+    # A cluster that has not been read yet could have any scheduler.
+    kinds = {read_state(work.lake, name).kind for name in clusters}
+    schedulers = [s for s in registry.every() if s.blahp_name and (s.name in kinds or "" in kinds)]
+    query.run(work.database, "lake/forwarding")
+    work.run(
+        "links",
+        schedulers=[each.name for each in schedulers],
+        blahp_names=[each.blahp_name for each in schedulers],
+    )
+    chosen = _one_to_one(work.table("numberless_candidates"))
+    work.database.from_arrow(chosen).insert_into("links")
+    runs = work.table("further_runs")
+    chosen = runs.take(pa.array(_adding_up(runs, work.source.clock_tolerance_seconds), pa.int64()))
+    work.database.from_arrow(chosen.drop_columns("lacking_seconds")).insert_into("links")
 
-    views.define_forwarded_ads(database, "reported_jobs")
-    query.run(database, "reconcile/forwarded", **parameters)
-    candidates = query.relation(database, "reconcile/numberless_candidates", **parameters)
-    chosen = _one_to_one(candidates.to_arrow_table())
-    database.from_arrow(chosen).insert_into("links")
-    runs = query.relation(database, "reconcile/further_runs", **parameters).to_arrow_table()
-    chosen = runs.take(pa.array(_adding_up(runs, parameters["clock_tolerance"]), pa.int64()))
-    database.from_arrow(chosen.drop_columns("lacking_seconds")).insert_into("links")
 
-
-def _adding_up(runs: pa.Table, tolerance: Any) -> list[int]:
+def _adding_up(runs: pa.Table, tolerance: float) -> list[int]:
     """For each ad, runs that follow one another, if they make up just the wall time that it lacks."""
     taken: set[object] = set()
     chosen: list[int] = []

@@ -39,17 +39,18 @@ def hours(core_seconds: Decimal | float) -> float:
 
 
 def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
-    by_totals, by_day = work.has_table("gracc_hours"), defaultdict(list)
+    plan, by_day = work.plan, defaultdict(list)
+    by_totals = plan.compares == "totals"
     with work.lake.reading():
-        for row in rows(work.run("expected_totals" if by_totals else "day_causes")):
+        for row in rows(work.run("day_causes")):
             by_day[row["day"]].append(row)
         counts = work.run("day_health").fetchall()
     totals, leeways, with_local_users, other_vos = {}, {}, [], {}
     if by_totals:
-        totals = {row["day"]: row for row in rows(work.database.execute("FROM gracc_totals"))}
+        totals = {row["day"]: row for row in work.rows("gracc_totals")}
         # Only these can be timed by another's clock.
-        is_hosted_pool = work.has_table("hosted_pool")
-        if work.state.kind == "gridengine" or is_hosted_pool:
+        is_hosted_pool = plan.is_hosted_pool
+        if work.is_cluster or is_hosted_pool:
             with work.lake.reading():
                 leeways = {row["day"]: row for row in rows(work.run("clock_leeway"))}
                 if is_hosted_pool:

@@ -1,4 +1,4 @@
-"""Brings into a workspace all of GRACC that a period's verdicts rest on."""
+"""Stage 2: brings into a workspace all of GRACC that a period's verdicts rest on."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,12 +7,13 @@ import pyarrow as pa
 
 from corehours.core.periods import DAY_MS, HOUR_MS, Period
 from corehours.gracc.documents import HOURLY, Gracc, Search
-from corehours.lake import query, scrubbing
+from corehours.lake import scrubbing
 from corehours.lake.description import read_description
 from corehours.lake.forgotten import Forgotten
 from corehours.lake.sources import editing_state
 from corehours.lake.writing import writing_to
 from corehours.reconciliation.workspace import Workspace
+from corehours.schedulers.registry import is_entrypoint_probe
 
 _IDS_AT_ONCE = 200_000
 _SAMPLE_DAYS = 24
@@ -24,23 +25,27 @@ _OWNER_DAYS = 7
 
 
 class Pull:
+    """Finds the source's probes, and fetches what they sent."""
+
     def __init__(
         self,
         work: Workspace,
         gracc: Gracc,
         location: str,
         given: Sequence[str],
+        schedds: Sequence[str],
         *,
         remembers: bool = True,
     ) -> None:
         """Unless probes are `given`, any that reports the source's jobs is one of its own."""
         self._work, self._gracc, self._location, self._given = work, gracc, location, given
+        self._schedds = list(schedds)
         self._in_period = Search(ended=work.period.milliseconds)
         self._usual, self._remembers = list(given), remembers
         self._forgotten = Forgotten(read_description(work.lake).forgotten)
 
-    def documents(self, asked_for: Sequence[str] = ()) -> None:
-        """The jobs `asked_for`, by their numbers, are looked for on other days in any case."""
+    def documents(self, asked_for: Sequence[str] = (), *, with_undated: bool = False) -> None:
+        """Fetches the documents. The job numbers `asked_for` are looked for on other days too."""
         work = self._work
         self._find_usual_probes()
         for search in self._own_and_other_probes(self._in_period):
@@ -50,27 +55,27 @@ class Pull:
             self._keep(replace(self._in_period, probes=unusual))
         work.run("documents")
         work.run("unsettled", asked_for=list(asked_for))
-        self._look_on_other_days()
-        [(probes, first, last)] = work.run("summary_days").fetchall()
+        self._look_on_other_days(with_undated=with_undated)
+        probes, first, last = work.row("summary_days")
         search = Search(probes=sorted(probes or ()), ended=Period(first, last).milliseconds)
-        may_correct = self._summary(search) and work.ask("has_wrong_names")
+        may_correct = self._summary(search) and work.is_true("has_wrong_names")
         self._find_corrections(self._gracc.hourly(search) if may_correct else HOURLY.empty_table())
 
     def probes_only(self) -> list[str]:
-        """Just what says which jobs are expected. Returns the probes."""
+        """Fetches only what says which jobs are expected. Returns the probes."""
         self._find_usual_probes()
         return self._settle_probes()
 
-    def totals(self, *, own_ids: bool) -> None:
-        """`own_ids` is whether GRACC knows the jobs by the ids that they have here."""
+    def totals(self) -> None:
+        """Fetches GRACC's sums for each hour."""
         work = self._work
         self._summary(replace(self._in_period, probes=self.probes_only()))
         # With the next hour, in which an entrypoint sees the jobs that ended just before midnight.
         start, end = work.period.milliseconds
         searches = [Search(self._usual, ended=(start, end + HOUR_MS))]
-        if own_ids:
+        if not work.plan.lacks_entrypoint:
             with work.lake.reading():
-                [ended] = work.run("expected_hours").fetchall()
+                ended = work.row("expected_ends")
             searches = self._own_and_other_probes(Search(ended=ended))
         hourly = pa.concat_tables([HOURLY.empty_table(), *map(self._gracc.hourly, searches)])
         self._find_corrections(hourly)
@@ -86,7 +91,7 @@ class Pull:
             ids = work.column("sample", days=sampled, per_day=_SAMPLE_PER_DAY)
         if not self._given:
             self._keep(Search(ids=ids, ended=self._around("sample_ends")), "sample_documents")
-            self._usual = self._remember(work.column("sample_probes"))
+            self._usual = self._remember([row["probe"] for row in work.rows("sample_probes")])
         work.run("usual_probes", probes=self._usual, is_given=bool(self._given))
 
     def _remember(self, found: list[str]) -> list[str]:
@@ -104,10 +109,10 @@ class Pull:
     def _own_and_other_probes(self, when: Search) -> list[Search]:
         """All that the usual probes sent, and what any other sent from the same schedds or hosts."""
         with self._work.lake.reading():
-            origins = self._work.column("origins", schedds=self._work.schedds)
+            origins = self._work.column("origins", schedds=self._schedds)
         own = replace(when, probes=self._usual)
         others = replace(when, origins=origins, other_than=self._usual)
-        return [own] * bool(self._usual) + [others] * bool(origins)
+        return [search for search in (own, others) if search.probes or search.origins]
 
     def _settle_probes(self) -> list[str]:
         """Works out each day's probes, and with them which jobs are expected. Returns them all."""
@@ -115,12 +120,11 @@ class Pull:
         with work.lake.reading():
             probes = work.column("day_probes")
             # Nothing in a hosted pool's own ads says which jobs came from the grid; `users` does.
-            is_hosted = work.has_table("hosted_pool")
-            has_entrypoint = any(probe.startswith("htcondor-ce:") for probe in probes)
-            if work.state.kind == "htcondor" and has_entrypoint and not is_hosted:
-                work.run("entrypoint_days", days_either_side=_OWNER_DAYS)
-            work.run("skips")
-            needs_owners = work.may_have_local_users or work.ask("needs_owners")
+            has_own_ads = not (work.is_cluster or work.plan.is_hosted_pool)
+            if has_own_ads and any(map(is_entrypoint_probe, probes)):
+                work.run("behind_entrypoint", days_either_side=_OWNER_DAYS)
+            work.run("local")
+            needs_owners = work.may_have_local_users or work.is_true("needs_owners")
         if probes and needs_owners:
             start, end = work.period.milliseconds
             ended = start - _OWNER_DAYS * DAY_MS, end + _OWNER_DAYS * DAY_MS
@@ -129,38 +133,38 @@ class Pull:
             work.run("credited_owners", days_either_side=_OWNER_DAYS)
         return probes
 
-    def _look_on_other_days(self) -> None:
+    def _look_on_other_days(self, *, with_undated: bool) -> None:
         work = self._work
         ended = self._around("unsettled_ends")
-        if sum(self._keep(Search(ids=ids, ended=ended)) for ids in self._batches("unsettled_ids")):
+        if sum(self._keep(Search(ids=ids, ended=ended)) for ids in self._batches("unsettled")):
             work.run("documents")
-        if work.ask("needs_other_days"):
+        if work.is_true("needs_other_days"):
             with work.lake.reading():
-                work.run("other_days")
-        for ids in self._batches("unanswered_ids"):
+                work.run("local_rows_of_other_days", with_undated=with_undated)
+        work.run("unanswered")
+        for ids in self._batches("unanswered"):
             self._keep(Search(ids=ids, quarantined=True), "quarantined")
 
-    def _around(self, transform: str) -> tuple[int, int]:
+    def _around(self, view: str) -> tuple[int, int]:
         """The months in which to look for jobs that should have ended between two times."""
-        [(first, last)] = self._work.run(transform).fetchall()
+        first, last = self._work.row(view)
         return max(first - _FARTHEST_DAYS * DAY_MS, 0), last + _FARTHEST_DAYS * DAY_MS
 
     def _summary(self, search: Search) -> bool:
         """Returns whether GRACC has summaries."""
         if not search.probes or (summary := self._gracc.summary(search)) is None:
             return False
-        self._work.run("add_summary", rows=[row._asdict() for row in summary])
+        self._work.run("summary", rows=[row._asdict() for row in summary])
         return True
 
     def _find_corrections(self, hourly: pa.Table) -> None:
         self._work.database.register("raw_names", hourly)
-        self._work.run("names")
+        self._work.run("corrected_names")
 
-    def _batches(self, transform: str) -> Iterator[list[str]]:
+    def _batches(self, table: str) -> Iterator[list[str]]:
         # A cursor of its own, since each batch leads to inserts.
         with self._work.database.cursor() as cursor:
-            ids = query.relation(cursor, f"reconcile/{transform}")
-            for batch in ids.to_arrow_reader(_IDS_AT_ONCE):
+            for batch in cursor.table(table).to_arrow_reader(_IDS_AT_ONCE):
                 yield batch["gracc_id"].to_pylist()
 
     def _keep(self, search: Search, table: str = "pulled") -> int:

@@ -88,7 +88,7 @@ class _Checker:
         with self._comparison(period) as comparison:
             days = self._verdicts(comparison, totals=True)
             differing = set()
-            if not comparison.lacks_entrypoint(self.probes):
+            if not comparison.plan.lacks_entrypoint:
                 # Totals can neither open a day nor close one, since they never replace its verdict.
                 stored = verdict_store.read_verdicts(comparison.lake, self.source, period.first)
                 differing = {v.day for v in (*days, *stored) if v.status != "ok"} & {*period.days}

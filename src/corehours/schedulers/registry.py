@@ -61,3 +61,8 @@ def key_of(table: str, kind: str) -> RecordKey:
 def queue_monitor() -> Callable[[], list[Queue]] | None:
     """What gives this machine's queues as they are now, if any scheduler's commands run here."""
     return next(filter(None, (each.queue_monitor() for each in every())), None)
+
+
+def is_entrypoint_probe(probe: str) -> bool:
+    """Whether a ProbeName is that of an entrypoint."""
+    return probe.startswith(ENTRYPOINT.entrypoint_probe)

@@ -21,15 +21,21 @@ _CHANCE = 0.001
 
 
 def hops(day: Evidence) -> Iterator[str]:
+    """Behind an entrypoint: how much was lost or changed on each of the two hops."""
+    outside_quarantine = day.rows.filter(day.rows["quarantine_reason"].is_null())
     local = "" if day.work.source.users else ", or set `users` if they are no grid jobs"
-    for hop, step in (
-        ("cluster to entrypoint", f"Compare the two records with `corehours explain`{local}"),
-        ("entrypoint to GRACC", "Check the entrypoint's probe"),
+    for hop, way, step in (
+        (
+            "to_entrypoint",
+            "cluster to entrypoint",
+            f"Compare the two records with `corehours explain`{local}",
+        ),
+        ("to_gracc", "entrypoint to GRACC", "Check the entrypoint's probe"),
     ):
-        if (jobs := day.rows.filter(pc.equal(day.rows["note"], hop))).num_rows:
+        if (jobs := outside_quarantine.filter(pc.equal(outside_quarantine["hop"], hop))).num_rows:
             hours = pc.sum(jobs["hours"]).as_py()
             yield (
-                f"On the hop from {hop}, jobs lost or changed: {jobs.num_rows:,}, worth "
+                f"On the hop from {way}, jobs lost or changed: {jobs.num_rows:,}, worth "
                 f"{hours:,.2f} core-hours. {step}."
             )
 
@@ -39,19 +45,20 @@ def _mend_probe(day: Evidence) -> str:
 
 
 def missing(day: Evidence) -> Iterator[str]:
+    """Why jobs are missing: quarantine, no probe, a probe that was down, or an unmapped owner."""
     jobs = day.rows.filter(
         mask(day.rows["on_local"]) & mask(pc.not_equal(day.rows["cause"], "maybe_local"))
     )
-    set_aside = mask(pc.starts_with(jobs["note"], "in quarantine"))
+    set_aside = mask(jobs["quarantine_reason"].is_valid())
     if set_aside.any():
-        reason = jobs["note"].filter(set_aside)[0].as_py().partition(": ")[2]
+        reason = jobs["quarantine_reason"].drop_null()[0].as_py()
         yield (
             f"Missing jobs that sit in GRACC's quarantine index: {set_aside.sum():,} ({reason}). "
             "A resend would land there too; ask OSG to release them."
         )
-    jobs = jobs.filter(~set_aside & ~mask(pc.equal(jobs["note"], "cluster to entrypoint")))
+    jobs = jobs.filter(~set_aside & ~mask(pc.equal(jobs["hop"], "to_entrypoint")))
     lost = mask(pc.equal(jobs["cause"], "missing_in_gracc"))
-    if lost.all() and lost.any() and not day.probes and day.work.state.kind == "gridengine":
+    if lost.all() and lost.any() and not day.probes and day.work.is_cluster:
         yield (
             "No probe reports this cluster's job numbers. If it is behind an entrypoint, set "
             "`via`; or set `probes` and `users`, to compare totals."

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from datetime import date
 
-from corehours.lake.query import rows
 from corehours.reconciliation.diagnosis.evidence import Evidence, listed
 from corehours.reconciliation.workspace import Workspace
 
@@ -46,7 +45,9 @@ def unfiltered_cluster(day: Evidence) -> Iterator[str]:
 
 
 def advice_on_users(work: Workspace, day: date, unknown: str = "several owners") -> str:
-    known = ", ".join(f'"{row["owner"]}"' for row in rows(work.run("known_owners", day=day))[:12])
+    """Says how to set `users`, with the owners whom GRACC credits around that day."""
+    credited = work.database.execute("SELECT owner FROM credited_owners WHERE day = ?", [day])
+    known = ", ".join(f'"{owner}"' for [owner] in sorted(credited.fetchall())[:12])
     return (
         f"Within a week either side, GRACC has no job of {unknown}, who look like local users. Say "
         f"whose jobs it should have: under [sources.{work.source.name}] in the config, set "

@@ -57,7 +57,7 @@ def _sentences(entries: Sequence[Row], not_reported: str | None, tasks: int) -> 
 
 
 def _of_cause(entry: Row) -> str:
-    cause, note = entry["cause"], entry["note"] or ""
+    cause = entry["cause"]
     if cause in _SENTENCES:
         return _SENTENCES[cause]
     if cause == "outside_history" and entry["gracc_id"] and entry["has_job"]:
@@ -75,10 +75,10 @@ def _of_cause(entry: Row) -> str:
         return f"GRACC differs in {', '.join(fields)}."
     if cause != "missing_in_gracc":
         return "The entrypoint has other cores or another wall time than the cluster."
-    if note == "cluster to entrypoint":
+    if entry["hop"] == "to_entrypoint":
         return (
             "The entrypoint's history has no ad that saw it run, "
             "so it was lost on the hop from cluster to entrypoint."
         )
-    where = "It is in GRACC's quarantine" if note.startswith("in quarantine") else "GRACC lacks it"
+    where = "It is in GRACC's quarantine" if entry["quarantine_reason"] else "GRACC lacks it"
     return f"{where}, so it earns no credit."

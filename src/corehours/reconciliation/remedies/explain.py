@@ -109,9 +109,8 @@ class _Books:
                 self.settings,
                 self.settings.source(source),
                 period or Period(periods.EPOCH, periods.EPOCH),
-                with_undated=not period,
             )
-            work.look_up(self.gracc, self.location, job_ids)
+            work.look_up(self.gracc, self.location, job_ids, with_undated=not period)
             work.match(periods.now())
             yield work
 
@@ -124,7 +123,7 @@ class _Books:
                 yield from (self._explain(work, place) for place in alike)
 
     def _explain(self, work: Comparison, place: Row) -> Explanation:
-        database, is_matched = work.database, work.has_table("causes")
+        database, is_matched = work.database, work.plan.is_matched
         [job] = query.rows(query.run(database, "explain/job", **place))
         entries, tasks = [], 0
         if is_matched:
@@ -163,7 +162,7 @@ class _Books:
                 continue
             with self._checked(source, Period(end.date(), end.date())) as work:
                 stray = {"local_row": None, "gracc_id": gracc_id}
-                if work.has_table("causes") and (
+                if work.plan.is_matched and (
                     entries := query.rows(query.run(work.database, "explain/entries", **stray))
                 ):
                     found.source, found.cause = source, entries[0]["cause"]

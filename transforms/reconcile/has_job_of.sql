@@ -1,1 +1,0 @@
-SELECT EXISTS (FROM jobs WHERE day BETWEEN $first_day AND $last_day AND owner = $owner);

@@ -1,8 +1,0 @@
--- The source's coverage, as it was just before its jobs were loaded.
-CREATE TABLE history AS
-SELECT
-    $unknown::BIGINT[][] AS unknown,
-    $gaps::BIGINT[][] AS gaps,
-    $unread::BIGINT[][] AS unread,
-    $outside::BIGINT[][] AS outside,
-    $completed_only::BIGINT[][] AS completed_only;

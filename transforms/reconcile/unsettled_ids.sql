@@ -1,2 +1,0 @@
--- The ids to look up in GRACC on other days too.
-SELECT gracc_id FROM unsettled;
