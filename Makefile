@@ -50,7 +50,7 @@ $(VENV)/.runtime: requirements.txt pyproject.toml | $(BIN)/python
 	@touch $@
 
 $(VENV)/.development: requirements.lock pyproject.toml | $(BIN)/python
-	$(PIP) --no-deps --require-hashes --requirement requirements.lock
+	$(PIP) --no-deps --no-compile --require-hashes --requirement requirements.lock
 	$(PIP) --no-deps --editable .
 	@touch $@ $(VENV)/.runtime
 

@@ -186,7 +186,9 @@ def test_a_gracc_that_hangs_shows_until_a_recheck_works(airflow, site, server, g
     frame.get_by_role("button", name="Recheck").click()
     expect(frame.get_by_text("Your run has ended")).to_be_visible(timeout=180_000)
     gracc.is_answering.set()
-    expect(frame.get_by_text(re.compile("check has been failing since .* 1 s"))).to_be_visible()
+    expect(
+        frame.get_by_text(re.compile("check has been failing since .* did not answer"))
+    ).to_be_visible()
     page.goto(airflow.url)
     expect(page.get_by_text("pool: check has been failing since")).to_be_visible()
 
