@@ -37,11 +37,15 @@ def _match_jobs(work: Workspace, now: datetime) -> None:
     with work.lake.reading():
         work.run("recent_records", pending_since=pending_since, now=periods.to_ms(now))
     _mark_blind_spots(work)
+    work.run("causes_of_pairs")
     work.run(
-        "causes",
+        "causes_of_jobs",
         pending_since=pending_since,
-        others_origins=_others_origins(work),
         may_have_local_users=work.may_have_local_users,
+    )
+    work.run(
+        "causes_of_documents",
+        others_origins=_others_origins(work),
         line_ends_earlier_ms=1000 * work.source.clock_tolerance_seconds if work.source.via else 0,
     )
     work.run("both_sides")

@@ -132,7 +132,7 @@ class Workspace:
         }
 
     def run(self, transform: str, **parameters: object) -> query.Connection:
-        """Runs a file by its name alone, such as `causes`."""
+        """Runs a file by its name alone, such as `books`."""
         return query.run(self.database, _transforms()[transform], **self._bound(parameters))
 
     def table(self, transform: str, **parameters: object) -> pa.Table:

@@ -1,0 +1,51 @@
+-- A cause for every job without a document.
+-- Reads: local_rows, local, pairs, documents, credited_owners, behind_entrypoint, quarantined, recent_records
+INSERT INTO causes BY NAME
+WITH
+    unpaired AS (
+        FROM local WHERE local_row NOT IN (SELECT local_row FROM pairs) AND role <> 'task'
+    ),
+    -- On a cluster without `users`, several owners whom GRACC does not know look like local users.
+    unknown_owners AS (
+        SELECT day, owner, true AS looks_local
+        FROM (
+            SELECT day, owner, count(*) AS jobs FROM unpaired
+            WHERE skip IS NULL AND (NOT is_via OR gracc_id IS NULL)
+            GROUP BY ALL
+        )
+        JOIN (SELECT day, count(*) AS days_jobs FROM local_rows WHERE role = 'job' GROUP BY day) USING (day)
+        ANTI JOIN credited_owners USING (day, owner)
+        WHERE $may_have_local_users AND day IN (SELECT day FROM credited_owners)
+        QUALIFY count(*) OVER (PARTITION BY day) > 1 AND sum(jobs) OVER (PARTITION BY day) > 0.1 * days_jobs
+    )
+SELECT
+    local_row,
+    true AS has_job,
+    CASE
+        WHEN skip IS NOT NULL THEN 'not_reported'
+        WHEN later_run_id IN (SELECT gracc_id FROM documents) THEN 'clock_differs'
+        WHEN left_ms > $pending_since OR file_offset > recent_from THEN 'pending'
+        -- An ad is written soon after its job completes, but days later if that was held or rerun.
+        WHEN is_via AND coalesce(gracc_id, later_run_id) IS NULL AND (
+            is_blind(end_ms, end_ms + $clock_tolerance * 1000)
+            OR is_widely_blind(end_ms - $clock_tolerance * 1000, end_ms)
+            OR status <> 'completed' AND is_widely_blind(end_ms, end_ms + 7 * 86400000)
+            OR was_skipped(end_ms, end_ms + 7 * 86400000)
+        ) THEN 'outside_history'
+        -- Whether its schedd is behind an entrypoint, and so holds it back, shows on the days around it.
+        WHEN NOT is_via AND NOT routed AND vo IS NULL AND was_skipped(end_ms - 7 * 86400000, end_ms + 7 * 86400000)
+            AND day NOT IN (SELECT day FROM behind_entrypoint) THEN 'outside_history'
+        WHEN looks_local THEN 'maybe_local'
+        ELSE 'missing_in_gracc'
+    END AS cause,
+    (
+        SELECT min(coalesce(q.quarantine, 'no reason given')) FROM quarantined AS q
+        WHERE skip IS NULL AND q.gracc_id = unpaired.gracc_id AND (is_unique(q.gracc_id) OR floor(q.wall) = floor(sent_wall))
+    ) AS quarantine_reason,
+    CASE
+        WHEN is_via AND skip IS NULL AND looks_local IS NULL
+            THEN if(coalesce(gracc_id, later_run_id) IS NULL OR sent_end_ms IS NULL, 'to_entrypoint', 'to_gracc')
+    END AS hop
+FROM unpaired
+LEFT JOIN unknown_owners USING (day, owner)
+LEFT JOIN recent_records ON recent_file_id = file_id;
