@@ -1,4 +1,4 @@
-"""A sign-off covers the differences that were known at the time, and no new one."""
+"""Stores the sign-offs of `accept`. One covers the differences known at the time, and no new one."""
 
 import hashlib
 import math
@@ -29,6 +29,7 @@ _IDENTITY = [
 
 
 def _differences(verdict: Verdict, findings: pa.Table) -> Counter[str]:
+    """Counts what keeps a day from being ok: each finding by its digest, the rest by amount."""
     open_causes = [
         name for name, cause in CAUSES.items() if cause.counts_as in ("drift", "incomplete")
     ]
@@ -62,6 +63,7 @@ def _sign_off(entry: dict[str, Any]) -> Acceptance:
 
 
 def sign_offs(lake: Lake, source: str, day: date) -> list[Acceptance]:
+    """A day's sign-offs, the oldest first."""
     return list(map(_sign_off, _entries(lake, source, day)))
 
 
@@ -81,18 +83,26 @@ def record(lake: Lake, draft: Path, verdict: Verdict, findings: pa.Table) -> Non
 def record_gap(
     lake: Lake, draft: Path, source: str, day: date, sign_off: Acceptance, seconds: float
 ) -> None:
-    """For a gap that no verdict shows yet."""
+    """Signs off `seconds` of missing history that no verdict shows yet.
+
+    What the day's last sign-off covered stays covered. The caller holds the day's lock.
+    """
     earlier = [entry["differences"] for entry in _entries(lake, source, day)[-1:]]
     differences = dict(*earlier) | {_UNCOVERED: math.ceil(seconds)}
     _add(lake, draft, source, day, sign_off=sign_off, differences=differences, is_of_a_gap=True)
 
 
 def accepted_gap_seconds(lake: Lake, source: str, day: date) -> int:
+    """How many seconds of missing history the day's last sign-off covers; 0 without one."""
     entries = _entries(lake, source, day)
     return int(entries[-1]["differences"].get(_UNCOVERED, 0)) if entries else 0
 
 
 def still_standing(lake: Lake, verdict: Verdict, findings: pa.Table) -> Acceptance | None:
+    """The day's last sign-off, if it covers every difference in this verdict.
+
+    None if there is a new difference, or if the day is ok and so needs no sign-off.
+    """
     entries = _entries(lake, verdict.source, verdict.day)
     if not entries or verdict.status == "ok":
         return None
@@ -106,7 +116,11 @@ def still_standing(lake: Lake, verdict: Verdict, findings: pa.Table) -> Acceptan
 
 
 def migrated(sign_offs: list[dict[str, Any]], verdict: Verdict | None) -> list[dict[str, Any]]:
-    """Format 1 knew these differences by their messages, and measured missing history otherwise."""
+    """Brings a day's sign-offs from format 1 up to date, so that the last still covers its verdict.
+
+    Format 1 knew a gap, an unfinished day and rejects by their messages, and measured missing
+    history in another way.
+    """
     if verdict and verdict.accepted and sign_offs:
         differences = sign_offs[-1]["differences"]
         failed = {check.measure for check in verdict.failed_checks}

@@ -11,12 +11,15 @@ _OTHERS = stat.S_IRWXO
 
 
 class Access(NamedTuple):
+    """The owner, group and mode that a lake's files and folders are given."""
+
     owner: int
     group: int
     folder_mode: int
 
     @classmethod
     def of(cls, root: Path) -> Access:
+        """The access of the lake in this folder."""
         status = owned = root.stat()
         if status.st_uid == 0:  # A mounted volume is root's, whoever made the lake in it.
             with suppress(FileNotFoundError):
@@ -25,10 +28,11 @@ class Access(NamedTuple):
 
     @property
     def private(self) -> Access:
+        """The same access, with no permission for users outside the owner and the group."""
         return self._replace(folder_mode=self.folder_mode & ~_OTHERS)
 
     def give(self, handle: int) -> None:
-        """To an open file or folder, as far as this user may."""
+        """Sets the owner, group and mode of an open file or folder, as far as this user may."""
         status = os.fstat(handle)
         owner = self.owner if os.geteuid() == 0 else status.st_uid
         if (status.st_uid, status.st_gid) != (owner, self.group):
@@ -40,7 +44,7 @@ class Access(NamedTuple):
                 os.fchmod(handle, mode)
 
     def make_folder(self, folder: Path) -> list[Path]:
-        """Returns the folders that were not there yet."""
+        """Makes a folder and any missing parents with this access, and returns those it made."""
         made = []
         try:
             folder.mkdir(self.folder_mode)
@@ -58,7 +62,7 @@ class Access(NamedTuple):
 
 
 def make_root(root: Path) -> None:
-    """A folder for a new lake, closed to others. One that holds other things is left as it is."""
+    """Makes a new lake's folder, closed to other users. One that holds anything is left as it is."""
     if root.exists():
         if set(os.listdir(root)) <= {"lost+found"}:
             with suppress(PermissionError):
@@ -71,11 +75,12 @@ def make_root(root: Path) -> None:
 
 
 def is_open(folder: Path) -> bool:
+    """Whether any user of the machine may enter the folder."""
     return bool(folder.stat().st_mode & stat.S_IXOTH)
 
 
 def openness_warning(root: Path) -> str | None:
-    """Only for someone who can close it."""
+    """A warning if any user can read the lake's jobs, but only for someone who can close it."""
     jobs = root / "jobs"
     if (
         os.geteuid() in (0, root.stat().st_uid)

@@ -1,4 +1,4 @@
-"""A file of kept ads is a run of frames, each a header and a batch of ads in zstd."""
+"""The format of a file of kept ads: frames, each a header and then a batch of ads in zstd."""
 
 import os
 import struct
@@ -16,28 +16,36 @@ _JOINED_AT_ONCE = 64
 
 
 class Frame(NamedTuple):
+    """One compressed batch of ads."""
+
     form: str
+    """The name of the format that the ads are written in."""
     first_day: int
+    """The ordinal of the earliest day on which one of them left the queue."""
     length: int
+    """Their size in bytes before compression."""
     packed: bytes
 
     @classmethod
     def of(cls, form: str, first_day: int, ads: bytes | pa.Buffer, level: int = 1) -> Frame:
+        """Compresses ads into a frame."""
         packed = pa.Codec("zstd", compression_level=level).compress(ads, asbytes=True)
         return cls(form, first_day, len(ads), packed)
 
     @property
     def ads(self) -> bytes:
+        """The ads, decompressed."""
         return bytes(pa.decompress(self.packed, self.length, "zstd", asbytes=True))
 
     @property
     def stored(self) -> bytes:
+        """The frame's bytes as they are written to a file, header included."""
         header = _HEADER.pack(self.form.encode(), self.first_day, len(self.packed), self.length)
         return header + self.packed
 
 
 def read(file: BinaryIO, start: int = 0) -> Iterator[Frame]:
-    """Up to the first that is not whole, as a writer that was killed leaves it."""
+    """Yields a file's frames from byte `start`, up to any that a killed writer left unfinished."""
     size = os.fstat(file.fileno()).st_size
     file.seek(start)
     while len(header := file.read(_HEADER.size)) == _HEADER.size:
@@ -48,6 +56,7 @@ def read(file: BinaryIO, start: int = 0) -> Iterator[Frame]:
 
 
 def end_of_last(file: BinaryIO, end: int) -> int:
+    """The offset at which the last whole frame ends. `end` is a frame's end to search on from."""
     size = os.fstat(file.fileno()).st_size
     while len(header := os.pread(file.fileno(), _HEADER.size, end)) == _HEADER.size:
         if not 0 < (stored := _HEADER.unpack(header)[2]) <= size - end - _HEADER.size:
@@ -57,6 +66,7 @@ def end_of_last(file: BinaryIO, end: int) -> int:
 
 
 def joined(frames: Iterator[Frame]) -> Iterator[Frame]:
+    """Yields the same ads in fewer frames, by joining small frames of the same form."""
     small = []
     for frame in frames:
         if frame.length < SMALL_BYTES:

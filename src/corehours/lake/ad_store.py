@@ -21,28 +21,34 @@ _MOST_SMALL_FRAMES = 32
 
 
 class Entry(NamedTuple):
+    """What the index says of one day's file."""
+
     size: int = 0
     checksum: int = 0
     small_frames: int = 0
     has_lost_ads: bool = False
+    """Whether the file took the place of a damaged one, and no repair has dealt with that yet."""
 
 
 def index_file(lake: Lake) -> Path:
+    """The path of the index."""
     return lake.root / "state" / "ads.json"
 
 
 def file_of(lake: Lake, day: date | str) -> Path:
+    """The path of a day's ads."""
     return lake.root / "ads" / f"{day}.ads"
 
 
 def index(lake: Lake) -> dict[str, Entry]:
-    """By day; with the files that are not listed yet."""
+    """Each day's entry, in order of day. A file that is not listed yet has an empty entry."""
     listed = {day: Entry(*entry) for day, entry in lake.read_json(index_file(lake)).items()}
     present = {file.stem: Entry() for file in (lake.root / "ads").glob("????-??-??.ads")}
     return dict(sorted((present | listed).items()))
 
 
 def _extended(entry: Entry, frames: Iterable[Frame]) -> Entry:
+    """The entry of a file once these frames have been appended to it."""
     for frame in frames:
         stored = frame.stored
         entry = entry._replace(
@@ -54,6 +60,7 @@ def _extended(entry: Entry, frames: Iterable[Frame]) -> Entry:
 
 
 def is_intact(file: Path, entry: Entry) -> bool:
+    """Whether the file starts with the bytes that its entry describes. More may have been appended."""
     checksum, left = 0, entry.size
     with suppress(FileNotFoundError), file.open("rb") as opened:
         while left and (block := opened.read(min(left, 1 << 20))):
@@ -62,6 +69,7 @@ def is_intact(file: Path, entry: Entry) -> bool:
 
 
 def damage(lake: Lake, days: Iterable[str] | None = None) -> list[Damage]:
+    """The files of these days, or of all, that are damaged, missing, or have lost ads."""
     found = []
     with lake.lock("ads", shared=True):
         entries = index(lake)
@@ -79,13 +87,13 @@ def _enter(lake: Lake, entries: Mapping[str, Entry]) -> None:
 
 
 def start_anew(lake: Lake, day: str) -> None:
-    """In place of a damaged file. The caller holds the lock."""
+    """Sets a day's damaged file aside, and notes that its ads are lost. The caller holds the lock."""
     lake.set_aside(file_of(lake, day))
     _enter(lake, {day: Entry(has_lost_ads=True)})
 
 
 def keep(lake: Lake, day: date | str, frame: Frame) -> None:
-    """`day` is that of its newest ad. `settle` comes when the run ends."""
+    """Appends a frame to the file of `day`, that of its newest ad. Call `settle` at the end."""
     day, file = str(day), file_of(lake, day)
     with lake.lock("ads"):
         size = Entry(*lake.read_json(index_file(lake)).get(day, ())).size
@@ -119,7 +127,7 @@ def settle(lake: Lake) -> None:
 def _rewrite(
     lake: Lake, day: str, entry: Entry, changed: Callable[[Iterator[Frame]], Iterable[Frame]]
 ) -> None:
-    """Leaves a damaged file as it is. The caller holds the lock."""
+    """Passes an intact file's frames through `changed`. The caller holds the lock."""
     if not ((file := file_of(lake, day)).exists() and is_intact(file, entry)):
         return
     blank = after = Entry(has_lost_ads=entry.has_lost_ads)
@@ -139,6 +147,7 @@ def _rewrite(
 def rewrite_all(
     lake: Lake, changed: Callable[[Iterator[Frame]], Iterable[Frame]], since: date
 ) -> None:
+    """Passes the frames of each day from `since` on through `changed`, and stores the result."""
     with lake.lock("ads"):
         for day, entry in index(lake).items():
             if day >= str(since):
@@ -146,7 +155,7 @@ def rewrite_all(
 
 
 def frames_of(lake: Lake, day: str) -> Iterator[Frame]:
-    """Nothing of a damaged file, since a changed ad must never be sent."""
+    """Yields a day's frames; none if the file is damaged, since a changed ad must never be sent."""
     with suppress(FileNotFoundError), ExitStack() as stack:
         with lake.lock("ads", shared=True):
             file, entry = file_of(lake, day), index(lake).get(day, Entry())
@@ -157,17 +166,19 @@ def frames_of(lake: Lake, day: str) -> Iterator[Frame]:
 
 
 def days_that_may_hold(lake: Lake, days: set[date]) -> list[str]:
+    """The days whose files may hold an ad of these days: the earliest, and all after it."""
     return [day for day in index(lake) if days and day >= str(min(days))]
 
 
 def batches(lake: Lake, days: set[date]) -> Iterator[tuple[str, bytes]]:
-    """The form and the text of each batch that may hold an ad that left the queue on these days."""
+    """Yields the form and text of each batch that may hold an ad that left the queue on these days."""
     for name in days_that_may_hold(lake, days):
         latest = max(day for day in days if str(day) <= name).toordinal()
         yield from ((f.form, f.ads) for f in frames_of(lake, name) if f.first_day <= latest)
 
 
 def forget_before(lake: Lake, day: date) -> None:
+    """Deletes the files of the days before `day`."""
     if old := [name for name in index(lake) if name < str(day)]:
         with lake.lock("ads"):
             with lake.editing(index_file(lake)) as stored:
@@ -178,5 +189,6 @@ def forget_before(lake: Lake, day: date) -> None:
 
 
 def accept_losses(lake: Lake) -> None:
+    """Stops reporting lost ads as damage, once a repair has brought back what it can."""
     with lake.lock("ads"), lake.editing(index_file(lake)) as stored:
         stored.update({day: [*Entry(*e)._replace(has_lost_ads=False)] for day, e in stored.items()})

@@ -26,6 +26,7 @@ LAYOUTS = {
     "rejects": tables.REJECTS,
     "findings": pa.schema(list(tables.FINDINGS)[2:]),
 }
+"""The columns that each table's files store. Source and day are in the file's path."""
 ROWS_IN_MEMORY = 300_000
 """A larger file is merged a part at a time."""
 
@@ -42,7 +43,7 @@ _NOISY = ("cpu_seconds", "core_hours", "allocated_core_hours", "used_memory_mb")
 
 
 def read_batches(file: Path, layout: pa.Schema) -> Iterator[pa.Table]:
-    """A file's rows, or some of its columns; nothing if it does not exist."""
+    """Yields the columns of `layout` from a Parquet file, in batches; nothing if it does not exist."""
     if not exists(file):
         return
     labels = [field.name for field in layout if pa.types.is_dictionary(field.type)]
@@ -63,13 +64,13 @@ def _encodings(names: Sequence[str]) -> dict[str, Any]:
 
 
 def rows_at(lake: Lake, place: Place, layout: pa.Schema | None = None) -> Iterator[pa.Table]:
-    """The same for a day's file; nothing if that is damaged, which queries and `verify` report."""
+    """Yields a day's rows; none if its file is damaged, which queries and `verify` report."""
     if _condition(lake, place)[0].seal:
         yield from read_batches(lake.file(place), layout or LAYOUTS[place.table])
 
 
 def _condition(lake: Lake, place: Place) -> tuple[survey.Condition, Seal | None]:
-    """With what the manifest says of it, which is read first so that it is never the newer."""
+    """A file's condition, and its seal in the manifest, which is read first so as never to be newer."""
     listed = manifest.cached(lake, place.source, place.table).seal_of(place)
     found = survey.condition(lake, place, listed)
     if found.seal and not found.problem:
@@ -84,6 +85,7 @@ class _Draft:
         self._writer, self.seal = writer, seal
 
     def add(self, rows: pa.Table) -> None:
+        """Writes rows, and counts them in the seal."""
         newest = max(self.seal.newest, pc.max(_written(rows)).value or 0)
         self.seal = self.seal._replace(rows=self.seal.rows + rows.num_rows, newest=newest)
         _write(self._writer, rows)
@@ -93,6 +95,7 @@ class _Draft:
 def _drafting(
     draft: Path, layout: pa.Schema, day: date | None, *earlier: Seal | None
 ) -> Iterator[_Draft]:
+    """Opens a draft for rows, with a seal whose version is above those of the `earlier` seals."""
     encodings = _encodings(layout.names)
     # Unbuffered, each page would be two writes.
     with (
@@ -113,13 +116,14 @@ def _publish(lake: Lake, draft: Path, place: Place) -> None:
 
 
 def write_sealed(draft: Path, rows: pa.Table) -> None:
+    """Writes rows to a sealed Parquet file that belongs to no day."""
     with _drafting(draft, rows.schema, None) as made:
         made.add(rows)
     seals.close(draft)
 
 
 def put(lake: Lake, draft: Path, place: Place, rows: pa.Table) -> None:
-    """Replaces a file outright. The caller holds the lock that gave it `draft`."""
+    """Replaces a day's file with these rows. The caller holds the lock that gave it `draft`."""
     listed = manifest.cached(lake, place.source, place.table).seal_of(place)
     with _drafting(draft, rows.schema, place.day, listed) as made:
         made.add(rows)
@@ -127,13 +131,14 @@ def put(lake: Lake, draft: Path, place: Place, rows: pa.Table) -> None:
 
 
 def _written(rows: pa.Table) -> pa.ChunkedArray:
+    """When each record was written to the history; empty for a table that does not say."""
     for name in {"left_queue_time", "near_time"}.intersection(rows.column_names):
         return rows[name]
     return pa.chunked_array([], tables.TIME)
 
 
 def _count_until(rows: pa.Table, until: int) -> int:
-    """A record without a time counts as old."""
+    """How many of the records were written by `until`. One without a time counts as old."""
     return int((~(tables.floats(_written(rows)) > until)).sum())
 
 
@@ -150,7 +155,7 @@ def _write(writer: pq.ParquetWriter, rows: pa.Table) -> None:
 
 
 def land(lake: Lake, place: Place, key: RecordKey, new: Iterable[pa.Table], rows: int) -> int:
-    """Merges `rows` new rows into a file, and returns by how many it grew.
+    """Merges the rows in `new`, which number `rows`, into a day's file. Returns by how many it grew.
 
     A damaged file never holds them up. It is set aside, and the new one's seal says what it lacks.
     """
@@ -188,6 +193,7 @@ def _joined(pieces: Iterable[pa.Table], layout: pa.Schema) -> pa.Table:
 def _in_parts(
     lake: Lake, old: Iterable[pa.Table], new: Iterable[pa.Table], key: RecordKey, parts: int
 ) -> Iterator[tuple[Iterable[pa.Table], Iterable[pa.Table]]]:
+    """Divides old and new rows into parts that fit in memory, with equal keys in the same part."""
     if parts <= 1:
         yield old, new
         return
@@ -200,7 +206,7 @@ def _in_parts(
 
 
 def _gathered(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Fewer, larger pieces, so that each part is not fetched in thousands."""
+    """Joins small tables into larger ones, so that each part is not fetched in thousands of pieces."""
     held: list[pa.Table] = []
     for piece in pieces:
         held.append(piece)
@@ -212,7 +218,7 @@ def _gathered(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
 
 
 def drop(lake: Lake, place: Place, unwanted: Callable[[pa.Table], Mask]) -> int:
-    """Takes rows out of a file, and returns how many."""
+    """Takes the rows that `unwanted` picks out of a day's file, and returns how many."""
 
     def without(rows: pa.Table) -> pa.Table:
         return rows.filter(~gone) if (gone := unwanted(rows)).any() else rows
@@ -223,9 +229,10 @@ def drop(lake: Lake, place: Place, unwanted: Callable[[pa.Table], Mask]) -> int:
 def change(
     lake: Lake, place: Place, changed: Callable[[pa.Table], pa.Table], *, forgives: bool = False
 ) -> int:
-    """Returns by how many rows the file shrank. `changed` gives back the very rows that it leaves be.
+    """Passes a day's rows through `changed`, stores the result, and returns how many rows went.
 
-    If it `forgives`, the file no longer lacks anything.
+    For a batch that it leaves alone, `changed` must return the same object. A damaged file is not
+    touched. With `forgives`, the file stops counting the records that it lost to earlier damage.
     """
     file, layout = lake.file(place), LAYOUTS[place.table]
     with lake.rewriting(file) as draft:

@@ -1,4 +1,4 @@
-"""Each source's ledgers of covered time, which are part of its manifest."""
+"""Reads and edits each source's ledgers of covered time, which are part of its manifest."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -17,11 +17,11 @@ from corehours.lake.places import day_named
 from corehours.lake.sources import kept_since
 
 Ledgers = dict[str, Ledger]
-"""By schedd. The name is empty for Grid Engine, and for a file that mixes schedds."""
+"""A source's ledgers by schedd. The name is empty for records of no schedd, or of several."""
 
 
 def read_ledgers(lake: Lake, source: str) -> Ledgers:
-    """Less the days that have lost rows, and with where pruning ends."""
+    """A source's ledgers, with days that damage took rows from as lost, and pruned time marked."""
     if not lake.is_current:
         from corehours.lake import migration
 
@@ -35,10 +35,12 @@ def read_ledgers(lake: Lake, source: str) -> Ledgers:
 
 
 def read_schedds(lake: Lake, source: str) -> set[str]:
+    """The names of the schedds whose history a source holds."""
     return set(filter(None, read_ledgers(lake, source)))
 
 
 def lose_days(ledgers: Ledgers, days: Iterable[date | None]) -> None:
+    """Marks whole days as lost in each of the ledgers. None, for undated records, is passed over."""
     lost = [run.milliseconds for run in periods.runs_of(set(filter(None, days)))]
     for ledger in ledgers.values():
         ledger.lose(lost)
@@ -52,19 +54,22 @@ def _loaded(stored: dict[str, Any]) -> Ledgers:
 
 
 def read_coverage(lake: Lake, source: str) -> Coverage:
+    """Which of a source's time is unknown, and why."""
     return Coverage.of(read_ledgers(lake, source))
 
 
 def read_pauses(lake: Lake, source: str) -> pauses.Pauses:
+    """The longest pause between a source's records on each day, over all its schedds."""
     ledgers = manifest.cached(lake, source, "jobs").coverage.values()
     return pauses.merged(*(ledger["pauses"] for ledger in ledgers))
 
 
 @contextmanager
 def editing_ledgers(lake: Lake, source: str, *, commits: bool = False) -> Iterator[Ledgers]:
-    """A schedd that has no ledger yet gets one when it is asked for.
+    """Yields a source's ledgers to change in place, and then stores them.
 
-    `commits` is for a change that a checkpoint is going to rest on.
+    A schedd that has no ledger yet gets one when it is asked for. `commits` adds a commit to the
+    manifest, for a change that a checkpoint is going to rest on.
     """
     with manifest.editing(lake, source) as listing:
         ledgers = defaultdict(Ledger, _loaded(listing.coverage))

@@ -1,4 +1,4 @@
-"""How damage to a lake is told."""
+"""Describes missing and damaged files of a lake, and says what to do about them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,9 +14,11 @@ REMEDY = (
 
 
 class Damage(NamedTuple):
+    """A file of the lake, and what is wrong with it."""
+
     file: Path
     problem: str
-    """What follows the file's name in a sentence."""
+    """The words that follow the file's name in a sentence, such as "is missing" or "is damaged"."""
     place: Place | None = None
 
     def __str__(self) -> str:
@@ -28,6 +30,7 @@ class DamageError(CorehoursError):
 
     @classmethod
     def of(cls, damage: Sequence[Damage | str]) -> DamageError:
+        """The error that names one or two damaged files, counts any more, and gives the remedy."""
         more = f", and {len(damage) - 1:,} more files are damaged" if len(damage) > 2 else ""
         named = " and ".join(map(str, damage[: 1 if more else 2]))
         return cls(f"{named}{more}. {REMEDY}")

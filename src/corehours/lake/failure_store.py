@@ -1,4 +1,4 @@
-"""The steps that fail for a source, so that silence is never taken for health."""
+"""Stores which steps are failing for a source, so that silence is never taken for health."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,25 +8,28 @@ from corehours.core import periods
 from corehours.lake.layout import Lake
 
 _LAPSES_AFTER = timedelta(days=7)
-"""No scheduled check goes back to days that are too old to mend, so their failure cannot wait for one."""
+"""How long a failure is reported if nothing would clear it, as for days too old to be checked again."""
 
 
 @dataclass(frozen=True)
 class Failure:
+    """A step that is failing for a source, why, and since when."""
+
     step: str
     """`ingest`, `check`, `lake`, or a way of sending messages."""
     reason: str
     since: datetime
     days: tuple[date, ...] = ()
-    """Those that a failed check was for, and that have not been checked since."""
+    """The days that a failed check was for, and that have not been checked since."""
 
     @classmethod
     def of_damage(cls, error: Exception) -> Failure:
-        """It is found anew each time, and never stored."""
+        """The failure for a damaged lake. Damage is found anew each time, so this is never stored."""
         return cls("lake", str(error), periods.now())
 
 
 def read(lake: Lake, source: str) -> list[Failure]:
+    """A source's current failures. One that nothing would clear lapses after a week."""
     failures = []
     for step, stored in lake.read_json(lake.state_file("failures", source)).items():
         days = tuple(map(date.fromisoformat, stored["days"]))
@@ -47,7 +50,7 @@ def note(
     days: Iterable[date] = (),
     gracc: str | None = None,
 ) -> None:
-    """A step that was failing already keeps the time of its first failure."""
+    """Records that a step failed. One that was failing already keeps the time of its first failure."""
     with lake.editing(lake.state_file("failures", source)) as stored:
         first = Failure(step, reason, periods.now())
         earlier = next((each for each in read(lake, source) if each.step == step), first)
@@ -63,9 +66,10 @@ def note(
 def clear(
     lake: Lake, source: str, step: str, days: Iterable[date] = (), gracc: str | None = None
 ) -> None:
-    """A failed check stands until each of its days has been checked.
+    """Records that a step worked. A failed check remains until each of its days has been checked.
 
-    `gracc` is one that was given in place of the usual one. It makes up only for its own failure.
+    `gracc` is a GRACC that was given in place of the usual one. Success with it clears only a
+    failure with that same GRACC.
     """
     file = lake.state_file("failures", source)
     known = lake.read_json(file).get(step)

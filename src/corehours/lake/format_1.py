@@ -17,11 +17,15 @@ from corehours.lake.places import Place
 
 
 def rejects_file(lake: Lake, source: str) -> Path:
-    """All of a source's rejects were in one. It goes only when they are all in their days' files."""
+    """The path of the one file in which format 1 kept all of a source's rejects.
+
+    The migration deletes it only when they are all in their days' files.
+    """
     return lake.root / "rejects" / f"source={source}" / "rejects.parquet"
 
 
 def select_rejects(lake: Lake, source: str) -> str:
+    """The SQL that selects a source's rejects, from the old single file or else the days' files."""
     if not exists(file := rejects_file(lake, source)):
         files = [glob.escape(str(lake.file(place))) for place in lake.places("rejects", source)]
         return views.select("rejects", files)
@@ -32,7 +36,7 @@ def select_rejects(lake: Lake, source: str) -> str:
 
 
 def read(file: Path, table: str) -> Iterator[pa.Table]:
-    """The rows of a file of jobs or rejects, with today's columns."""
+    """Yields the rows of a format 1 file of jobs or rejects, with the current format's columns."""
     if table == "jobs":
         yield from read_batches(file, tables.JOBS)
         return
@@ -45,7 +49,10 @@ def read(file: Path, table: str) -> Iterator[pa.Table]:
 
 
 def content(lake: Lake, place: Place) -> bytes | int | None:
-    """An open file, or bytes. The rejects all pass for undated."""
+    """A day's file as an open descriptor, or as Parquet in memory; None if there is none.
+
+    While the rejects are still in one file, they are all given as the undated day's.
+    """
     old = rejects_file(lake, place.source)
     if place.table == "rejects" and exists(old):
         rows = pa.concat_tables([tables.REJECTS.empty_table(), *read(old, "rejects")])

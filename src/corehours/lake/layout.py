@@ -1,4 +1,8 @@
-"""A lake: its locks, and the one way that any of its files is replaced."""
+"""A lake: its locks, and the one way that any of its files is replaced.
+
+A draft is the next version of a file. It is written in staging/ under the file's lock, which
+`Lake.rewriting` takes, and `Lake.publish` renames it into place.
+"""
 
 import errno
 import fcntl
@@ -32,14 +36,16 @@ class NoLakeError(CorehoursError):
 
 
 class Lake(Paths):
+    """An existing lake's folder, with the locks and the atomic writes that all changes go through."""
+
     def __init__(self, root: str | Path, *, is_new: bool = False) -> None:
         super().__init__(Path(root))
         self.is_moving = False
         """Whether rows are being moved between sources through this very object."""
         self.touched: dict[Place, tuple[str, Seal]] = {}
-        """The files that were written or read in full, each with its stamp and seal as they were."""
+        """The files that this object has written or read in full, with their stamps and seals then."""
         self.warnings: list[str] = []
-        """What opening it for writing has found."""
+        """What opening the lake for writing has found that the user should know."""
         self.marker = {"format": LAKE_FORMAT} if is_new else self._read_marker()
         self.is_current = self.marker["format"] == LAKE_FORMAT
         self.is_current &= "migrating_from" not in self.marker
@@ -67,7 +73,7 @@ class Lake(Paths):
 
     @classmethod
     def create(cls, root: str | Path) -> Lake:
-        """The lake at `root`, made if there is none."""
+        """Opens the lake at `root`, and makes it first if there is none."""
         with suppress(NoLakeError):
             return cls(root)
         lake = cls(root, is_new=True)
@@ -83,19 +89,20 @@ class Lake(Paths):
         return cls(root)
 
     def make_locks(self) -> None:
-        """Those that readers take, since they cannot make them."""
+        """Makes the lock files that readers take, since a reader may have no right to make them."""
         for name in ("swap", "moves", "ads", "upkeep", "migration"):
             with self.lock(name, shared=True):
                 pass
 
     @cached_property
     def access(self) -> Access:
-        """A lake that was made in a shared folder does not take that folder's openness."""
+        """The owner, group and mode for new files. A lake made in a shared folder is still private."""
         of_root = Access.of(self.root)
         return of_root.private if self.marker.get("private") else of_root
 
     @property
     def is_writable(self) -> bool:
+        """Whether this user may write to the lake."""
         locks = self.root / "locks"
         return os.access(self.root, os.W_OK) and (os.access(locks, os.W_OK) or not locks.exists())
 
@@ -108,7 +115,7 @@ class Lake(Paths):
 
     @contextmanager
     def lock(self, name: str, *, shared: bool = False) -> Iterator[None]:
-        """The kernel drops the lock when its holder dies, so none is ever stale."""
+        """Holds the lock of this name. The kernel drops it when its holder dies, so none is stale."""
         path, mode = self.root / "locks" / name, os.O_RDONLY if shared else os.O_RDWR
         try:
             handle = os.open(path, mode)
@@ -126,7 +133,10 @@ class Lake(Paths):
 
     @contextmanager
     def at_rest(self) -> Iterator[None]:
-        """While this is held no table's file is swapped, and no row is between two sources."""
+        """Holds the tables still: no file is swapped, and no row is between two sources.
+
+        It waits for a move that is under way. One that was interrupted is an error.
+        """
         while True:
             with self.lock("swap", shared=True):
                 if self.is_moving or not self.move_journal.exists():
@@ -141,7 +151,7 @@ class Lake(Paths):
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """For a query. If a file makes it fail, the error says which."""
+        """Holds the tables still for a query. If a damaged file makes that fail, the error names it."""
         with self.at_rest():
             try:
                 yield
@@ -153,9 +163,10 @@ class Lake(Paths):
 
     @contextmanager
     def rewriting(self, file: Path) -> Iterator[Path]:
-        """Holds a file's lock and gives a path for its next version, which `publish` swaps in.
+        """Holds a file's lock and yields a path for its next version, which `publish` swaps in.
 
-        Files share locks, so a holder may ask only for a manifest's, which are a set apart.
+        Several files share each lock, so asking for a second could deadlock. A holder may ask only
+        for a manifest's, since those have locks of their own.
         """
         stripe = zlib.crc32(os.fsencode(file.relative_to(self.root))) % _LOCK_STRIPES
         is_manifest = file.parent.name.endswith("manifests") or file.name == "ads.json"
@@ -172,7 +183,11 @@ class Lake(Paths):
     def publish(
         self, draft: Path, file: Path, *, is_secret: bool = False, syncs: bool = True
     ) -> None:
-        """A caller that does without `syncs` calls `os.sync` when all its files are written."""
+        """Renames a finished draft into place, and renews the file's spare if it has one.
+
+        `is_secret` closes the file to other users even in an open lake. A caller that turns off
+        `syncs` calls `os.sync` when all its files are written.
+        """
         top = file.relative_to(self.root).parts[0]
         given = self.access.private if is_secret else self.access
         _settle(draft, given, syncs=syncs)
@@ -191,12 +206,12 @@ class Lake(Paths):
             draft.replace(self.spare_of(file))
 
     def remove(self, file: Path) -> None:
-        """With its spare. For a table's file, see `manifest.remove`."""
+        """Deletes a file and its spare. For a table's file, use `manifest.remove`."""
         self.spare_of(file).unlink(missing_ok=True)
         file.unlink(missing_ok=True)
 
     def set_aside(self, file: Path) -> None:
-        """A damaged file is kept, in case someone can still get something out of it."""
+        """Moves a damaged file to damaged/, in case someone can still get something out of it."""
         kept = self.root / "damaged" / f"{file.relative_to(self.root)}.{time.time_ns()}"
         if file.exists():
             self.access.private.make_folder(kept.parent)
@@ -206,13 +221,14 @@ class Lake(Paths):
         return documents.read(file, self.spare_of(file), may_be_unsealed=not self.is_current)
 
     def read_json(self, file: Path) -> dict[str, Any]:
-        """Empty if there is no such file."""
+        """The content of a JSON file, or of its spare; empty if there is neither."""
         document = self._document(file)
         return document.content if document else {}
 
     def write_json(
         self, draft: Path, file: Path, content: Mapping[str, Any], *, syncs: bool = True
     ) -> None:
+        """Seals and publishes a JSON file. The caller holds the lock that gave it `draft`."""
         version = 0
         with suppress(DamageError):
             version = earlier.version if (earlier := self._document(file)) else 0
@@ -220,17 +236,17 @@ class Lake(Paths):
         self.publish(draft, file, syncs=syncs)
 
     def write_day(self, draft: Path, place: Place, content: Mapping[str, Any]) -> None:
-        """A JSON file of a table. `survey.commit` comes next."""
+        """Writes a day's JSON file in a table. Call `survey.commit` next, to list it."""
         self.write_json(draft, self.file(place), content)
         self.touched[place] = "", Seal()
 
     def changing_day(self, source: str, day: date) -> AbstractContextManager[Path]:
-        """One lock for all that is known of a day's checks."""
+        """Holds the one lock for all the files of a day's checks, and yields a path for drafts."""
         return self.rewriting(self.file(Place("verdicts", source, day)))
 
     @contextmanager
     def editing(self, file: Path, *, syncs: bool = True) -> Iterator[dict[str, Any]]:
-        """A JSON object to change in place, under its lock. Unchanged, it is not written."""
+        """Yields a JSON file's content to change in place, under its lock, and writes any change."""
         with self.rewriting(file) as draft:
             content, version = self._document(file) or ({}, 0)
             before = orjson.dumps(content)
@@ -241,6 +257,7 @@ class Lake(Paths):
 
 
 def _settle(path: Path, given: Access | None = None, *, syncs: bool = True) -> None:
+    """Gives a file or folder its owner and mode, if any are `given`, and syncs it to disk."""
     handle = os.open(path, os.O_RDONLY)
     try:
         if given:

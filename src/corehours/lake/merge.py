@@ -1,4 +1,4 @@
-"""Which rows survive when new records meet those that have landed."""
+"""Decides which rows survive when new records meet those that have landed."""
 
 import numpy as np
 import numpy.typing as npt
@@ -12,7 +12,7 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def merge(old: pa.Table, new: pa.Table, key: RecordKey) -> tuple[pa.Table, bool]:
-    """One row for each record, and whether that differs from `old`."""
+    """Returns old and new rows with each record once, and whether that differs from `old`."""
     rows = pa.concat_tables([old, new])
     rivals = _rivals(rows, key, old.num_rows)
     if not rivals.any():
@@ -29,7 +29,7 @@ def merge(old: pa.Table, new: pa.Table, key: RecordKey) -> tuple[pa.Table, bool]
 
 
 def at_places(places: pa.Table, rows: pa.Table) -> Mask:
-    """Whether each row was read at one of these files and offsets."""
+    """For each row, whether it was read at the same file and offset as a row of `places`."""
 
     def names(table: pa.Table) -> pa.ChunkedArray:
         parts = (table[column].cast(pa.string()) for column in ("file_id", "file_offset"))
@@ -39,7 +39,7 @@ def at_places(places: pa.Table, rows: pa.Table) -> Mask:
 
 
 def _codes(column: pa.ChunkedArray) -> Ints:
-    """Equal numbers for equal values."""
+    """A number for each value, equal where the values are equal."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(pa.string())
     encoded = pc.dictionary_encode(column, null_encoding="encode")
@@ -47,7 +47,7 @@ def _codes(column: pa.ChunkedArray) -> Ints:
 
 
 def fingerprints(rows: pa.Table, key: RecordKey) -> Ints:
-    """Equal for equal keys, and nearly always different otherwise. Never negative."""
+    """A hash of each row's key, never negative. Different keys nearly always differ in it."""
     mixed = _endings_of(rows[key.columns[0]])
     for column in (rows[name] for name in key.columns[1:]):
         if column.type == TIME:
@@ -89,7 +89,7 @@ def _shared(values: Ints) -> Mask:
 
 
 def _rivals(rows: pa.Table, key: RecordKey, old_rows: int) -> Mask:
-    """The rows that might be another row's record, or its place in a file. Usually there are few."""
+    """Picks the rows, usually few, that may share a key or a file and offset with another."""
     shared = _shared(fingerprints(rows, key))
     if old_rows:
         shared |= _shared(rows["file_offset"].to_numpy() ^ rows["file_id"].to_numpy())
@@ -97,7 +97,7 @@ def _rivals(rows: pa.Table, key: RecordKey, old_rows: int) -> Mask:
 
 
 def _group(*codes: Ints) -> Ints:
-    """Equal numbers for rows that are equal in all of `codes`."""
+    """A number for each row, equal for rows that are equal in all of `codes`."""
     order = np.lexsort(codes)
     differs = np.logical_or.reduce([column[order][1:] != column[order][:-1] for column in codes])
     groups = np.zeros(len(order), np.int64)
@@ -106,7 +106,7 @@ def _group(*codes: Ints) -> Ints:
 
 
 def _best(groups: Ints, *merits: Ints | Mask) -> Ints:
-    """For each row, the row of its group with the greatest merits, the first merit first."""
+    """For each row, the position of the best row in its group. Earlier merits outrank later ones."""
     order = np.lexsort((*reversed(merits), groups))
     best = np.zeros(groups.max() + 1, np.int64)
     last = np.append(np.diff(groups[order]) != 0, True)
@@ -115,6 +115,7 @@ def _best(groups: Ints, *merits: Ints | Mask) -> Ints:
 
 
 def _winners(rows: pa.Table, is_new: Mask, key: RecordKey) -> Mask:
+    """Picks the rows to keep among those that may be copies of each other."""
     files, offsets = rows["file_id"].to_numpy(), rows["file_offset"].to_numpy()
     position = np.arange(rows.num_rows)
     # A record that is read again, perhaps whole this time, replaces what was read there before.

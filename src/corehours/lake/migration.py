@@ -41,6 +41,7 @@ from corehours.lake.stage import Stage
 
 
 def migrate(lake: Lake) -> None:
+    """Migrates the lake, unless another process has done so in the meantime."""
     with lake.lock("migration"):
         if not Lake(lake.root).is_current:
             with lake.editing(lake.marker_file) as marker:
@@ -60,11 +61,12 @@ def migrate(lake: Lake) -> None:
 
 
 def ledgers_of(lake: Lake, source: str) -> Ledgers:
-    """What the migration would record, for a reader that writes nothing."""
+    """The ledgers that the migration would record for a source, for a reader that writes nothing."""
     return _ledgers(lake, source, _extents(lake, source))
 
 
 def _old_state(lake: Lake, source: str) -> dict[str, Any]:
+    """A source's state file as format 1 wrote it, with the time at which it was `written`."""
     file = lake.state_file("sources", source)
     stored = lake.read_json(file)
     return {"written": file.stat().st_mtime_ns // 10**6, **stored} if stored else {}
@@ -92,7 +94,7 @@ def _ledgers(lake: Lake, source: str, extents: dict[int, Extent]) -> Ledgers:
 
 
 def _seal_state(lake: Lake) -> None:
-    """What is unreadable is set aside. Without a checkpoint, a file is only read again."""
+    """Seals each state file, or sets it aside. A lost checkpoint only costs a rereading."""
     for file in sorted((lake.root / "state").glob("*/*.json")):
         with lake.rewriting(file) as draft:
             if not seals.version_of(file.read_bytes()):
@@ -141,7 +143,7 @@ def _migrate_source(lake: Lake, source: str) -> None:
 
 
 def _give_files_extents(lake: Lake, source: str, extents: dict[int, Extent]) -> None:
-    """So that a file which is still growing is read on as one stretch."""
+    """Stores each file's extent with its checkpoint, so that a growing file stays one stretch."""
     last_parts = {number - number % proven.PARTS: extents[number] for number in sorted(extents)}
     for entry in list(proven.known_files(lake)):
         if entry["source"] == source and entry["id"] in last_parts:
@@ -150,7 +152,7 @@ def _give_files_extents(lake: Lake, source: str, extents: dict[int, Extent]) -> 
 
 
 def _missing(lake: Lake, source: str) -> Iterator[Place]:
-    """Days that had jobs when they were checked, and have no file."""
+    """Yields the days that had jobs when they were checked, and now have no file."""
     for day in filter(None, set(lake.days("verdicts", source)) - set(lake.days("jobs", source))):
         with suppress(DamageError):
             if lake.read_json(lake.file(Place("verdicts", source, day)))["local"]["jobs"]:
@@ -164,6 +166,7 @@ def _rename_undated(lake: Lake, source: str) -> None:
 
 
 def _divide_rejects(lake: Lake, source: str) -> None:
+    """Divides a source's one file of rejects into a file for each day."""
     if not exists(file := format_1.rejects_file(lake, source)):
         return
     if not survey.is_readable_parquet(file):
@@ -182,7 +185,7 @@ def _divide_rejects(lake: Lake, source: str) -> None:
 
 
 def _migrate_ads(lake: Lake) -> None:
-    """Format 1 did not store `keep_ads_days`, so until a config says, none of these may expire."""
+    """Indexes the kept ads, and lets none expire: format 1 did not store `keep_ads_days`."""
     ad_store.settle(lake)
     if days := list(ad_store.index(lake)):
         age = (periods.now().date() - date.fromisoformat(days[0])).days + 1
@@ -191,7 +194,7 @@ def _migrate_ads(lake: Lake) -> None:
 
 
 def _migrate_paths(lake: Lake) -> None:
-    """Each PATH goes on following the file that was its newest."""
+    """Converts each PATH's state, so that ingest goes on following the file that was its newest."""
     files = {entry["id"]: entry for entry in proven.known_files(lake)}
     for file in lake.state_files("paths"):
         old = lake.read_json(file)

@@ -19,7 +19,7 @@ from corehours.lake.places import Place
 
 
 def migrate(lake: Lake, source: str) -> None:
-    """Each file is sealed and gets its spare, and each day's story starts with what is known of it."""
+    """Seals each file of a source's checks, gives it a spare, and starts each day's story."""
     for day in filter(None, {*lake.days("verdicts", source), *lake.days("accepted", source)}):
         with lake.changing_day(source, day) as draft:
             for table in ("verdicts", "accepted"):

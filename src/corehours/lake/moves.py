@@ -34,15 +34,20 @@ def move(lake: Lake, origin: str, target: Source, file_ids: Collection[int] = ()
 
 
 def rename(lake: Lake, old: str, new: str, *, is_configured: bool = False) -> None:
-    """There is no source named `new`, and no other writer. `is_configured` is said of `old`."""
+    """Gives a source a name that no other has. No other writer may be running.
+
+    `is_configured` says that the config still has the old name.
+    """
     _carry_out(lake, origin=old, target=new, is_renaming=True, is_configured=is_configured)
 
 
 def remove(lake: Lake, source: str) -> None:
+    """Deletes a source, with its records, checks and state."""
     _carry_out(lake, origin=source, target=None)
 
 
 def _carry_out(lake: Lake, **plan: object) -> None:
+    """Finishes any interrupted move, then writes this plan to the journal and carries it out."""
     with _moving(lake):
         _resume(lake)
         with lake.editing(lake.move_journal) as stored:
@@ -51,6 +56,7 @@ def _carry_out(lake: Lake, **plan: object) -> None:
 
 
 def finish_interrupted(lake: Lake) -> None:
+    """Finishes the move, rename or removal that a killed process left in the journal, if any."""
     with _moving(lake):
         _resume(lake)
 
@@ -66,6 +72,7 @@ def _moving(lake: Lake) -> Iterator[None]:
 
 
 def _resume(lake: Lake) -> None:
+    """Does what the journal says, if there is one, and then deletes it."""
     if not (plan := lake.read_json(lake.move_journal)):
         return
     if plan.get("is_renaming"):
@@ -114,7 +121,7 @@ def _move_rows(lake: Lake, plan: dict[str, Any]) -> None:
 
 
 def _put_back_held(lake: Lake, pool: Executor, plan: dict[str, Any], kind: str) -> None:
-    """A move of format 1 took one file at a time out of the lake, and may have been killed so."""
+    """Lands again the file that a killed move of format 1 had taken out of the lake, if any."""
     if (held := lake.move_journal.with_name("held")).exists():
         from corehours.lake import format_1
 
@@ -128,7 +135,7 @@ def _put_back_held(lake: Lake, pool: Executor, plan: dict[str, Any], kind: str) 
 
 
 def _hand_over(lake: Lake, origin: str, target: Source) -> None:
-    """If no record of `origin` is left, all that was known of it now describes `target`."""
+    """Gives `target` its share of the coverage. If `origin` has no record left, it gets everything."""
     with editing_state(lake, origin) as was:
         was.was_split = True
         was.roots = [root for root in was.roots if not target.holds(root)]
@@ -150,7 +157,7 @@ def _add_coverage(lake: Lake, source: str, more: Ledgers) -> None:
 
 
 def _divide_coverage(lake: Lake, origin: str, target: str, looked: int) -> None:
-    """A ledger does not say which file covered what, so each source gets what its rows prove."""
+    """Gives each source the coverage that its rows prove, as no ledger says which file covered what."""
     from corehours.lake import proven
 
     _add_coverage(lake, target, proven.ledgers(proven.extents(lake, target), looked))

@@ -1,4 +1,7 @@
-"""What a source's rows and checkpoints prove, where no ledger or manifest was kept for those rows."""
+"""Works out from a source's rows and checkpoints what no ledger or manifest has recorded.
+
+That is needed for a lake of format 1, after a source is split, and when state files are lost.
+"""
 
 import os
 import re
@@ -28,12 +31,13 @@ OF_UNKNOWN_CONTENT = "0 0 ", Seal(rows=survey.UNKNOWN_NUMBER, checksum=-2)
 
 
 def known_files(lake: Lake) -> Iterator[dict[str, Any]]:
+    """Yields the stored entry, with its checkpoint, of each history file that ingest has read."""
     for file in lake.state_files("files"):
         yield from lake.read_json(file).values()
 
 
 def extents(lake: Lake, source: str) -> dict[int, Extent]:
-    """By `file_id`."""
+    """The time that each of a source's history files holds, by `file_id`."""
     entries = list(known_files(lake))
     files = pa.table(
         {k: pa.array([e[k] for e in entries], pa.int64()) for k in ("id", "checkpoint")}
@@ -66,7 +70,7 @@ def extents(lake: Lake, source: str) -> dict[int, Extent]:
 
 
 def entry(lake: Lake, place: Place) -> tuple[str, Seal]:
-    """The stamp and the seal with which to list a file as it is."""
+    """The stamp and the seal with which to list a day's file in the manifest as it now is."""
     with (file := lake.file(place)).open("rb") as opened:
         stamp, seal = manifest.stamp(os.fstat(opened.fileno())), seals.read(opened.fileno())
     if seal.version:
@@ -80,7 +84,7 @@ def entry(lake: Lake, place: Place) -> tuple[str, Seal]:
 
 
 def kind(lake: Lake, source: str) -> str:
-    """By its first row, for a source whose own file is lost."""
+    """The kind of a source whose state file is lost, judged by its first row; empty if it has none."""
     columns = pa.schema([tables.JOBS.field("scheduler"), tables.JOBS.field("gracc_id")])
     for place in lake.places("jobs", source):
         if survey.is_readable_parquet(lake.file(place)):
@@ -102,6 +106,7 @@ def _likely_form(number: int, rows: pa.Table) -> Form:
 
 
 def ledgers(found: dict[int, Extent], looked: int) -> Ledgers:
+    """The ledgers that ingest would have written for these extents, had it read them at `looked`."""
     by_schedd: Ledgers = defaultdict(Ledger)
     for extent in found.values():
         if extent.spans:

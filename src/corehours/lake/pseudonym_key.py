@@ -12,19 +12,22 @@ from corehours.lake.layout import Lake
 
 
 def file_of(lake: Lake) -> Path:
+    """The path of the key."""
     return lake.root / "state" / "anonymize.key"
 
 
 def digest(key: bytes | None) -> str:
+    """A short digest of a key, which the lake's description stores in order to notice damage."""
     return hashlib.sha256((key or b"").strip()).hexdigest()[:16]
 
 
 def new_key() -> bytes:
+    """A new random key."""
     return secrets.token_hex(32).encode()
 
 
 def read(lake: Lake) -> bytes | None:
-    """None if there is none yet, or if this user may not read it."""
+    """The key, from its file or its spare; None if there is none yet, or this user may not read it."""
     file, expected = file_of(lake), read_description(lake).key_digest
     with suppress(PermissionError):
         for copy in (file, lake.spare_of(file)):
@@ -36,13 +39,14 @@ def read(lake: Lake) -> bytes | None:
 
 
 def make(lake: Lake) -> None:
-    """Keeps the one that is there."""
+    """Gives the lake a key and records its digest. A key that is already there is kept."""
     if not read_description(lake).key_digest:
         with lake.lock("key"):
             store(lake, read(lake) or (None if file_of(lake).exists() else new_key()))
 
 
 def store(lake: Lake, key: bytes | None) -> None:
+    """Writes the key, closed to other users, and records its digest. Without a key it does nothing."""
     if key:
         with lake.rewriting(file_of(lake)) as draft:
             draft.touch(0o600)

@@ -1,4 +1,4 @@
-"""Gives all that a source has another name, or takes it away. Each step can be done twice."""
+"""Renames, erases or merges all that the lake holds of a source. Each step can be done twice."""
 
 import os
 import shutil
@@ -17,7 +17,7 @@ _BY_CONTENT = ("files", "paths", "rotations", "weeks", "moves")
 
 
 def _belongings(lake: Lake, source: str) -> list[Path]:
-    """Its folders, then its manifests, and last the file that makes it a source."""
+    """A source's paths: its folders, then its manifests, and last the file that makes it a source."""
     kinds = sorted(lake.names_in(lake.root / "state") - {*_BY_CONTENT}, key="sources".__eq__)
     folders = [lake.root / table / f"source={source}" for table in TABLES]
     own = [*folders, *(lake.state_file(kind, source) for kind in kinds if "." not in kind)]
@@ -26,6 +26,10 @@ def _belongings(lake: Lake, source: str) -> list[Path]:
 
 
 def rename(lake: Lake, old: str, new: str, *, is_configured: bool) -> None:
+    """Moves a source's files to the new name, and rewrites the name wherever it is stored.
+
+    If the old name `is_configured`, the lake remembers that it stands for the new one.
+    """
     with lake.lock("swap"):
         for before, after in zip(_belongings(lake, old), _belongings(lake, new), strict=True):
             with suppress(FileNotFoundError):
@@ -57,6 +61,7 @@ def _rename_in_checkpoints(lake: Lake, old: str, new: str) -> None:
 
 
 def erase(lake: Lake, source: str) -> None:
+    """Deletes a source's tables, state files and spares."""
     with lake.lock("swap"):
         for path in _belongings(lake, source):
             shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
@@ -65,7 +70,7 @@ def erase(lake: Lake, source: str) -> None:
 
 
 def merge_checks(lake: Lake, origin: str, target: str) -> None:
-    """Where both have a verdict, the later stands. Both stories are kept, and every sign-off."""
+    """Gives `target` the checks of `origin`: each day's later verdict, and all events and sign-offs."""
     days = {day for table in CHECKS for day in lake.days(table, origin)}
     for day in sorted(filter(None, days)):
         theirs = verdict_store.read_verdict(lake, origin, day)
@@ -86,6 +91,7 @@ def merge_checks(lake: Lake, origin: str, target: str) -> None:
 
 
 def _merge_lists(lake: Lake, draft: Path, place: Place, target: str) -> None:
+    """Adds the sign-offs or the resends at `place` to those of `target` for the same day."""
     if theirs := lake.read_json(lake.file(place)):
         own = lake.read_json(lake.file(place := place._replace(source=target)))
         if place.table == "resent":

@@ -12,13 +12,13 @@ from corehours.lake.forgotten import WORD_BREAK, Forgotten, Person
 
 GONE = "(forgotten)"
 _PRIVATE_USE = 0xF0000
-"""Characters that no text has, to stand in for a moment."""
+"""The first of Unicode's private characters, which no text has, and so serve as placeholders."""
 # Not the VO, the host or the ids: verdicts rest on those.
 _MAY_HOLD_A_NAME = ("owner_group", "project", "command", "arguments", "grid_job_id", "attributes")
 
 
 def owners(forgotten: Forgotten, rows: pa.Table) -> pa.Table:
-    """The very same table if none of them is an `owner` in it."""
+    """Replaces forgotten names in the `owner` column. Returns the same object if there are none."""
     if not forgotten.people:
         return rows
     column = rows["owner"].cast(pa.string())
@@ -30,7 +30,7 @@ def owners(forgotten: Forgotten, rows: pa.Table) -> pa.Table:
 
 
 def jobs(forgotten: Forgotten, rows: pa.Table) -> tuple[pa.Table, Mask]:
-    """With the rows that it changed."""
+    """Takes forgotten people's names and arguments out of jobs. Returns the rows, and which changed."""
     changed = np.zeros(rows.num_rows, bool)
     if not (forgotten.people and rows.num_rows):
         return rows, changed
@@ -55,7 +55,10 @@ def jobs(forgotten: Forgotten, rows: pa.Table) -> tuple[pa.Table, Mask]:
 
 
 def rejects(forgotten: Forgotten, rows: pa.Table) -> pa.Table:
-    """Nobody can tell which part of an unreadable record is its arguments, so all of it goes."""
+    """Replaces the whole text of each reject that names a forgotten person.
+
+    Nobody can tell which part of an unreadable record is its arguments.
+    """
     texts = rows["text"].combine_chunks()
     if (clean := _without_names(forgotten, texts)) is texts:
         return rows
@@ -63,6 +66,7 @@ def rejects(forgotten: Forgotten, rows: pa.Table) -> pa.Table:
 
 
 def findings(forgotten: Forgotten, rows: pa.Table) -> pa.Table:
+    """Replaces forgotten names in the findings' `owner` and `note`."""
     rows, notes = owners(forgotten, rows), rows["note"].combine_chunks()
     return (
         rows if (clean := _without_names(forgotten, notes)) is notes else _with(rows, "note", clean)
@@ -70,20 +74,20 @@ def findings(forgotten: Forgotten, rows: pa.Table) -> pa.Table:
 
 
 def replaced(texts: pa.Array, name: str, person: Person) -> pa.Array:
-    """Wherever the name is not part of a longer word, or of another owner's name."""
-    spared = {chr(_PRIVATE_USE + n): other for n, other in enumerate(person.spared(name))}
-    for mark, other in spared.items():
+    """Replaces a name by its stand-in, except inside a longer word or another owner's name."""
+    kept = {chr(_PRIVATE_USE + n): other for n, other in enumerate(person.names_to_keep(name))}
+    for mark, other in kept.items():
         texts = pc.replace_substring(texts, other, mark)
     whole = rf"(^|{WORD_BREAK}){re.escape(name)}($|{WORD_BREAK})"
     for _ in range(2):  # Two mentions can share the mark between them.
         texts = pc.replace_substring_regex(texts, whole, rf"\1{person.stand_in}\2")
-    for mark, other in spared.items():
+    for mark, other in kept.items():
         texts = pc.replace_substring(texts, mark, other)
     return texts
 
 
 def _without_names(forgotten: Forgotten, texts: pa.Array) -> pa.Array:
-    """The very same array if it holds none."""
+    """Replaces every forgotten name in some texts. Returns the same object if there is none."""
     if not forgotten.people or texts.null_count == len(texts):
         return texts
     distinct = pc.unique(texts).drop_null()

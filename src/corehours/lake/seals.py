@@ -1,4 +1,4 @@
-"""A seal is a line of text near a file's end, by which the file vouches for itself.
+"""A seal is a line of text near a file's end that gives the file's own version and checksum.
 
 The manifest is written after the files that it lists. A seal tells a file that is merely newer than
 its entry, as after a crash or during an ingest, from one that is damaged or out of date.
@@ -18,7 +18,7 @@ _SEAL = re.compile(rb"corehours-seal:(\d+):(\d+):(\d+):(\d+):(\d+):(\d+):([0-9a-
 
 
 class Seal(NamedTuple):
-    """Times are epoch milliseconds."""
+    """What a file says of itself. Times are epoch milliseconds."""
 
     version: int = 0
     """Rises with each rewrite of the file. 0 stands for a file without a valid seal."""
@@ -28,7 +28,7 @@ class Seal(NamedTuple):
     lacks: int = 0
     """How many records an earlier version held, before it was damaged, that have not come back."""
     lacks_until: int = 0
-    """Those were all written by then, so later records do not make up for them."""
+    """When the newest of the lost records was written. Later records do not make up for them."""
     day: int = 0
     """The ordinal of the day that it belongs to; 0 if it does not say."""
     checksum: int = 0
@@ -39,6 +39,7 @@ class Seal(NamedTuple):
 
 
 def version_after(*earlier: int) -> int:
+    """A version above all the `earlier` ones: the time in milliseconds, unless the clock is behind."""
     return max(time.time_ns() // 10**6, *(version + 1 for version in earlier))
 
 
@@ -67,7 +68,11 @@ def _claimed_and_true(handle: int) -> tuple[Seal, int, int]:
 
 
 def read(handle: int) -> Seal:
-    """Reads every byte of an open file. Without a valid seal, all it gives is the checksum."""
+    """The seal of an open file, checked against every byte.
+
+    If it is absent or wrong, the result has version 0 and only the file's true checksum, which is
+    -1 if the disk cannot read it.
+    """
     try:
         claimed, checksum, _ = _claimed_and_true(handle)
     except OSError as error:
@@ -78,7 +83,7 @@ def read(handle: int) -> Seal:
 
 
 def close(draft: Path) -> Seal:
-    """Fills in the checksum of a finished file's seal."""
+    """Fills in the checksum in a finished file's seal, and returns the seal."""
     with draft.open("r+b", buffering=0) as file:
         claimed, checksum, at = _claimed_and_true(file.fileno())
         os.pwrite(file.fileno(), b"%08x" % checksum, at)
@@ -86,7 +91,7 @@ def close(draft: Path) -> Seal:
 
 
 def closed(data: bytes) -> bytes:
-    """The same for bytes in memory."""
+    """Returns these bytes with the checksum in their seal filled in."""
     found = _find(data)
     assert found
     before, after = data[: found[1]], data[found[1] + 8 :]
@@ -94,7 +99,7 @@ def closed(data: bytes) -> bytes:
 
 
 def version_of(data: bytes) -> int:
-    """0 unless the bytes are those that were sealed."""
+    """The version in the seal of these bytes; 0 if they have none, or have changed since."""
     if not (found := _find(data)):
         return 0
     (seal, at), view = found, memoryview(data)

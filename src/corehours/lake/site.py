@@ -15,6 +15,7 @@ from corehours.lake.sources import read_state
 
 
 def load(config_file: StrPath | None = None, lake: StrPath | None = None) -> Settings:
+    """Reads the config, and completes it with what its lake has stored, if there is a lake yet."""
     settings = config.load(config_file, lake)
     with suppress(NoLakeError):
         return completed(settings, read_description(Lake(settings.lake)))
@@ -22,12 +23,18 @@ def load(config_file: StrPath | None = None, lake: StrPath | None = None) -> Set
 
 
 def is_retired(settings: Settings, source: str) -> bool:
+    """Whether a source has been retired. False where there is no lake yet."""
     with suppress(NoLakeError):
         return read_state(Lake(settings.lake), source).is_retired
     return False
 
 
 def completed(settings: Settings, stored: Description) -> Settings:
+    """The settings, with the lake's stored ones in place of a config if there is none.
+
+    Either way, they gain the sources that have left the config, the new names of renamed sources,
+    and the stand-ins for forgotten users.
+    """
     if not settings.file:
         gracc = from_json(Gracc, stored.gracc)
         settings = replace(
@@ -67,7 +74,7 @@ def _sources(stored: Mapping[str, Mapping[str, Any]]) -> dict[str, Source]:
 
 
 def _with_new_names(sources: Mapping[str, Source], stored: Description) -> dict[str, Source]:
-    """Until the config has the new name, the old one stands for it, unless it reads something else."""
+    """Gives configured sources the names that they were renamed to, unless they read something else."""
     was = _sources(stored.sources)
     names = {
         old: new
@@ -91,7 +98,7 @@ def _reads_the_same(one: Source, other: Source) -> bool:
 
 
 def store(lake: Lake, settings: Settings) -> None:
-    """`settings` come from `load`. Without a config, they change nothing that is stored."""
+    """Stores settings from `load` in the lake. Without a config, nothing already stored changes."""
     with editing_description(lake) as stored:
         if not settings.file:
             if stored.keep_ads_days is None:

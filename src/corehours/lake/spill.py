@@ -13,15 +13,18 @@ import pyarrow as pa
 
 
 class Spill:
+    """A temporary file of rows in numbered groups, for more rows than fit in memory."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._batches: dict[int, list[tuple[pa.RecordBatchFileReader, int]]] = {}
         self._lock = threading.Lock()
         self.rows: dict[int, int] = {}
+        """How many rows each group has waiting."""
 
     @cached_property
     def _ends(self) -> tuple[pa.NativeFile, io.FileIO]:
-        """Both ends of a file without a name, so that even kill -9 leaves nothing behind."""
+        """The writing and the reading end of a file without a name, so even kill -9 leaves nothing."""
         self._folder.mkdir(exist_ok=True)
         with tempfile.TemporaryFile(dir=self._folder) as file:
             path = f"/proc/self/fd/{file.fileno()}"
@@ -30,6 +33,7 @@ class Spill:
         return sink, source
 
     def add(self, groups: Mapping[int, pa.Table]) -> None:
+        """Writes each group's rows to disk, after any that the group has already."""
         if not groups:
             return
         sink, source = self._ends
@@ -50,7 +54,7 @@ class Spill:
             self._batches.setdefault(group, []).append((reader, number))
 
     def take(self, group: int) -> Iterator[pa.Table]:
-        """The group's rows so far, read as they are iterated over. They leave the spill at once."""
+        """Takes a group out at once, and returns its rows, which are read as they are iterated over."""
         self.rows.pop(group, None)
         return itertools.starmap(self._read, self._batches.pop(group, ()))
 

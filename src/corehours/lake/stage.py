@@ -1,4 +1,4 @@
-"""Holds a run's rows until their day is complete, so that each day's file is written once."""
+"""Holds new rows until their day is complete, so that an ingest writes each day's file once."""
 
 from collections import deque
 from concurrent.futures import Executor, Future
@@ -23,7 +23,10 @@ _FEW_DAYS = 64
 
 
 class Stage:
-    """History is nearly in order, so most days land as the run moves on; the rest wait on disk."""
+    """Rows on their way to one source's table.
+
+    History is nearly in order, so most days land as reading moves on; the rest wait on disk.
+    """
 
     def __init__(self, lake: Lake, pool: Executor, table: str, source: str, kind: str) -> None:
         self._lake, self._pool = lake, pool
@@ -35,11 +38,12 @@ class Stage:
         """For each day that may land early, how many bytes had been added with its latest row."""
         self._spill = Spill(lake.root / "staging")
         self._landed: set[int] = set()
-        """Further rows of these days wait for the end of the run, so that none lands a third time."""
+        """Days that have landed. Their further rows wait for `finish`, so none lands a third time."""
         self._landing: deque[Future[int]] = deque()
         self._added = 0
 
     def add(self, rows: pa.Table) -> None:
+        """Takes more rows, lands the days that reading has passed, and spills if memory is full."""
         if not rows.num_rows:
             return
         times = (
@@ -60,7 +64,7 @@ class Stage:
             self._spill_all()
 
     def finish(self) -> int:
-        """Lands everything, and returns how many records were new. `survey.commit` comes next."""
+        """Lands all the rest, and returns how many records were new. Call `survey.commit` next."""
         self._sort_scattered()
         for day in sorted(self._held.keys() | self._spill.rows.keys()):
             self._land(day)
@@ -69,10 +73,12 @@ class Stage:
         return self._added
 
     def _quiet_days(self) -> list[int]:
+        """The days that have had no new row for long enough to be taken for complete."""
         since = self._bytes_added - BYTES_IN_MEMORY * _QUIET_SHARE
         return sorted(day for day, seen in self._last_seen.items() if seen < since)
 
     def _sort_scattered(self) -> None:
+        """Divides by day the tables that have been added since the last call."""
         if not self._scattered:
             return
         rows, days = zip(*self._scattered, strict=True)

@@ -1,4 +1,4 @@
-"""Holds files against the manifest: by size and time, and by checksum where those have changed."""
+"""Checks files against the manifest: by size and time, and by checksum where those have changed."""
 
 import os
 from collections.abc import Iterable
@@ -17,20 +17,27 @@ from corehours.lake.seals import Seal
 from corehours.lake.sources import kept_since
 
 UNKNOWN_NUMBER = 10**15
-"""What a file lacks that was damaged before its rows were ever counted."""
+"""Stands for the number of records lost with a file whose rows had never been counted."""
 OUT_OF_DATE = "is older than the lake's manifest, so records are missing from it"
 _READ_FAILURES = ("Error", "IOException", "InvalidInputException", "InternalException")
 
 
 class Condition(NamedTuple):
+    """What a check of one file found."""
+
     seal: Seal | None
-    """None if there is no file, or none that can be read."""
+    """The file's seal; None if there is no file, or none whose rows can be used."""
     stamp: str = ""
     problem: str = ""
+    """What is wrong, in words that follow the file's name; empty if nothing is."""
 
 
 def condition(lake: Lake, place: Place, listed: Seal | None, file: Path | None = None) -> Condition:
-    """Reads every byte, unless this process has done so already. `file` is a copy to look at."""
+    """Checks a day's file against `listed`, its seal in the manifest.
+
+    It reads every byte, unless this process has done so already. `file` is a copy to check in place
+    of the lake's own.
+    """
     try:
         handle = os.open(file or lake.file(place), os.O_RDONLY)
     except FileNotFoundError, NotADirectoryError:
@@ -55,18 +62,19 @@ def condition(lake: Lake, place: Place, listed: Seal | None, file: Path | None =
 
 
 def shortfall(listing: Manifest, place: Place, lacks: int) -> str:
-    """What is wrong with a file that took a damaged one's place, until a repair has had its turn."""
+    """The problem of a file that lacks a damaged one's records; empty once they are written off."""
     if lacks <= listing.written_off.get(place.table, {}).get(place.day_name, 0):
         return ""
     return f"lacks {how_many(lacks)} that it held before it was damaged"
 
 
 def how_many(lacks: int) -> str:
+    """A number of lost records in words, such as "3 records"; just "records" if it is unknown."""
     return "records" if lacks > UNKNOWN_NUMBER // 2 else f"{lacks:,} record{'s' * (lacks > 1)}"
 
 
 def usable(lake: Lake, listing: Manifest, place: Place) -> Path | Damage | None:
-    """The file to read for a place: its own, or else its spare."""
+    """The file to read for a place, which may be its spare; else its damage, or None if it has none."""
     file, listed = lake.file(place), listing.seal_of(place)
     found = condition(lake, place, listed)
     if place.table in CHECKS and (found.problem or not found.seal):
@@ -80,8 +88,10 @@ def usable(lake: Lake, listing: Manifest, place: Place) -> Path | Damage | None:
 
 @dataclass
 class Survey:
+    """A table's files, divided into the readable and the damaged."""
+
     files: list[str] = field(default_factory=list)
-    """Those that can be read."""
+    """The paths of the files that can be read."""
     damage: list[Damage] = field(default_factory=list)
     is_as_it_lies: bool = True
     """Whether a glob would find just those files, where no period is asked for."""
@@ -95,7 +105,10 @@ def survey(
     *,
     in_full: Period | None = None,
 ) -> Survey:
-    """The files of the days `in_full` have every byte read. The caller holds `lake.reading()`."""
+    """Checks these sources' files in a table, for a period or for all days.
+
+    The files of the days `in_full` have every byte read. The caller holds `lake.reading()`.
+    """
     found = Survey()
     for source in sources:
         _survey_source(found, lake, table, source, period, in_full)
@@ -132,14 +145,14 @@ def _survey_source(
 
 
 def all_places(lake: Lake, listing: Manifest, table: str, source: str) -> list[Place]:
-    """Those that are listed, and those that have a folder."""
+    """A source's places in a table: those in the manifest, and any others that have a folder."""
     entries = listing.files.get(table, {})
     days = sorted([*entries, *lake.day_names(table, source, entries)])
     return [Place(table, source, day_named(day)) for day in days]
 
 
 def commit(lake: Lake, source: str, places: Iterable[Place] | None = None) -> list[Damage]:
-    """Enters files in the manifest: these, or else all that this process has touched.
+    """Enters files in the manifest: these, or else all the source's in `lake.touched`.
 
     Returns the damage among them.
     """
@@ -170,7 +183,10 @@ def _enter(lake: Lake, listing: Manifest, places: Iterable[Place]) -> list[Damag
 
 
 def was_copied(lake: Lake, source: str) -> bool:
-    """Whether its files have other times than those listed, so that each query reads them all."""
+    """Whether a source's files have other times than those listed, as after a plain copy.
+
+    Each query then reads them in full. Only the first file is looked at.
+    """
     entries = manifest.cached(lake, source, "jobs").files.get("jobs", {})
     for day, entry in list(entries.items())[:1]:
         with suppress(FileNotFoundError):
@@ -180,7 +196,7 @@ def was_copied(lake: Lake, source: str) -> bool:
 
 
 def is_readable_parquet(file: Path) -> bool:
-    """All that can be asked of a file of format 1, which had no checksums."""
+    """Whether every row can be read, which is the only check for format 1: it had no checksums."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -195,7 +211,11 @@ def is_readable_parquet(file: Path) -> bool:
 
 
 def blame(lake: Lake, error: Exception) -> None:
-    """Raises DamageError if damage is why DuckDB failed. A bit can flip and leave no newer time."""
+    """Raises DamageError if a damaged file is why DuckDB failed.
+
+    It checks every file by its checksum, since a bit can flip and leave the size and time as
+    listed.
+    """
     if "duckdb" not in type(error).__module__ or type(error).__name__ not in _READ_FAILURES:
         return
     damage = []

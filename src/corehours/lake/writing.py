@@ -14,7 +14,7 @@ from corehours.lake.layout import Lake, NoLakeError
 
 
 def open_for_writing(settings: Settings) -> Lake:
-    """The lake: made if there is none, migrated if it is older, and told of the settings."""
+    """Opens the lake, having made or migrated it, finished any move, and stored the settings."""
     with writing_to(settings.lake):
         lake = Lake.create(settings.lake)
         if not lake.is_current:
@@ -36,7 +36,10 @@ def open_for_writing(settings: Settings) -> Lake:
 
 @contextmanager
 def writing(settings: Settings, *, alone: bool = False) -> Iterator[Lake]:
-    """Ingests and checks run side by side. Upkeep that renames or removes has to be `alone`."""
+    """Opens the lake for writing, and holds its upkeep lock.
+
+    Ingests and checks run side by side. Upkeep that renames or removes has to be `alone`.
+    """
     lake = open_for_writing(settings)
     with writing_to(settings.lake), lake.lock("upkeep", shared=not alone):
         yield lake
@@ -44,6 +47,7 @@ def writing(settings: Settings, *, alone: bool = False) -> Iterator[Lake]:
 
 @contextmanager
 def writing_to(lake: str) -> Iterator[None]:
+    """Turns an OSError inside the block into an error that names the lake and the next step."""
     try:
         yield
     except OSError as error:
@@ -55,7 +59,7 @@ def writing_to(lake: str) -> Iterator[None]:
 
 
 def is_writable(settings: Settings) -> bool:
-    """True where there is no lake yet."""
+    """Whether this user may write to the lake. True where there is no lake yet."""
     with suppress(NoLakeError):
         return Lake(settings.lake).is_writable
     return True
@@ -63,6 +67,6 @@ def is_writable(settings: Settings) -> bool:
 
 @contextmanager
 def scratch_lake(settings: Settings) -> Iterator[Settings]:
-    """For a look at history that is not to join the site's."""
+    """Yields settings with a temporary lake, to look at history without adding it to the site's."""
     with tempfile.TemporaryDirectory(prefix="corehours-") as folder:
         yield replace(settings, lake=f"{folder}/lake", keep_ads_days=0)
