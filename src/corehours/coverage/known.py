@@ -16,6 +16,8 @@ _RETIRED_AFTER_MS = 30 * DAY_MS
 
 @dataclass(frozen=True)
 class Coverage:
+    """The time for which a source's history is not fully known, by the reason why."""
+
     unknown: list[Span]
     """All time of which a record may be missing, however short."""
     gaps: list[Span]
@@ -23,13 +25,16 @@ class Coverage:
     unread: list[Span]
     """Time that a file holds, of which only other periods were ingested."""
     outside: list[Span]
-    """Before and after the history. Up to a midnight, an ordinary pause is part of it."""
+    """Time before and after the history. An ordinary pause up to a midnight counts as inside."""
     completed_only: list[Span]
     """Time that is known only from extracts that have no removed job."""
 
     @classmethod
     def of(cls, ledgers: Mapping[str, Ledger]) -> Coverage:
-        """`ledgers` are by schedd, so that one schedd's history never stands in for another's."""
+        """Works out a source's coverage from its ledgers.
+
+        They are by schedd, so that one schedd's history never stands in for another's.
+        """
         coverage, mixed = cls._of_one(Ledger.joined(ledgers.values())), ledgers.get("", Ledger())
         named = [ledger for schedd, ledger in ledgers.items() if schedd and ledger.known]
         for ledger in named if len(named) > 1 else ():
@@ -49,11 +54,12 @@ class Coverage:
 
     @classmethod
     def between(cls, times: Sequence[int]) -> Coverage:
-        """As if all were known from the first of these times to the last."""
+        """The coverage of a history that is complete from the first of these times to the last."""
         outside = spans.subtract([ALL_TIME], [(times[0], times[-1] + 1)] if times else [])
         return cls(unknown=outside, gaps=[], unread=[], outside=outside, completed_only=[])
 
     def _since(self, start: int) -> Coverage:
+        """This coverage with all time before `start` outside the history, as after pruning."""
         if not start:
             return self
         kept, before = self._within((start, ALL_TIME[1])), [(0, start)]
@@ -62,6 +68,7 @@ class Coverage:
 
     @classmethod
     def _of_one(cls, ledger: Ledger) -> Coverage:
+        """The coverage that one ledger gives, taken alone."""
         known = spans.union([*ledger.known, *_confirmed(ledger)])
         holes = spans.subtract([(known[0][0], known[-1][1])], known) if known else []
         # Files that are rotated at night have no night inside them, so the steps count as pauses.
@@ -82,7 +89,7 @@ class Coverage:
         return Coverage(**{name: spans.within(own, limits) for name, own in vars(self).items()})
 
     def shared_with(self, other: Coverage) -> Coverage:
-        """Where two histories are both needed."""
+        """The coverage where two histories are both needed: time that either lacks is lacking."""
         both = {name: spans.union([*own, *vars(other)[name]]) for name, own in vars(self).items()}
         return Coverage(**both)
 
@@ -93,25 +100,29 @@ class Coverage:
 
     @property
     def more_than_pauses(self) -> list[Span]:
-        """The unknown time in which any number of records may have been written."""
+        """The unknown time that is no ordinary pause, so any number of records may be missing."""
         last_held = max((until for _, until in self.unread), default=0)
         since_the_last_record = spans.subtract(self.unknown[-1:], [(0, last_held)])
         return spans.union([*self.gaps, *self.outside, *since_the_last_record])
 
     def lacks_removed_jobs(self, day: date) -> bool:
+        """Whether some of the day is known only from extracts that have no removed job."""
         return _seconds_on(day, self.completed_only) > 0
 
     def reaches(self, day: date) -> bool:
-        """Whether the history goes on through that day, and some of it has been read."""
+        """Whether the whole day lies inside the history, and some of it has been read."""
         return not self.outside_seconds(day) and self.gap_seconds(day) < DAY_MS / 1000
 
     def has_gap(self, day: date) -> bool:
+        """Whether the day touches a gap. Time that a period ingest skipped is not one."""
         return _seconds_on(day, self.gaps) > 0
 
     def gap_seconds(self, day: date) -> float:
+        """How many seconds of the day are in gaps, or were skipped by a period ingest."""
         return _seconds_on(day, [*self.gaps, *self.unread])
 
     def outside_seconds(self, day: date) -> float:
+        """How many seconds of the day lie before or after the history."""
         return _seconds_on(day, self.outside)
 
 
@@ -120,13 +131,14 @@ def _seconds_on(day: date, stretches: list[Span]) -> float:
 
 
 def _ran_beside(ledger: Ledger, all_of_them: Sequence[Ledger]) -> bool:
+    """Whether another schedd has over an hour of history between this one's first time and last."""
     life = ledger.known[0][0], ledger.known[-1][1]
     others = (other.known for other in all_of_them if other is not ledger)
     return any(spans.length(spans.within(known, life)) > HOUR_MS for known in others)
 
 
 def _confirmed(ledger: Ledger) -> list[Span]:
-    """Lone records at a file's end or start are borne out if the neighbouring file meets them."""
+    """The unconfirmed spans that are borne out, since known time meets them at both ends."""
     neighbours = [*ledger.covered, *ledger.unconfirmed]
 
     def meet(end: int, start: int) -> bool:
@@ -142,6 +154,7 @@ def _confirmed(ledger: Ledger) -> list[Span]:
 
 
 def _outside(known: list[Span], usual: pauses.Pauses, ledger: Ledger) -> list[Span]:
+    """The time before and after what is known, less an ordinary pause up to either midnight."""
     if not known:
         return [ALL_TIME]
     first, last = known[0][0], known[-1][1]

@@ -1,4 +1,4 @@
-"""What ingest writes down of the time that it has read, once the rows have landed."""
+"""A ledger is ingest's record of the time that it has read, written once the rows have landed."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -15,51 +15,54 @@ _SPAN_LISTS = ("covered", "completed_only", "quiet", "held", "held_in_full", "lo
 
 
 def is_refuted(silence: Span, read: list[Span]) -> bool:
-    """Whether records were written during it, allowing for files that overlap a little."""
+    """Whether time that was `read` lies inside a supposed silence. Files may overlap by an hour."""
     return bool(spans.within(read, (silence[0] + HOUR_MS, silence[1] - HOUR_MS)))
 
 
 @dataclass
 class Ledger:
-    """One schedd's or one cluster's."""
+    """What is known of the time in one schedd's or one cluster's history."""
 
     covered: list[Span] = field(default_factory=list)
-    """Every record of this time has landed."""
+    """Time of which every record has landed."""
     completed_only: list[Span] = field(default_factory=list)
-    """The same, from extracts that have no removed job."""
+    """Time that was read from extracts that have no removed job."""
     quiet: list[Span] = field(default_factory=list)
-    """Nothing points to a missing record here, though one cannot be ruled out."""
+    """Idle time: nothing points to a missing record in it, though one cannot be ruled out."""
     held: list[Span] = field(default_factory=list)
     """The whole time of files that were read only for a period."""
     held_in_full: list[Span] = field(default_factory=list)
-    """The same for those with removed jobs, which an extract without any cannot stand in for."""
+    """The part of `held` from files with removed jobs. An extract without any cannot replace it."""
     lost: list[Span] = field(default_factory=list)
-    """The file that was being read was gone, and later history had appeared."""
+    """Time whose records are known to be missing, as when a file was gone before it was read."""
     unconfirmed: list[Span] = field(default_factory=list)
     """A silence between a file's first or last few records and the rest. Their dates may be wrong."""
     cut_at: list[int] = field(default_factory=list)
     """The first or last moment of a file beside which another lay unread."""
     pauses: Pauses = field(default_factory=dict)
     pruned_before: int = 0
-    """Earlier records are gone. What was known of their time still bears on later days."""
+    """Records before this time were pruned. What was known of their time bears on later days."""
     looked: int = 0
     """When the input with the newest records was last read to its end."""
 
     @property
     def accounted(self) -> list[Span]:
+        """The time that was read, or was idle."""
         return spans.union([*self.covered, *self.completed_only, *self.quiet])
 
     @property
     def unread(self) -> list[Span]:
+        """The time that a file holds and that a period ingest skipped."""
         in_full = spans.subtract(self.held_in_full, [*self.covered, *self.quiet])
         return spans.union([*spans.subtract(self.held, self.accounted), *in_full])
 
     @property
     def known(self) -> list[Span]:
+        """The time that was read, was idle, or is in a file that could still be read."""
         return spans.union([*self.accounted, *self.held])
 
     def forget_the_future(self, now: int) -> None:
-        """Takes back the idle time that a run recorded while its clock was ahead."""
+        """Takes back the idle time that an ingest recorded while its clock was ahead."""
         if self.looked > now + HOUR_MS:
             last = max((end for _, end in (*self.covered, *self.completed_only)), default=now)
             self.quiet, self.looked = spans.within(self.quiet, (0, min(last, now))), 0
@@ -67,7 +70,11 @@ class Ledger:
     def add(
         self, extent: Extent, period: Span | None, looked: int | None, *, is_rotated: bool = False
     ) -> None:
-        """A file has landed, whole or for `period`. `looked` is None if it was left unfinished."""
+        """Records that a file has landed, whole or for `period`.
+
+        `looked` is when it was read to its end, or None if it was left unfinished. `is_rotated`
+        says that the scheduler has stopped writing to it.
+        """
         if not extent.spans:
             return
         self.pauses = pauses.merged(self.pauses, extent.pauses)
@@ -90,39 +97,41 @@ class Ledger:
             self.completed_only = spans.union([*self.completed_only, *landed])
         if extent.form == "extract" and looked:
             self.add_quiet(spans.within(self._rest_of_days(extent.spans, looked), limits))
-        self._turned_up(landed, is_rotated=is_rotated and extent.form == "log")
+        self._shrink_losses(landed, is_rotated=is_rotated and extent.form == "log")
         records = [*self.covered, *self.completed_only]
         if looked and all(end <= extent.last + 1 for _, end in records):
             self.looked = max(self.looked, looked)
 
     def add_covered(self, more: Iterable[Span]) -> None:
+        """Records that every record of this time has landed."""
         self.covered = spans.union([*self.covered, *more])
         self.quiet = spans.subtract(self.quiet, self.covered)
 
     def add_quiet(self, more: Iterable[Span]) -> None:
+        """Records this time as idle, except where it is covered."""
         self.quiet = spans.subtract([*self.quiet, *more], self.covered)
 
     def withdraw(self, stretches: Sequence[Span]) -> None:
-        """The rows of this time have left the source."""
+        """Makes this time unknown again, because its rows have left the source."""
         for name in ("covered", "completed_only", "quiet"):
             setattr(self, name, spans.subtract(getattr(self, name), stretches))
 
     def lose(self, stretches: Sequence[Span]) -> None:
-        """Rows of this time were read once, and are gone."""
+        """Records this time as lost: its rows were read once, and are gone."""
         if stretches:
             self.withdraw(stretches)
             self.lost = spans.union([*self.lost, *stretches])
 
     def _rest_of_days(self, stretches: Iterable[Span], looked: int) -> list[Span]:
-        """An extract is usually made for whole days, so it runs on to a midnight that is near."""
+        """The ordinary pauses from an extract's ends to midnight, as most are made for whole days."""
         rests = []
         for start, end in stretches:
             rests.append((start - start % DAY_MS, start))
             rests.append((end, end + -end % DAY_MS))
         return [r for r in rests if r[1] <= looked and pauses.is_ordinary(self.pauses, *r)]
 
-    def _turned_up(self, landed: list[Span], *, is_rotated: bool) -> None:
-        """A loss ends when files from its time leave no more of it than a pause would."""
+    def _shrink_losses(self, landed: list[Span], *, is_rotated: bool) -> None:
+        """Shrinks each loss that a new file reaches into, and ends it if only usual pauses are left."""
         stretches = [(start, end) for start, end in landed if end - start > 1]
         still_lost: list[Span] = []
         for start, end in self.lost:
@@ -136,6 +145,7 @@ class Ledger:
 
     @classmethod
     def joined(cls, ledgers: Iterable[Ledger]) -> Ledger:
+        """One ledger with all that these ledgers know."""
         whole = cls()
         for ledger in ledgers:
             for name in _SPAN_LISTS:

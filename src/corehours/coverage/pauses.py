@@ -14,6 +14,7 @@ _TIMES_THE_USUAL = 10
 
 
 def merged(*several: Pauses) -> Pauses:
+    """Combines records of pauses, keeping the longest for each day."""
     longest: Pauses = {}
     for pauses in several:
         for day, length in pauses.items():
@@ -34,10 +35,14 @@ def longest_ordinary(pauses: Pauses, around: int) -> int:
 
 
 def is_ordinary(pauses: Pauses, start: int, end: int) -> bool:
+    """Whether a silence is short enough to be a pause, rather than missing history."""
     is_short = end - start <= _TIMES_THE_USUAL * SHORTEST_MS
     return is_short or end - start <= longest_ordinary(pauses, start)
 
 
 def is_usual(pauses: Pauses, start: int, end: int) -> bool:
-    """The stricter test, for time in which records are known to have gone missing."""
+    """Whether a silence is at most twice the usual pause, or ten minutes.
+
+    This is stricter than `is_ordinary`, for time in which records are known to have gone missing.
+    """
     return end - start <= max(2 * (usual(pauses, start) or 0), _TIMES_THE_USUAL * SHORTEST_MS)

@@ -1,4 +1,4 @@
-"""Runs of records: stretches of time with no long pause inside them."""
+"""A run is a stretch of records with no long pause in it. Short runs at a file's end are suspect."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,13 +13,15 @@ _FEWEST_APART, _MOST_APART = 2, 20
 
 
 class Run(NamedTuple):
+    """The times of a run's first and last record, and how many records it has."""
+
     first: int
     last: int
     records: int
 
 
 def of(times: Ints, longest_pause: float, earlier: Sequence[Sequence[int]] = ()) -> list[Run]:
-    """The runs of these sorted times, joined with any that were found `earlier`."""
+    """Divides sorted times into runs at each longer pause, and joins them with `earlier` runs."""
     starts = np.flatnonzero(np.append(True, np.diff(times) > longest_pause))[: len(times)]
     stops = np.append(starts[1:], len(times))[: len(times)]
     found = np.column_stack([times[starts], times[stops - 1], stops - starts]).tolist()
@@ -33,13 +35,13 @@ def of(times: Ints, longest_pause: float, earlier: Sequence[Sequence[int]] = ())
 
 
 def most_apart(runs: Sequence[Run]) -> int:
-    """Up to a third of a day's records."""
+    """How many records at a file's end may have odd dates: a third of a busy day's, from 2 to 20."""
     busiest = max(run.records / (1 + (run.last - run.first) // DAY_MS) for run in runs)
     return max(_FEWEST_APART, min(int(busiest / 3), _MOST_APART))
 
 
 def without_strays(runs: Sequence[Run]) -> list[Run]:
-    """Less the few records that stand apart at either end. One run is always left."""
+    """The runs, less the few records that stand apart at either end. One run is always left."""
     kept, most = list(runs), most_apart(runs)
     for end in (0, -1):
         dropped = 0

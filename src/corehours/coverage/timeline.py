@@ -28,13 +28,18 @@ _MOST_TIMES_HELD = 2_000_000
 
 
 def is_plausible(times: Floats) -> Mask:
-    """Neither unknown, nor counted from 1970 by mistake, nor in the future."""
+    """Picks the times that are not unknown, counted from 1970 by mistake, or in the future."""
     return (times >= YEAR_2000_MS) & (times <= periods.now_ms() + HOUR_MS)
 
 
 class Timeline:
+    """Builds one file's extent from its records, a batch at a time."""
+
     def __init__(self, before: Extent, source_pauses: Pauses) -> None:
-        """`before` is what earlier runs saw of the file; `source_pauses` is for a short file."""
+        """Starts from `before`, the extent that earlier ingests found for the file.
+
+        `source_pauses` help to judge a file that is too short to show its own usual pause.
+        """
         self._extent, self._source_pauses = deepcopy(before), source_pauses
         if before.form == "extract":  # What it has gained may be older, or another query's.
             self._forget_ends()
@@ -54,7 +59,7 @@ class Timeline:
     def add(
         self, jobs: pa.Table, written: Floats | None = None, file_starts: Sequence[int] = ()
     ) -> None:
-        """The next records. The last two arguments are as a reader gives them."""
+        """Takes the file's next records. `written` and `file_starts` are as in `Parsed`."""
         if not jobs.num_rows:
             return
         self._note_contents(jobs)
@@ -69,6 +74,7 @@ class Timeline:
             self._add_times(self._as_written(written[rows], left[rows]))
 
     def _note_contents(self, jobs: pa.Table) -> None:
+        """Notes which schedd the jobs are from, and whether an extract has removed jobs."""
         extent, ids = self._extent, jobs["gracc_id"].drop_null()
         if extent.form == "extract" and not extent.has_removed_jobs:
             # One that was removed after it completed has a CompletionDate, and is in any extract.
@@ -88,7 +94,10 @@ class Timeline:
                 extent.schedd = ""
 
     def _as_written(self, written: Floats, left: Floats) -> Ints:
-        """A job that may have stayed in the queue was written no earlier than the one before it."""
+        """When each record was written, leaving out implausible times.
+
+        A job that may have stayed in the queue was written no earlier than the one before it.
+        """
         extent, is_sure = self._extent, is_plausible(written)
         if extent.form == "log" and not is_sure.all():
             last = extent.closing[-1] if extent.sure_from else np.nan
@@ -113,28 +122,29 @@ class Timeline:
         steps = np.diff(times)
         self._rises += int(np.count_nonzero(steps > 0))
         self._falls += int(np.count_nonzero(steps < 0))
-        self._times.append(_thinned(times))
+        self._times.append(_minute_ends(times))
         if sum(map(len, self._times[1:])) > _MOST_TIMES_HELD:
-            self._times = [_thinned(np.concatenate(self._times))]
+            self._times = [_minute_ends(np.concatenate(self._times))]
 
     def finish(self) -> Extent:
-        """The extent with all that has been added. More may be added after that."""
+        """Returns the extent of all that has been added. More may be added after that."""
         self._settle()
         if self._extent.form == "log":
             self._resume()
         return deepcopy(self._extent)
 
     def _settle(self) -> None:
+        """Turns the times that have been added into spans of the extent."""
         if not self._extent.opening:
             return
-        times = _thinned(np.concatenate(self._times))
+        times = _minute_ends(np.concatenate(self._times))
         if ends := self._ends_as_written():
             self._from_first_to_last(times, *ends)
         else:  # Records in no order vouch only for the ordinary pauses between them.
             self._cover(runs.of(times, self._longest_pause(times)), bridged_from=np.inf)
 
     def _ends_as_written(self) -> tuple[list[int], list[int]] | None:
-        """The records that were written first and last; None if their order says nothing."""
+        """The times of the oldest few and the newest few records; None if their order says nothing."""
         extent, is_log = self._extent, self._extent.form == "log"
         oldest, newest = extent.opening, extent.closing
         is_newest_first = self._falls > max(3 * self._rises, _END_RECORDS * is_log)
@@ -147,6 +157,7 @@ class Timeline:
         return (oldest, newest) if extent.form == "extract" and is_sorted and is_one_query else None
 
     def _from_first_to_last(self, times: Ints, oldest: list[int], newest: list[int]) -> None:
+        """Covers the time between a file's ends, but for a few records that stand apart there."""
         extent, first = self._extent, median_high(oldest)
         last = max(extent.reached, first)
         before = [time for time in oldest[: _END_RECORDS // 2] if time < first and not extent.runs]
@@ -176,7 +187,11 @@ class Timeline:
         self._cover(kept, bridged_from=sure_from or np.inf)
 
     def _cover(self, found: Sequence[Run], bridged_from: float) -> None:
-        """A long silence counts as read only after a record whose time of writing is sure."""
+        """Adds runs to the extent, with the silences between them from `bridged_from` on.
+
+        A long silence counts as read only after a record whose time of writing is sure, and only in
+        a scheduler's own log. In any other file it is idle time.
+        """
         extent = self._extent
         covered = [(run.first, run.last + 1) for run in found]
         silences = [(a.last, b.first) for a, b in pairwise(found)]
@@ -201,8 +216,8 @@ class Timeline:
         return pauses.longest_ordinary(known, self._extent.closing[-1])
 
 
-def _thinned(times: Ints) -> Ints:
-    """In order, and just the first and last of each minute, which keeps every pause that counts."""
+def _minute_ends(times: Ints) -> Ints:
+    """Sorts times and keeps the first and last of each minute, which keeps every pause that counts."""
     times = np.sort(times, kind="stable")
     changes = np.diff(times // pauses.SHORTEST_MS) > 0
     kept: Ints = times[np.append(True, changes) | np.append(changes, True)]
