@@ -30,11 +30,12 @@ _SECTIONS = ("gracc", "checks", "alerts", "sources")
 
 
 def config_file(given: StrPath | None) -> Path:
+    """The config's path, even if there is no such file: as given, from COREHOURS_CONFIG, or default."""
     return Path(given or os.getenv("COREHOURS_CONFIG") or DEFAULT_FILE)
 
 
 def found_file(given: StrPath | None) -> Path | None:
-    """The config that is named, or else the one that is in a usual place."""
+    """The config that is named, or else the one that is in a usual place; None if there is neither."""
     file = config_file(given)
     if given or file != DEFAULT_FILE:
         return file
@@ -42,6 +43,7 @@ def found_file(given: StrPath | None) -> Path | None:
 
 
 def load(config: StrPath | None = None, lake: StrPath | None = None) -> Settings:
+    """Reads the config, or takes the defaults, and applies `lake` and the environment's overrides."""
     file = found_file(config)
     settings = _read(file.absolute()) if file else Settings()
     ca_file = os.getenv("COREHOURS_GRACC_CA_FILE") or settings.gracc.ca_file

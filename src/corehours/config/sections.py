@@ -18,6 +18,7 @@ _HOMES = {
 
 
 def section(name: str, value: object) -> dict[str, Any]:
+    """Returns the value of a TOML section, or raises an error if it was not written as a section."""
     if not isinstance(value, dict):
         heading = "sources.NAME" if name.startswith("sources") else name
         raise CorehoursError(
@@ -34,6 +35,11 @@ def _key_types(kind: type[Any]) -> dict[str, object]:
 def filled[Section: (Settings, Gracc, Checks, Alerts, Source)](
     defaults: Section, values: Mapping[str, Any], where: str, also: Names = ()
 ) -> Section:
+    """The defaults with a section's values in their place. A wrong key or value is an error.
+
+    `where` names the section in messages, and `also` has further names to suggest for a misspelt
+    key.
+    """
     types: dict[str, object] = _key_types(type(defaults))
     checked: dict[str, Any] = {}
     for key, value in values.items():

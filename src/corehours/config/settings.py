@@ -22,6 +22,8 @@ Names = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Source:
+    """One schedd's or one cluster's history, as a [sources.NAME] section describes it."""
+
     name: str
     path: Names = ()
     schedd: str = ""
@@ -36,7 +38,7 @@ class Source:
 
     @property
     def is_readable(self) -> bool:
-        """An entrypoint may be listed only for its probe's name."""
+        """Whether it has a path or a schedd to read. An entrypoint may be listed only for its probe."""
         return bool(self.path or self.schedd)
 
     def holds(self, file: StrPath) -> bool:
@@ -57,6 +59,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Gracc:
+    """The [gracc] section: where GRACC is, and how to search it."""
+
     url: str = ""
     # This pattern leaves out gracc.osg.raw3-quarantine, whose records earn no credit.
     index: str = "gracc.osg.raw3-2*"
@@ -70,6 +74,8 @@ class Gracc:
 
 @dataclass(frozen=True)
 class Checks:
+    """The [checks] section: how much drift is tolerated, and what is checked."""
+
     tolerance_percent: float = 0.1
     totals_tolerance_percent: float = 5
     recheck_days: int = 7
@@ -79,6 +85,8 @@ class Checks:
 
 @dataclass(frozen=True)
 class Alerts:
+    """The [alerts] section: when a source is stale, and where messages go."""
+
     stale_after_hours: float = 24
     email: Names = ()
     email_connection: str = "smtp_default"
@@ -87,6 +95,8 @@ class Alerts:
 
 @dataclass(frozen=True)
 class Settings:
+    """The whole config. docs/configuration.md describes each key."""
+
     lake: str = "lake"
     keep_ads_days: float = PROBE_LIMIT.days
     reports: Names = ()
@@ -96,38 +106,43 @@ class Settings:
     alerts: Alerts = Alerts()
     sources: Mapping[str, Source] = field(default_factory=dict)
     file: Path | None = None
+    """The config that was read; None if there is none."""
     states_keep_ads_days: bool = False
+    """Whether the config gives `keep_ads_days` itself. Only then may it shorten the lake's."""
     former_sources: Mapping[str, Source] = field(default_factory=dict)
-    """Those that the lake remembers from an earlier config. They are no longer read."""
+    """The sources that the lake remembers from an earlier config. They are no longer read."""
 
     @property
     def all_sources(self) -> dict[str, Source]:
+        """The configured sources and the former ones, by name."""
         return {**self.former_sources, **self.sources}
 
     @property
     def configured_gracc(self) -> str:
-        """The GRACC whose verdicts count."""
+        """The GRACC whose verdicts count: the config's, else COREHOURS_GRACC, else the public one."""
         return self.gracc.url or gracc_location(os.getenv("COREHOURS_GRACC") or PUBLIC_GRACC)
 
     def gracc_to_use(self, given: StrPath | None = None) -> str:
+        """The GRACC to ask now: the one given, else COREHOURS_GRACC, else the configured one."""
         return gracc_location(given or os.getenv("COREHOURS_GRACC") or self.configured_gracc)
 
     @property
     def usual_graccs(self) -> set[str]:
-        """The config's, and the environment's if that differs."""
+        """The config's GRACC and the environment's. A verdict against any other is marked as such."""
         return {self.configured_gracc, self.gracc_to_use()}
 
     def readable_with(self, name: str) -> list[str]:
-        """What has to be up to date to check a source: itself and its entrypoint."""
+        """The sources to ingest before checking this one: it and its entrypoint, if readable."""
         needed = map(self.source, filter(None, (name, self.source(name).via)))
         return [source.name for source in needed if source.is_readable]
 
     def source(self, name: str) -> Source:
+        """The settings of the source with this name; the defaults if it has none."""
         return self.all_sources.get(name) or Source(name)
 
 
 def gracc_location(given: StrPath, folder: Path = Path()) -> str:
-    """One spelling for a URL or an export file."""
+    """Gives GRACC's URL or export file one spelling. An address that may hold a secret is an error."""
     text = os.fspath(given).strip()
     is_url = "://" in text
     if is_url or not os.path.exists(absolute_path(text, folder)):
@@ -136,7 +151,7 @@ def gracc_location(given: StrPath, folder: Path = Path()) -> str:
 
 
 def _refuse_secret(address: str, *, is_url: bool) -> None:
-    """No message may repeat such an address."""
+    """Raises an error if an address may hold a secret. No message may repeat such an address."""
     if re.search("@" if is_url else r"^[^/]*(?:@[^/]*[/:]|:.*@)", address):
         raise CorehoursError(
             "GRACC's address holds credentials, which would be stored and shown with it. Put them "
@@ -150,6 +165,7 @@ def _refuse_secret(address: str, *, is_url: bool) -> None:
 
 
 def lake_folder(given: StrPath, folder: Path = Path()) -> str:
+    """The absolute path of a lake, taken from `folder` if it is relative. A URL is an error."""
     # Path() makes one slash of two.
     if found := re.match(r"([A-Za-z][\w+.-]+):/", os.fspath(given).strip()):
         raise CorehoursError(
@@ -160,6 +176,7 @@ def lake_folder(given: StrPath, folder: Path = Path()) -> str:
 
 
 def check_source_name(name: str) -> str:
+    """Returns the name if a source may have it, and else raises an error."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", name) or name.upper() == "NULL":
         raise CorehoursError(
             f"{name!r} cannot name a source. Use letters, digits, dots, dashes and underscores."
@@ -168,4 +185,5 @@ def check_source_name(name: str) -> str:
 
 
 def absolute_path(path: StrPath, folder: Path = Path()) -> str:
+    """The path with `~` expanded, and taken from `folder` if it is relative."""
     return os.path.abspath(folder / os.path.expanduser(path))

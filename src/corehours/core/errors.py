@@ -24,6 +24,7 @@ def unknown_name(what: str, name: str, valid: Iterable[str]) -> CorehoursError:
 
 
 def nearest_name(name: str, valid: Iterable[str]) -> str:
+    """A sentence that suggests the valid name nearest to a misspelt one, or else lists the choices."""
     choices = sorted(valid)
     if nearest := get_close_matches(name.lower(), choices, n=1):
         return f"Did you mean {nearest[0]!r}?"

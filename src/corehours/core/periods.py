@@ -24,7 +24,7 @@ _WEEK = re.compile(r"(\d{4})-?W(\d\d?)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Period:
-    """Whole days, both ends included."""
+    """A range of whole UTC days, both ends included."""
 
     first: date
     last: date
@@ -40,6 +40,7 @@ class Period:
 
     @classmethod
     def week(cls, text: str) -> Self:
+        """The ISO week that is written like 2021W07."""
         if found := _WEEK.fullmatch(text.strip()):
             try:
                 monday = date.fromisocalendar(int(found[1]), int(found[2]), 1)
@@ -52,20 +53,23 @@ class Period:
 
     @classmethod
     def month(cls, day: date) -> Self:
-        """The one that holds that day."""
+        """The calendar month that holds this day."""
         return cls(day.replace(day=1), day.replace(day=monthrange(day.year, day.month)[1]))
 
     def widened(self, margin: timedelta) -> Period:
+        """The period with a margin at both ends, as far as the years 1970 to 2199 allow."""
         return Period(
             max(self.first - margin, EPOCH), min(self.last + margin, date(LAST_YEAR, 12, 31))
         )
 
     @property
     def days(self) -> list[date]:
+        """Each day of the period, in order."""
         return [self.first + n * DAY for n in range((self.last - self.first).days + 1)]
 
     @property
     def start(self) -> datetime:
+        """The first instant of the period."""
         return datetime.combine(self.first, time(), UTC)
 
     @property
@@ -75,9 +79,11 @@ class Period:
 
     @property
     def milliseconds(self) -> tuple[int, int]:
+        """The period's start and end in epoch milliseconds."""
         return to_ms(self.start), to_ms(self.end)
 
     def parts(self, most_days: int) -> list[Period]:
+        """Divides the period into consecutive ones of at most `most_days` days."""
         firsts = self.days[::most_days]
         return [Period(first, min(first + (most_days - 1) * DAY, self.last)) for first in firsts]
 
@@ -86,37 +92,44 @@ class Period:
 
 
 def runs_of(days: Set[date]) -> list[Period]:
-    """Adjacent days as one period."""
+    """Joins adjacent days into periods, and returns those in order."""
     starts = sorted(day for day in days if day - DAY not in days)
     ends = sorted(day for day in days if day + DAY not in days)
     return [Period(first, last) for first, last in zip(starts, ends, strict=True)]
 
 
 def now() -> datetime:
+    """The current time, in UTC."""
     return datetime.now(UTC)
 
 
 def now_ms() -> int:
+    """The current time, in epoch milliseconds."""
     return to_ms(now())
 
 
 def yesterday() -> date:
+    """The last UTC day that is over."""
     return now().date() - DAY
 
 
 def week_name(day: date) -> str:
+    """The name of the ISO week that holds this day, such as 2021W07."""
     return day.strftime("%GW%V")
 
 
 def to_ms(moment: datetime) -> int:
+    """A time in epoch milliseconds."""
     return round(moment.timestamp() * 1000)
 
 
 def from_ms(milliseconds: float) -> datetime:
+    """The UTC time for a number of epoch milliseconds."""
     return datetime.fromtimestamp(milliseconds / 1000, UTC)
 
 
 def parse_day(value: str | date) -> date:
+    """The day that a user means by a date, by text like 2019-04-28, or by today or yesterday."""
     if isinstance(value, date):
         return date(value.year, value.month, value.day)
     text = value.strip().lower()
@@ -136,7 +149,7 @@ def parse_day(value: str | date) -> date:
 
 
 def option_for(word: str) -> str | None:
-    """The option that takes this word, if it names a period."""
+    """The option that takes this word, `--day` or `--week`; None if it names neither."""
     with suppress(CorehoursError):
         parse_day(word)
         return "--day"

@@ -23,6 +23,8 @@ SQL_TYPES: dict[ColumnType, str] = {
 
 
 class Column(NamedTuple):
+    """A column of one of the lake's tables, with the meaning that the docs give it."""
+
     name: str
     type: ColumnType
     meaning: str
@@ -137,6 +139,7 @@ EVENTS = (
 )
 
 PROVENANCE = tuple(column.name for column in _PROVENANCE)
+"""The columns that say where a record was read from."""
 PART_BITS = 20
 """The low bits of a row's file_id number the files inside a concatenation."""
 

@@ -19,6 +19,7 @@ def union(spans: Iterable[Span], slack: int = 0) -> list[Span]:
 
 
 def subtract(spans: Iterable[Span], removed: Iterable[Span]) -> list[Span]:
+    """The parts of the spans that lie outside all the `removed` ones, in order."""
     cuts = union(removed)
     cut_ends = [end for _, end in cuts]
     left: list[Span] = []
@@ -37,4 +38,5 @@ def within(spans: Iterable[Span], limits: Span) -> list[Span]:
 
 
 def length(spans: Iterable[Span]) -> int:
+    """The sum of the spans' lengths. An overlap counts twice, so take their `union` first."""
     return sum(end - start for start, end in spans)

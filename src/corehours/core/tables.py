@@ -83,7 +83,7 @@ def labels(cases: Sequence[tuple[Mask, str]], default: str | None, rows: int) ->
 
 
 def mask(condition: pa.Array | pa.ChunkedArray) -> Mask:
-    """An Arrow condition in NumPy; null is false."""
+    """Turns an Arrow condition into NumPy booleans, with null as false."""
     if condition.null_count:
         condition = condition.fill_null(False)
     result: Mask = condition.to_numpy(zero_copy_only=False)
@@ -91,7 +91,7 @@ def mask(condition: pa.Array | pa.ChunkedArray) -> Mask:
 
 
 def select(rows: pa.Table, wanted: Mask) -> pa.Table:
-    """Like `rows.filter`, which works row by row; this copies long runs of rows at once."""
+    """The wanted rows. Unlike `rows.filter`, which works row by row, it copies long runs at once."""
     count, condition = int(wanted.sum()), pa.array(wanted)
     if count * 16 < len(wanted):
         return rows.filter(condition)
@@ -103,7 +103,7 @@ def select(rows: pa.Table, wanted: Mask) -> pa.Table:
 
 
 def split(rows: pa.Table, groups: Ints) -> dict[int, pa.Table]:
-    """The rows of each group, in their order."""
+    """Divides rows by their number in `groups`. Each group keeps its rows in order."""
     if not rows.num_rows:
         return {}
     if groups.min() == groups.max():
@@ -126,6 +126,7 @@ def floats(values: pa.Array | pa.ChunkedArray) -> Floats:
 
 
 def first_known(*choices: Floats) -> Floats:
+    """For each position, the first of the choices that is not NaN there."""
     result = choices[0]
     for choice in choices[1:]:
         result = np.where(np.isnan(result), choice, result)
@@ -133,10 +134,10 @@ def first_known(*choices: Floats) -> Floats:
 
 
 def record_times(jobs: pa.Table) -> Floats:
-    """What dates each record: its end, else its submission."""
+    """The time that gives each record its day: its end, else its submission."""
     return floats(pc.coalesce(jobs["end_time"], jobs["submit_time"]))
 
 
 def day_numbers(times: Floats) -> Ints:
-    """Days since 1970, or UNDATED."""
+    """Each time's day as a number since 1970, or UNDATED for NaN."""
     return np.where(np.isnan(times), UNDATED * DAY_MS, times).astype(np.int64) // DAY_MS

@@ -15,6 +15,7 @@ WORKERS = min(len(os.sched_getaffinity(0)), 8)
 
 @contextmanager
 def thread_pool() -> Iterator[Executor]:
+    """Yields a pool of WORKERS threads. On leaving, work that has not started is cancelled."""
     pool = ThreadPoolExecutor(WORKERS)
     try:
         yield pool
@@ -36,7 +37,10 @@ def ordered_map[Item, Result](
 
 
 def interleaved[Item](streams: Iterable[Iterator[Item]], at_once: int) -> Iterator[Item]:
-    """The items of streams that wait for a server, as they come. Ctrl-C waits for none of them."""
+    """Yields the items of streams that wait for a server as they come, reading `at_once` at a time.
+
+    Ctrl-C waits for none of them.
+    """
     waiting = iter(streams)
     arrivals: SimpleQueue[tuple[Iterator[Item], list[Item] | Exception]] = SimpleQueue()
 

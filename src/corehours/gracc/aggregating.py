@@ -9,17 +9,22 @@ from corehours.gracc.queries import Json
 
 
 def by_time(step: str) -> Json:
+    """The key that groups documents by their EndTime, in steps such as "1h" or "1d"."""
     return {"time": {"date_histogram": {"field": "EndTime", "fixed_interval": step}}}
 
 
 def by_fields(*names: str) -> Json:
+    """The keys that group documents by these fields. Documents that lack one form a group too."""
     return {name: {"terms": {"field": name, "missing_bucket": True}} for name in names}
 
 
 def aggregate(
     indices: Indices, search: Search, keys: Json, metrics: Json, page: int
 ) -> tuple[list[Json], Indices]:
-    """A bucket for each group, and the indices less any that are unreadable and not needed."""
+    """Has the server work out `metrics` for each group of `keys`, and retries a partial answer.
+
+    Returns a bucket for each group, and the indices less any that are unreadable and not needed.
+    """
     attempt = 0
     while indices.names != []:
         try:

@@ -30,7 +30,7 @@ class _Orjson(JSONSerializer):
 
 
 class _Connection(RequestsHttpConnection):
-    """Goes through the site's proxy, if it has one."""
+    """A connection that goes through the site's proxy, if it has one, and keeps to `ca_file`."""
 
     def __init__(self, adapter: Transport, **options: Any) -> None:
         super().__init__(**options)
@@ -64,6 +64,8 @@ class NoIndexError(CorehoursError):
 
 
 class Client:
+    """Sends requests to one GRACC server, retries them, and says what their failures mean."""
+
     def __init__(self, url: str, settings: config.Gracc) -> None:
         self.url, self._retries = url, settings.retries
         if settings.ca_file and not os.path.isfile(settings.ca_file):
@@ -84,11 +86,13 @@ class Client:
         )
 
     def close(self) -> None:
+        """Frees any scrolls that are still open, and closes the connections."""
         for scroll_id in list(self.open_scrolls):  # Of searches that another's error cut short.
             self.clear_scroll(scroll_id)
         self.api.close()
 
     def clear_scroll(self, scroll_id: str | None) -> None:
+        """Asks the server to free a scroll that this client opened. A refusal is no error."""
         if scroll_id in self.open_scrolls:
             self.open_scrolls.discard(scroll_id)
             # Anonymous users may lack the right; the scroll then expires by itself.
@@ -96,14 +100,17 @@ class Client:
                 self.api.clear_scroll(body={"scroll_id": scroll_id}, request_timeout=5)
 
     def attempts(self) -> range:
+        """The numbers of the tries that a request gets, from 0."""
         return range(self._retries + 1)
 
     def wait_or_raise(self, attempt: int, error: RetryableError) -> None:
+        """Waits before the next try, twice as long each time, or raises the error after the last."""
         if attempt == self._retries:
             raise error from None
         time.sleep(min(_FIRST_WAIT_SECONDS * 2**attempt, _LONGEST_WAIT_SECONDS))
 
     def request[Result](self, send: Callable[[], Result]) -> Result:
+        """Calls `send` and returns its result. A busy or unreachable server is tried again."""
         for attempt in self.attempts():
             self._wait_as_asked()
             try:
@@ -116,7 +123,7 @@ class Client:
         raise AssertionError
 
     def whole(self, sent: Any, *, continues_scroll: bool = False) -> Reply:
-        """A search's reply, or an error if it is less than the whole answer."""
+        """Reads a search's reply, and raises an error if it is less than the whole answer."""
         try:
             reply = read_reply(sent, continues_scroll=continues_scroll)
         except MalformedReplyError as error:
@@ -131,19 +138,21 @@ class Client:
         return reply
 
     def no_index(self) -> NoIndexError:
+        """The error for a pattern that matches no index."""
         return NoIndexError(
             f"No index at {self.url} matches the pattern. Check the address, and the indices under "
             "[gracc]."
         )
 
     def not_opensearch(self, oddity: str) -> CorehoursError:
+        """The error for a reply that OpenSearch would not send. `oddity` says what is wrong with it."""
         return CorehoursError(
             f"GRACC at {self.url} did not answer as OpenSearch does: {oddity}. Check the address, "
             "and its /q."
         )
 
     def _wait_as_asked(self) -> None:
-        """A Retry-After holds for all the searches that run side by side."""
+        """Waits out the server's Retry-After, which holds for all searches that are running."""
         if (seconds := self._transport.seconds_to_wait) > _LONGEST_RETRY_AFTER_SECONDS:
             raise RetryableError(
                 f"GRACC at {self.url} is busy, and asks for a wait of {seconds / 60:,.0f} minutes; "

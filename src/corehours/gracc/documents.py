@@ -45,6 +45,7 @@ LAYOUT = pa.schema(
         ("core_hours", pa.float64()),
     ]
 )
+"""The columns of a table of documents."""
 HOURLY = pa.schema(
     [
         ("hour_ms", pa.int64()),
@@ -56,20 +57,21 @@ HOURLY = pa.schema(
         *((name, pa.int64()) for name in ("first_end_ms", "last_end_ms")),
     ]
 )
-"""Sums for each value of the columns up to `gpus`. A coreless job has wall time but 0 cores."""
+"""The columns of `Gracc.hourly`: keys up to `gpus`, then sums. Coreless: wall time but 0 cores."""
 CREDITED = pa.schema([("day", pa.date32()), ("probe", pa.string()), ("owner", pa.string())])
+"""The columns of `Gracc.credited`."""
 
 
 @dataclass(frozen=True)
 class Search:
-    """Documents that meet every condition that is given."""
+    """A search for the documents that meet every condition that is given."""
 
     probes: Sequence[str] | None = None
     other_than: Sequence[str] = ()
     """Probes to leave out."""
     ids: Sequence[str] | None = None
     ended: tuple[int, int] | None = None
-    """From and before, in epoch milliseconds."""
+    """The range of EndTime in epoch milliseconds, with its start and without its end."""
     quarantined: bool = False
     """Whether to look among the records that GRACC set aside, instead of those that count."""
     origins: Sequence[str] | None = None
@@ -77,6 +79,8 @@ class Search:
 
 
 class SummaryRow(NamedTuple):
+    """The core-hours that GRACC's summary credits to a site, VO and probe on one day."""
+
     day: date
     site: str | None
     vo: str | None
@@ -85,6 +89,8 @@ class SummaryRow(NamedTuple):
 
 
 class Gracc(Protocol):
+    """What can be asked of GRACC, whether it is a server or an export file."""
+
     def hourly(self, search: Search) -> pa.Table:
         """The raw documents added up by the UTC hour of their end, as HOURLY. Keys may repeat."""
 
@@ -98,12 +104,14 @@ class Gracc(Protocol):
         """
 
     def find(self, search: Search) -> Iterator[pa.Table]:
-        """All the documents, or an error. After a retry, one may come twice."""
+        """Yields all the documents as LAYOUT, or raises. After a retry, one may come twice."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Frees the connections or the temporary file."""
 
 
 def to_table(hits: Sequence[Hit]) -> pa.Table:
+    """Turns search hits into a table, as LAYOUT. An unreadable value that hours rest on is an error."""
     sources = [hit["_source"] for hit in hits]
     columns = [[hit.get(name) for hit in hits] for name in ("_index", "_id")]
     columns += [[source.get(name) for source in sources] for name in (*FIELDS, "CoreHours")]
@@ -130,7 +138,7 @@ def number(value: Any) -> float | None:
 
 
 def _all_at_once(values: list[Any], target: pa.DataType) -> pa.Array | None:
-    """None unless all the values are of one kind, and plainly readable."""
+    """Converts a column in one step; None unless its values are of one kind and plainly readable."""
     try:
         given = pa.array(values)
         array = given.cast(target)
@@ -153,7 +161,7 @@ def _milliseconds(value: Any) -> int | None:
 
 
 def _one(value: Any, name: str, target: pa.DataType, hit: Hit) -> str | float | None:
-    """`_source` keeps a value as it was sent, so one field can be a number here and text there."""
+    """Converts one value. `_source` keeps it as sent, so a number can also come as text."""
     if isinstance(value, list) and len(value) < 2:
         value = value[0] if value else None
     if value is None or value == "":

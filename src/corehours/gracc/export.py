@@ -45,7 +45,7 @@ _BATCH = 20_000
 
 
 def _starts_with_any(texts: pa.ChunkedArray, prefixes: Sequence[str]) -> pa.ChunkedArray:
-    """One pass for each length of prefix, since thousands of prefixes have only a few lengths."""
+    """Whether each text has one of the prefixes. Thousands have few lengths, so it goes by length."""
     encoded = [prefix.encode() for prefix in prefixes]
     wanted, raw = pa.array(encoded, pa.binary()), texts.cast(pa.binary())
     found = pa.repeat(False, len(texts))
@@ -55,6 +55,8 @@ def _starts_with_any(texts: pa.ChunkedArray, prefixes: Sequence[str]) -> pa.Chun
 
 
 class Export:
+    """Answers the questions of `documents.Gracc` from an export file."""
+
     def __init__(self, path: str) -> None:
         self._file = ExportFile(path)
         # Only the needed fields are kept, on disk, so the file is parsed once whatever its size.
@@ -76,15 +78,19 @@ class Export:
             raise
 
     def close(self) -> None:
+        """Deletes the temporary copy of the documents."""
         self._kept.close()
 
     def hourly(self, search: Search) -> pa.Table:
+        """The raw documents added up by the UTC hour of their end, each counted once."""
         return self._ask(_HOURLY, search).cast(HOURLY)
 
     def credited(self, search: Search) -> pa.Table:
+        """Whose jobs each probe reported on each day."""
         return self._ask(_CREDITED, search).cast(CREDITED)
 
     def summary(self, search: Search) -> list[SummaryRow] | None:
+        """What the file's summary rows credit; None if it has no such rows."""
         if not self._file.has_summary:
             return None
         found = (row for rows in self.find(search, summaries=True) for row in rows.to_pylist())
@@ -106,6 +112,7 @@ class Export:
             return database.sql(sql).to_arrow_table()
 
     def find(self, search: Search, *, summaries: bool = False) -> Iterator[pa.Table]:
+        """Yields the raw documents that match, or with `summaries` the summary rows."""
         listed = {"probe": search.probes, "gracc_id": search.ids}
         wanted = {
             column: pa.array(values, pa.string())

@@ -18,6 +18,8 @@ _LONG_LINE = 2**22
 
 
 class ExportFile:
+    """Reads a file of GRACC's documents, search hits or whole replies, in JSON or JSON lines."""
+
     def __init__(self, path: str) -> None:
         self._path, self._count = path, 0
         self.has_summary = self._has_raw = False
@@ -26,6 +28,7 @@ class ExportFile:
         self._in_scroll = False
 
     def hits(self) -> Iterator[Hit]:
+        """Yields each document as a search hit. At the end, raises an error if any are missing."""
         for line, value in self._values():
             for item in value if isinstance(value, list) else [value]:
                 if isinstance(item, dict) and ("hits" in item or "error" in item):
@@ -95,7 +98,7 @@ class ExportFile:
         }
 
     def _rest(self, text: io.TextIOWrapper, start: str, *, of_line: bool) -> str:
-        """A value that may be large. One past the limit is refused before any of it is parsed."""
+        """Reads the rest of a line or of the file. Past the size limit it is refused before parsing."""
         parts, size = [start], len(start)
         if not of_line and os.path.isfile(self._path):
             self._refuse_past_limit(os.path.getsize(self._path))
@@ -114,6 +117,7 @@ class ExportFile:
             )
 
     def _values(self) -> Iterator[tuple[int, Any]]:
+        """Yields each JSON value in the file, with the number of its first line."""
         # Arrow decompresses by the file's ending, but cannot read a pipe.
         raw = pa.input_stream(self._path) if os.path.isfile(self._path) else io.FileIO(self._path)
         with io.TextIOWrapper(io.BufferedReader(raw, 1 << 20), "utf-8-sig", "replace") as text:

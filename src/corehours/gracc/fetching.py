@@ -34,21 +34,22 @@ _ENDS = {"ends": {"stats": {"field": "EndTime"}}}
 
 
 class Piece(NamedTuple):
-    """One plain search, or one scroll."""
+    """A part of a search that takes one plain request, or one scroll."""
 
     indices: Indices
     search: Search
     contexts: int = 0
-    """How many its scroll holds open; none if it fits a page."""
+    """How many contexts its scroll holds open; 0 if it fits a page and needs no scroll."""
 
 
 def plan(indices: Indices, search: Search, page: int) -> list[Piece]:
-    """Pieces that together find the search's documents."""
+    """Counts a search's documents, and divides it into pieces that together find them all."""
     planned = (_pieces(indices, part, page) for part in within_limits(search))
     return list(interleaved(planned, _SEARCHES_AT_ONCE))
 
 
 def fetch(pieces: Sequence[Piece], page: int) -> Iterator[pa.Table]:
+    """Yields the pieces' documents a page at a time, with a few pieces running side by side."""
     at_once = _side_by_side(max((piece.contexts for piece in pieces), default=0))
     return interleaved((_with_retries(piece, page) for piece in pieces), at_once)
 
@@ -88,7 +89,7 @@ def _pieces(indices: Indices, search: Search, page: int) -> Iterator[Piece]:
 
 
 def _by_end(search: Search, bucket: Json, parts: int) -> list[Search]:
-    """The search in parts, with borders evenly spread over the ends of the bucket's documents."""
+    """Divides a search by EndTime, into even parts of the time that the bucket's documents span."""
     if not search.ended or parts < 2:
         return [search]
     first, last = int(bucket["ends"]["min"]), int(bucket["ends"]["max"])

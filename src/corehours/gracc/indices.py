@@ -14,7 +14,11 @@ from corehours.gracc.documents import Search
 from corehours.gracc.queries import Json, query
 
 NO_DOCUMENTS = {"size": 1, "stored_fields": "_none_"}
-"""At size 0, a server that searches segments side by side calls a whole reply `terminated_early`."""
+"""A search body that asks only for counts.
+
+Its size is not 0, since a server that searches segments side by side then calls a whole reply
+`terminated_early`.
+"""
 
 _NAMES_PER_REQUEST = 40
 """OpenSearch allows 4 kB for the request's first line."""
@@ -26,18 +30,21 @@ _DATED_NAME = re.compile(r"gracc\.osg\.(?:raw\d*-(\d{4}\.\d\d)|summary\d*-(\d{4}
 
 @dataclass(frozen=True)
 class Indices:
+    """The indices that a configured pattern stands for, or some of them."""
+
     client: Client
     pattern: str
     """As configured: a name, an alias, a wildcard, or several with commas."""
     names: Sequence[str] | None = None
-    """The only ones to search, if not all."""
+    """The only indices to search; None for all."""
     skips_closed: bool = False
 
     def only(self, names: Sequence[str]) -> Self:
+        """The same pattern, narrowed to these indices."""
         return replace(self, names=names)
 
     def send(self, search: Search, body: Json, **options: Any) -> Any:
-        """The server's reply, unchecked."""
+        """Sends a search to these indices. `Client.whole` has yet to check the reply."""
         index, wanted, skips_closed = self.pattern, query(search), self.skips_closed
         if self.names and self._can_go_by_name(self.names):
             index, skips_closed = ",".join(self.names), False
@@ -67,9 +74,9 @@ class Indices:
         return int(reply["_shards"]["total"] - reply["_shards"].get("skipped", 0))
 
     def around(self, trouble: ClosedIndexError | LostShardsError, search: Search) -> Self:
-        """These without what cannot be read, or an error if the search may need that.
+        """These indices without the closed or broken ones. Raises `trouble` if the search may need one.
 
-        Such an index cannot show what it holds, so here alone are names believed.
+        Such an index cannot show what it holds, so here alone is the date in its name believed.
         """
         if not search.ended or self.names is not None:
             raise trouble
@@ -85,7 +92,7 @@ class Indices:
         return self.only(needed)
 
     def _can_go_by_name(self, names: Sequence[str]) -> bool:
-        """Not past an alias, which may filter its indices."""
+        """Whether a request may name these indices. It must not bypass an alias, which may filter."""
         parts = self.pattern.split(",")
         return len(names) <= _NAMES_PER_REQUEST and all(
             any(fnmatchcase(name, part) for part in parts) for name in names
@@ -106,6 +113,7 @@ class Indices:
 
 
 def _may_hold(name: str, ended: tuple[int, int]) -> bool:
+    """Whether an index may hold documents that ended in this range, judging by the date in its name."""
     if not (dated := _DATED_NAME.fullmatch(name)):
         return True
     stamp = dated[1] or dated[2]

@@ -14,6 +14,7 @@ _PREFIXES_PER_SEARCH = 500
 
 
 def query(search: Search) -> Json:
+    """The OpenSearch query for a search."""
     terms = {"ProbeName": search.probes, "GlobalJobId": search.ids}
     conditions: list[Json] = [
         {"terms": {name: list(values)}} for name, values in terms.items() if values is not None
@@ -32,7 +33,10 @@ def query(search: Search) -> Json:
 
 
 def within_limits(search: Search) -> list[Search]:
-    """Searches that together find each document once; none, if nothing can match."""
+    """Divides a search into parts that a server accepts, and that together find each document once.
+
+    There are no parts if its list of ids or of origins is empty.
+    """
     parts = [search]
     limits = {"ids": _TERMS_PER_SEARCH, "origins": _PREFIXES_PER_SEARCH}
     for field, most in limits.items():
@@ -41,7 +45,7 @@ def within_limits(search: Search) -> list[Search]:
 
 
 def split(search: Search, field: str, most: int) -> list[Search]:
-    """The search in parts that each list at most this many of a field's values."""
+    """Divides a search into parts that each list at most `most` of one field's values."""
     if (listed := getattr(search, field)) is None:
         return [search]
     values: Any = list(dict.fromkeys(listed))

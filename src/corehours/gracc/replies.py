@@ -12,17 +12,23 @@ class MalformedReplyError(ValueError):
 
 
 class Reply(NamedTuple):
+    """One page of a search's answer, and whether that answer is whole."""
+
     hits: list[Hit]
     total: int
     """How many documents the search found, on all its pages."""
     shards: int | None
-    """How many it was sent to, if it says."""
+    """How many shards the search was sent to; None if the reply does not say."""
     lost_shards: int
     shortfall: str | None
-    """Why it is less than the whole answer, to follow the words "the search"."""
+    """Why it is less than the whole answer, in words that follow "the search"; None if it is whole."""
 
 
 def read_reply(reply: Any, *, continues_scroll: bool = False) -> Reply:
+    """Reads a search's reply, or raises MalformedReplyError if it is not laid out as one.
+
+    `continues_scroll` says that it is a later page of a scroll.
+    """
     found = _part(reply, "hits", dict)
     hits = _part(found, "hits", list, [])
     total = _part(found, "total", dict | int)

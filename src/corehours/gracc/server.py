@@ -36,13 +36,17 @@ def _buckets(indices: Indices, search: Search, keys: Json, metrics: Json) -> lis
 
 
 class Server:
+    """Answers the questions of `documents.Gracc` from an OpenSearch server."""
+
     def __init__(self, url: str, settings: config.Gracc) -> None:
         self._client, self._settings = Client(url, settings), settings
 
     def close(self) -> None:
+        """Frees any scrolls that are still open, and closes the connections."""
         self._client.close()
 
     def hourly(self, search: Search) -> pa.Table:
+        """The raw documents added up by the server, by the UTC hour of their end."""
         names = ("ProbeName", "SiteName", "VOName", "ResourceType")
         metrics = {
             "coreless": {"filter": {"bool": {"filter": _CORELESS}}},
@@ -68,11 +72,13 @@ class Server:
         return _table(rows, HOURLY)
 
     def credited(self, search: Search) -> pa.Table:
+        """Whose jobs each probe reported on each day."""
         buckets = self._raw_buckets(search, "1d", ("ProbeName", "LocalUserId"), {})
         rows = ((_day(b), b["key"]["ProbeName"], b["key"]["LocalUserId"]) for b in buckets)
         return _table(dict.fromkeys(rows), CREDITED)
 
     def summary(self, search: Search) -> list[SummaryRow] | None:
+        """What the summary index credits; None if there is no such index."""
         keys = by_time("1d") | by_fields("SiteName", "VOName", "ProbeName")
         metrics = {"hours": {"sum": {"field": "CoreHours"}}}
         buckets = self._if_present(
@@ -93,6 +99,7 @@ class Server:
         ]
 
     def find(self, search: Search) -> Iterator[pa.Table]:
+        """Yields all the raw documents that match, a page at a time, or raises an error."""
         pieces = self._from_raw(search, lambda indices: fetching.plan(indices, search, PAGE))
         yield from fetching.fetch(pieces, PAGE)
 
@@ -103,6 +110,7 @@ class Server:
         return self._from_raw(search, lambda indices: _buckets(indices, search, keys, metrics))
 
     def _from_raw[Item](self, search: Search, ask: Callable[[Indices], list[Item]]) -> list[Item]:
+        """Asks the raw indices, which must exist, or the quarantine, which need not."""
         if search.quarantined:
             return self._if_present(self._settings.quarantine_index, ask) or []
         if (answer := self._if_present(self._settings.index, ask)) is None:
@@ -112,6 +120,7 @@ class Server:
     def _if_present[Item](
         self, pattern: str, ask: Callable[[Indices], list[Item]]
     ) -> list[Item] | None:
+        """Asks the indices of a pattern; None if it is empty or matches no index."""
         try:
             return ask(Indices(self._client, pattern)) if pattern else None
         except NoIndexError:

@@ -21,22 +21,25 @@ _REDIRECTS_THAT_KEEP_THE_BODY = (307, 308)
 
 
 class _UntilDeadline(io.RawIOBase):
-    """A socket's timeout starts anew with each byte. Here all the reads share one."""
+    """A stream whose reads share one deadline. A socket's own timeout starts anew with each byte."""
 
     def __init__(self, connection: socket.socket, stream: Any, seconds: float) -> None:
         self._connection, self._stream = connection, stream
         self._deadline = time.monotonic() + seconds
 
     def readable(self) -> bool:
+        """Always true."""
         return True
 
     def readinto(self, buffer: Any) -> int:
+        """Reads what has arrived, waiting no longer than the deadline."""
         if (left := self._deadline - time.monotonic()) <= 0:
             raise TimeoutError
         self._connection.settimeout(left)
         return int(self._stream.readinto(buffer))
 
     def close(self) -> None:
+        """Closes the socket's stream too."""
         self._stream.close()
         super().close()
 
@@ -67,6 +70,7 @@ class Transport(HTTPAdapter):
         return max(self._welcome_at - time.monotonic(), 0)
 
     def get_connection_with_tls_context(self, *arguments: Any, **options: Any) -> Any:
+        """The pool for a request, set to read each reply under one deadline."""
         pool: Any = super().get_connection_with_tls_context(*arguments, **options)
         pool.ConnectionCls = _with_deadline(type(pool).ConnectionCls)
         return pool
@@ -74,6 +78,7 @@ class Transport(HTTPAdapter):
     def send(  # type: ignore[override]
         self, request: PreparedRequest, *, timeout: float | None, **options: Any
     ) -> Response:
+        """Sends a request under one deadline, refuses unsafe redirects, and notes Retry-After."""
         total: Any = Timeout(total=timeout)
         response = super().send(request, timeout=total, **options)
         if response.is_redirect and (refusal := self._refusal(request, response)):
@@ -84,6 +89,7 @@ class Transport(HTTPAdapter):
         return response
 
     def _refusal(self, request: PreparedRequest, redirect: Response) -> CorehoursError | None:
+        """The error for a redirect that must not be followed; None for a safe one."""
         old = urlsplit(str(request.url))
         new = urlsplit(urljoin(old.geturl(), redirect.headers["location"]))
         if redirect.status_code not in _REDIRECTS_THAT_KEEP_THE_BODY:
@@ -108,6 +114,7 @@ def _is_elsewhere(old: str, new: str) -> bool:
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """How many seconds a reply's Retry-After asks for; None if it has none that can be read."""
     asked = headers.get("retry-after", "").strip()
     if asked.isdecimal():
         return float(asked)
