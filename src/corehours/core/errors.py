@@ -1,5 +1,6 @@
 """The families of errors. Every message names the cause and the next step."""
 
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -16,6 +17,11 @@ class RetryableError(CorehoursError):
 
 class NothingReadableError(CorehoursError):
     """Every record of an input was a reject. Those have landed, so verdicts can still be made."""
+
+
+def system_reason(error: OSError) -> str:
+    """The system's short words for an error, such as "No space left on device"."""
+    return os.strerror(error.errno) if error.errno else str(error)
 
 
 def unknown_name(what: str, name: str, valid: Iterable[str]) -> CorehoursError:

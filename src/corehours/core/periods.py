@@ -128,6 +128,11 @@ def from_ms(milliseconds: float) -> datetime:
     return datetime.fromtimestamp(milliseconds / 1000, UTC)
 
 
+def midnights_around(start: int, end: int) -> tuple[int, int]:
+    """The UTC midnights at or before `start` and at or after `end`, in epoch milliseconds."""
+    return start - start % DAY_MS, end + -end % DAY_MS
+
+
 def parse_day(value: str | date) -> date:
     """The day that a user means by a date, by text like 2019-04-28, or by today or yesterday."""
     if isinstance(value, date):
@@ -173,7 +178,9 @@ def parse_period(
         return Period.week(week)
     if first:
         start = parse_day(first)
-        return Period(start, parse_day(last) if last else max(start, open_end or now().date()))
+        if last:
+            return Period(start, parse_day(last))
+        return Period(start, max(start, open_end or now().date()))
     if last:
         raise CorehoursError("--to needs a first day too. Add --from.")
     return None

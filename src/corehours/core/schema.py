@@ -153,5 +153,5 @@ class RecordKey:
     """Whether n equal records in one file are n records."""
 
 
-# Two torn writes can leave the same stump, and each counts on its own day.
+# Two interrupted writes can leave the same fragment, and each counts on its own day.
 REJECT_KEY = RecordKey(("text", "reason", "near_time"), repeats_count=True)

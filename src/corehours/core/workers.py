@@ -61,5 +61,7 @@ def interleaved[Item](streams: Iterable[Iterator[Item]], at_once: int) -> Iterat
         stream, items = arrivals.get()
         if isinstance(items, Exception):
             raise items
-        running += start([stream] if items else islice(waiting, 1)) - 1
+        # A stream that has ended gives its turn to one that is waiting, if there is any.
+        following = [stream] if items else islice(waiting, 1)
+        running += start(following) - 1
         yield from items

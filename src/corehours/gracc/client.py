@@ -172,9 +172,8 @@ class Client:
                 "certificate, set `ca_file` under [gracc], or COREHOURS_GRACC_CA_FILE."
             )
         # `requests` reports a timeout in the body as a broken connection.
-        if isinstance(error, exceptions.ConnectionTimeout) or isinstance(
-            _deepest(cause), TimeoutError
-        ):
+        is_slow_body = isinstance(_deepest(cause), TimeoutError)
+        if isinstance(error, exceptions.ConnectionTimeout) or is_slow_body:
             return RetryableError(
                 f"{where} did not answer in time. Try later, or raise `timeout_seconds`."
             )

@@ -1,7 +1,6 @@
 """GRACC as a file: JSON lines of search hits or of bare documents."""
 
 import itertools
-import os
 import tempfile
 from collections.abc import Iterator, Sequence
 
@@ -10,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core import periods
-from corehours.core.errors import CorehoursError
+from corehours.core.errors import CorehoursError, system_reason
 from corehours.core.tables import mask, select
 from corehours.gracc.documents import (
     CREDITED,
@@ -63,12 +62,11 @@ class Export:
         self._kept = tempfile.TemporaryFile()  # noqa: SIM115
         try:
             with pa.ipc.new_file(self._kept, LAYOUT) as writer:
-                hits = self._file.hits()
-                while batch := list(itertools.islice(hits, _BATCH)):
+                for batch in itertools.batched(self._file.hits(), _BATCH, strict=False):
                     writer.write_table(to_table(batch))
         except OSError as error:
             self.close()
-            cause = os.strerror(error.errno) if error.errno else error
+            cause = system_reason(error)
             raise CorehoursError(
                 f"Cannot read the GRACC export {path}: {cause}. --gracc takes a file of JSON "
                 "lines, or a URL that starts with https://."
@@ -94,6 +92,7 @@ class Export:
         if not self._file.has_summary:
             return None
         found = (row for rows in self.find(search, summaries=True) for row in rows.to_pylist())
+        each_once = {row["document_id"]: row for row in found}
         return [
             SummaryRow(
                 periods.from_ms(row["end_ms"]).date(),
@@ -102,7 +101,7 @@ class Export:
                 row["core_hours"] or 0,
                 row["probe"],
             )
-            for row in {row["document_id"]: row for row in found}.values()
+            for row in each_once.values()
         ]
 
     def _ask(self, sql: str, search: Search) -> pa.Table:

@@ -102,9 +102,11 @@ class ExportFile:
         parts, size = [start], len(start)
         if not of_line and os.path.isfile(self._path):
             self._refuse_past_limit(os.path.getsize(self._path))
-        while more := text.readline(_LONG_LINE) if of_line else text.read(_LONG_LINE):
+        read = text.readline if of_line else text.read
+        while more := read(_LONG_LINE):
             parts.append(more)
-            self._refuse_past_limit(size := size + len(more))
+            size += len(more)
+            self._refuse_past_limit(size)
             if of_line and more.endswith("\n"):
                 break
         return "".join(parts)
@@ -123,11 +125,9 @@ class ExportFile:
         with io.TextIOWrapper(io.BufferedReader(raw, 1 << 20), "utf-8-sig", "replace") as text:
             for number, line in enumerate(iter(lambda: text.readline(_LONG_LINE), ""), 1):
                 is_cut = len(line) == _LONG_LINE and not line.endswith("\n")
-                if line.strip() in ("[", "{") or (
-                    line.lstrip().startswith("[{")
-                    and not is_cut
-                    and not line.rstrip().endswith("]")
-                ):
+                bare = line.strip()
+                is_open_list = bare.startswith("[{") and not bare.endswith("]") and not is_cut
+                if bare in ("[", "{") or is_open_list:
                     line = self._rest(text, line, of_line=False)  # One value, over many lines.
                 elif is_cut:
                     line = self._rest(text, line, of_line=True)

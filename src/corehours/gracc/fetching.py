@@ -101,8 +101,9 @@ def _with_retries(piece: Piece, page: int) -> Iterator[pa.Table]:
     client = piece.indices.client
     for attempt in client.attempts():
         try:
-            # Counted anew, in case it has outgrown its page.
-            for each in _pieces(piece.indices, piece.search, page) if attempt else [piece]:
+            # A retry counts anew, in case the piece has outgrown its page.
+            pieces = _pieces(piece.indices, piece.search, page) if attempt else [piece]
+            for each in pieces:
                 yield from _pages(each, page)
             return
         except PartialAnswerError as error:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
+from itertools import batched
 from typing import Any, Self
 
 from corehours.core import periods
@@ -84,8 +85,8 @@ class Indices:
             needed = [name for name in self._listed() if _may_hold(name, search.ended)]
         except CorehoursError:
             raise trouble from None
-        for at in range(0, len(needed), _NAMES_PER_REQUEST):
-            some = Indices(self.client, ",".join(needed[at : at + _NAMES_PER_REQUEST]))
+        for names in batched(needed, _NAMES_PER_REQUEST, strict=False):
+            some = Indices(self.client, ",".join(names))
             some.count_shards(search)  # Raises if the trouble is among them.
         if isinstance(trouble, ClosedIndexError) and not self.skips_closed:
             return replace(self, skips_closed=True)
@@ -116,9 +117,10 @@ def _may_hold(name: str, ended: tuple[int, int]) -> bool:
     """Whether an index may hold documents that ended in this range, judging by the date in its name."""
     if not (dated := _DATED_NAME.fullmatch(name)):
         return True
-    stamp = dated[1] or dated[2]
-    first, last = (
-        f"{periods.from_ms(min(max(moment, 0), _LAST_MS)):%Y.%m}"[: len(stamp)]
-        for moment in (ended[0], ended[1] - 1)
-    )
-    return first <= stamp <= last
+    month, year = dated.groups()
+
+    def as_in_name(moment: int) -> str:
+        time = periods.from_ms(min(max(moment, 0), _LAST_MS))
+        return time.strftime("%Y.%m" if month else "%Y")
+
+    return as_in_name(ended[0]) <= (month or year) <= as_in_name(ended[1] - 1)

@@ -62,12 +62,12 @@ class Transport(HTTPAdapter):
 
     def __init__(self, url: str) -> None:
         super().__init__()
-        self._url, self._welcome_at = url, 0.0
+        self._url, self._retry_at = url, 0.0
 
     @property
     def seconds_to_wait(self) -> float:
         """What is left of the longest wait that the server has asked for."""
-        return max(self._welcome_at - time.monotonic(), 0)
+        return max(self._retry_at - time.monotonic(), 0)
 
     def get_connection_with_tls_context(self, *arguments: Any, **options: Any) -> Any:
         """The pool for a request, set to read each reply under one deadline."""
@@ -85,7 +85,7 @@ class Transport(HTTPAdapter):
             response.close()
             raise refusal
         if not response.ok and (seconds := _retry_after(response.headers)):
-            self._welcome_at = max(self._welcome_at, time.monotonic() + seconds)
+            self._retry_at = max(self._retry_at, time.monotonic() + seconds)
         return response
 
     def _refusal(self, request: PreparedRequest, redirect: Response) -> CorehoursError | None:

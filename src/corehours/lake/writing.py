@@ -1,6 +1,5 @@
 """Opens a lake in order to write to it."""
 
-import os
 import secrets
 import tempfile
 from collections.abc import Iterator
@@ -8,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from corehours.config import Settings
-from corehours.core.errors import CorehoursError
+from corehours.core.errors import CorehoursError, system_reason
 from corehours.lake import access, pseudonym_key, site
 from corehours.lake.layout import Lake, NoLakeError
 
@@ -21,7 +20,8 @@ def open_for_writing(settings: Settings) -> Lake:
             from corehours.lake import migration
 
             migration.migrate(lake)
-            lake.warnings += filter(None, [access.openness_warning(lake.root)])
+            if warning := access.openness_warning(lake.root):
+                lake.warnings.append(warning)
         if lake.move_journal.exists():
             from corehours.lake import moves
 
@@ -51,7 +51,7 @@ def writing_to(lake: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else error
+        cause = system_reason(error)
         raise CorehoursError(
             f"Cannot write to the lake at {lake}: {cause}. Nothing is lost: mend that, or give "
             "another --lake, and run again."
