@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from corehours.core import spans
-from corehours.core.periods import DAY_MS, HOUR_MS, Period
+from corehours.core.periods import DAY_MS, HOUR_MS, Period, midnights_around
 from corehours.core.spans import Span
 from corehours.coverage import pauses
 from corehours.coverage.ledger import ALL_TIME, Ledger, is_refuted
@@ -35,22 +35,34 @@ class Coverage:
 
         They are by schedd, so that one schedd's history never stands in for another's.
         """
-        coverage, mixed = cls._of_one(Ledger.joined(ledgers.values())), ledgers.get("", Ledger())
+        coverage = cls._of_one(Ledger.joined(ledgers.values()))
         named = [ledger for schedd, ledger in ledgers.items() if schedd and ledger.known]
-        for ledger in named if len(named) > 1 else ():
-            own = Ledger.joined([mixed, ledger])
-            first, last = own.known[0][0], own.known[-1][1]
-            # An unread file beside its first or last says that its life goes on there.
-            first, last = (
-                e if t in own.cut_at else t for t, e in zip((first, last), ALL_TIME, strict=True)
-            )
-            alone = cls._of_one(own)
-            if _ran_beside(ledger, named):  # And so is not another's new name.
-                awaited = alone._within((first, max(last, own.looked) + _RETIRED_AFTER_MS))
-                coverage = coverage.shared_with(replace(awaited, unknown=alone.unknown))
-            else:
-                coverage = coverage.shared_with(alone._within((first, last)))
+        if len(named) > 1:
+            mixed = ledgers.get("", Ledger())
+            for ledger in named:
+                own = Ledger.joined([mixed, ledger])
+                needed = cls._of_one_schedd(own, has_peers=_ran_beside(ledger, named))
+                coverage = coverage.shared_with(needed)
         return coverage._since(max((each.pruned_before for each in ledgers.values()), default=0))
+
+    @classmethod
+    def _of_one_schedd(cls, ledger: Ledger, *, has_peers: bool) -> Coverage:
+        """The coverage of one of several schedds, for the time in which its history is needed.
+
+        One that ran beside others is needed until it counts as retired. One that did not may have
+        been renamed, so it is needed only from its first record to its last.
+        """
+        first, last = ledger.known[0][0], ledger.known[-1][1]
+        # An unread file before its first or after its last shows that it ran then too.
+        if first in ledger.cut_at:
+            first = ALL_TIME[0]
+        if last in ledger.cut_at:
+            last = ALL_TIME[1]
+        alone = cls._of_one(ledger)
+        if not has_peers:
+            return alone._within((first, last))
+        retired = max(last, ledger.looked) + _RETIRED_AFTER_MS
+        return replace(alone._within((first, retired)), unknown=alone.unknown)
 
     @classmethod
     def between(cls, times: Sequence[int]) -> Coverage:
@@ -63,7 +75,8 @@ class Coverage:
         if not start:
             return self
         kept, before = self._within((start, ALL_TIME[1])), [(0, start)]
-        unknown, outside = (spans.union([*before, *own]) for own in (kept.unknown, kept.outside))
+        unknown = spans.union([*before, *kept.unknown])
+        outside = spans.union([*before, *kept.outside])
         return replace(kept, unknown=unknown, outside=outside)
 
     @classmethod
@@ -73,13 +86,13 @@ class Coverage:
         holes = spans.subtract([(known[0][0], known[-1][1])], known) if known else []
         # Files that are rotated at night have no night inside them, so the steps count as pauses.
         steps = (hole for hole in spans.subtract(holes, ledger.lost) if hole[1] - hole[0] < DAY_MS)
-        usual = pauses.merged(ledger.pauses, *({str(e // DAY_MS): e - s} for s, e in steps))
+        step_pauses = ({str(end // DAY_MS): end - start} for start, end in steps)
+        usual = pauses.merged(ledger.pauses, *step_pauses)
+        too_long = [hole for hole in holes if not pauses.is_ordinary(usual, *hole)]
         read = spans.subtract([*ledger.covered, *ledger.completed_only], ledger.lost)
         return cls(
             unknown=spans.subtract([ALL_TIME], read),
-            gaps=spans.union(
-                [*(h for h in holes if not pauses.is_ordinary(usual, *h)), *ledger.lost]
-            ),
+            gaps=spans.union([*too_long, *ledger.lost]),
             unread=ledger.unread,
             outside=_outside(known, usual, ledger),
             completed_only=spans.subtract(ledger.completed_only, ledger.covered),
@@ -158,7 +171,7 @@ def _outside(known: list[Span], usual: pauses.Pauses, ledger: Ledger) -> list[Sp
     if not known:
         return [ALL_TIME]
     first, last = known[0][0], known[-1][1]
-    midnight_before, midnight_after = first - first % DAY_MS, last + -last % DAY_MS
+    midnight_before, midnight_after = midnights_around(first, last)
     if first not in ledger.cut_at and pauses.is_ordinary(usual, midnight_before, first):
         first = midnight_before
     # A day that was not over at the last ingest may have gained records since.

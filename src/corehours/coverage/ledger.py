@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from corehours.core import spans
-from corehours.core.periods import DAY_MS, HOUR_MS
+from corehours.core.periods import HOUR_MS, midnights_around
 from corehours.core.spans import Span
 from corehours.coverage import pauses
 from corehours.coverage.extent import Extent
@@ -80,9 +80,10 @@ class Ledger:
         self.pauses = pauses.merged(self.pauses, extent.pauses)
         limits = period or ALL_TIME
         landed = spans.within(extent.spans, limits)
+        has_every_status = extent.form == "log" or extent.has_removed_jobs
         if period:
             self.held = spans.union([*self.held, *extent.spans, *extent.idle])
-            if extent.form == "log" or extent.has_removed_jobs:
+            if has_every_status:
                 self.held_in_full = spans.union([*self.held_in_full, *extent.spans])
         else:
             earlier = [each for each in self.unconfirmed if not is_refuted(each, landed)]
@@ -91,15 +92,19 @@ class Ledger:
         self.add_quiet(spans.within(extent.idle, limits))
         if extent.form == "per-job":  # The probe may have taken any file between two others.
             self.add_quiet(landed)
-        elif extent.form == "log" or extent.has_removed_jobs:
+        elif has_every_status:
             self.add_covered(landed)
         else:
             self.completed_only = spans.union([*self.completed_only, *landed])
         if extent.form == "extract" and looked:
             self.add_quiet(spans.within(self._rest_of_days(extent.spans, looked), limits))
         self._shrink_losses(landed, is_rotated=is_rotated and extent.form == "log")
-        records = [*self.covered, *self.completed_only]
-        if looked and all(end <= extent.last + 1 for _, end in records):
+        if looked:
+            self.note_look(looked, extent.last)
+
+    def note_look(self, looked: int, newest: int) -> None:
+        """Records when an input was read to its end, if no record is later than its `newest`."""
+        if all(end <= newest + 1 for _, end in (*self.covered, *self.completed_only)):
             self.looked = max(self.looked, looked)
 
     def add_covered(self, more: Iterable[Span]) -> None:
@@ -126,8 +131,8 @@ class Ledger:
         """The ordinary pauses from an extract's ends to midnight, as most are made for whole days."""
         rests = []
         for start, end in stretches:
-            rests.append((start - start % DAY_MS, start))
-            rests.append((end, end + -end % DAY_MS))
+            midnight_before, midnight_after = midnights_around(start, end)
+            rests += [(midnight_before, start), (end, midnight_after)]
         return [r for r in rests if r[1] <= looked and pauses.is_ordinary(self.pauses, *r)]
 
     def _shrink_losses(self, landed: list[Span], *, is_rotated: bool) -> None:
@@ -136,7 +141,8 @@ class Ledger:
         still_lost: list[Span] = []
         for start, end in self.lost:
             # The log that went missing may turn out to end where reading stopped. A copy need not.
-            if spans.within(stretches, (start - is_rotated, end)):
+            must_reach = start - 1 if is_rotated else start
+            if spans.within(stretches, (must_reach, end)):
                 rest = spans.subtract([(start, end)], self.accounted)
                 still_lost += [each for each in rest if not pauses.is_usual(self.pauses, *each)]
             else:

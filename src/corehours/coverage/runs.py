@@ -45,8 +45,8 @@ def without_strays(runs: Sequence[Run]) -> list[Run]:
     kept, most = list(runs), most_apart(runs)
     for end in (0, -1):
         dropped = 0
-        while len(kept) > 1 and (dropped := dropped + kept[end].records) <= most:
+        while len(kept) > 1 and dropped + kept[end].records <= most:
             if end == 0 and all(run.records < kept[0].records for run in kept[1:]):
-                break
-            kept.pop(end)
+                break  # The first run is the largest, so it is the others that stand apart.
+            dropped += kept.pop(end).records
     return kept

@@ -66,12 +66,12 @@ class Timeline:
         left = tables.floats(jobs["left_queue_time"])
         written = left if written is None else written
         cuts = np.searchsorted(jobs["file_offset"].to_numpy(), file_starts)
-        for number, rows in enumerate(map(slice, [0, *cuts], [*cuts, None], strict=False)):
-            if number:
+        for number, (start, stop) in enumerate(pairwise([0, *cuts, jobs.num_rows])):
+            if number:  # Another file starts here, inside a concatenation.
                 self._settle()
                 self._forget_ends()
                 self._resume()
-            self._add_times(self._as_written(written[rows], left[rows]))
+            self._add_times(self._as_written(written[start:stop], left[start:stop]))
 
     def _note_contents(self, jobs: pa.Table) -> None:
         """Notes which schedd the jobs are from, and whether an extract has removed jobs."""
@@ -102,9 +102,8 @@ class Timeline:
         if extent.form == "log" and not is_sure.all():
             last = extent.closing[-1] if extent.sure_from else np.nan
             numbers = np.maximum.accumulate(np.where(is_sure, np.arange(1, len(left) + 1), 0))
-            left = np.where(
-                is_plausible(left), np.fmax(left, np.append(last, written)[numbers]), left
-            )
+            last_sure = np.append(last, written)[numbers]
+            left = np.where(is_plausible(left), np.fmax(left, last_sure), left)
         if is_sure.any() and not extent.sure_from:
             extent.sure_from = int(written[is_sure.argmax()])
         times = tables.first_known(written, left)
@@ -147,7 +146,8 @@ class Timeline:
         """The times of the oldest few and the newest few records; None if their order says nothing."""
         extent, is_log = self._extent, self._extent.form == "log"
         oldest, newest = extent.opening, extent.closing
-        is_newest_first = self._falls > max(3 * self._rises, _END_RECORDS * is_log)
+        falls_by_chance = _END_RECORDS if is_log else 0
+        is_newest_first = self._falls > max(3 * self._rises, falls_by_chance)
         if is_newest_first and not extent.runs:
             oldest, newest = newest[::-1], oldest[::-1]
         if is_log:  # Unless it is several, joined with the newest first.
@@ -163,10 +163,10 @@ class Timeline:
         before = [time for time in oldest[: _END_RECORDS // 2] if time < first and not extent.runs]
         after = np.array(sorted(time for time in newest if time > last), np.int64)
         inside = times[(times >= first) & (times > self._counted_to) & (times <= last)]
-        last_counted = np.array([self._counted_to] * bool(extent.runs), np.int64)
+        last_counted = np.array([self._counted_to] if extent.runs else [], np.int64)
         longest = self._longest_pause(np.append(last_counted, inside))
-        is_measured = bool(extent.pauses or self._source_pauses)
-        longest = longest if is_measured else np.inf
+        if not (extent.pauses or self._source_pauses):  # No pause has been measured to judge by.
+            longest = np.inf
 
         settled = runs.of(
             np.append(np.array(sorted(before), np.int64), inside), longest, extent.runs
@@ -174,13 +174,15 @@ class Timeline:
         if len(oldest) == _END_RECORDS and extent.form == "log":
             extent.runs, extent.reached = [list(run) for run in settled], last
         found = runs.of(after, longest, settled)
-        # A short file of a source that has been seen to pause for days may do so again.
-        is_usual = not self._source_pauses and all(
-            r.records <= runs.most_apart(found) for r in found
+        # If every run is small, and the source's pauses are not known, no run stands out as odd.
+        is_sparse = not self._source_pauses and all(
+            run.records <= runs.most_apart(found) for run in found
         )
-        kept = found if is_usual else runs.without_strays(found)
+        kept = found if is_sparse else runs.without_strays(found)
         sure_from = extent.sure_from if extent.form == "log" else 1
-        apart = [(kept[-1].last, found[-1].last + 1)] * (kept[-1] != found[-1])
+        apart = []
+        if kept[-1] != found[-1]:
+            apart.append((kept[-1].last, found[-1].last + 1))
         if kept[0] != found[0] and 0 < sure_from <= found[0].first:
             apart.append((found[0].first, kept[0].first))
         extent.unconfirmed = spans.union([*extent.unconfirmed, *apart])

@@ -36,8 +36,11 @@ class Watch:
         `resumed` is when the history that is left starts.
         """
         end = max(resumed, self.newest + 1000)
-        start = max(self.newest + 1, min(self.looked, end - 1) if self.is_live else 0)
-        ledger.lost, self.is_live = spans.union([*ledger.lost, (start, end)]), False
+        start = self.newest + 1
+        if self.is_live:  # Nothing was missing up to the last look.
+            start = max(start, min(self.looked, end - 1))
+        ledger.lost = spans.union([*ledger.lost, (start, end)])
+        self.is_live = False
         return start, end
 
     def look(
@@ -58,5 +61,4 @@ class Watch:
         if self.is_live:
             ledger.add_quiet([(self.since, now)])
         self.newest, self.looked = max(self.newest, newest), now
-        if all(end <= self.newest + 1 for _, end in (*ledger.covered, *ledger.completed_only)):
-            ledger.looked = max(ledger.looked, now)
+        ledger.note_look(now, self.newest)
