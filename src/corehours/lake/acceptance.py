@@ -43,10 +43,10 @@ def _differences(verdict: Verdict, findings: pa.Table) -> Counter[str]:
     differences[_UNCOVERED] = math.ceil(verdict.uncovered_seconds)
     failed = {check.measure for check in verdict.failed_checks}
     differences[_HOURS_LEFT] = int("hours_left" in failed)
-    differences[_REJECTS] = verdict.rejected_records * ("rejected_percent" in failed)
+    differences[_REJECTS] = verdict.rejected_records if "rejected_percent" in failed else 0
     if any(check.is_summary_drift for check in verdict.failed_checks):
         differences["hours with the summary's"] = math.ceil(verdict.unexplained_core_hours)
-    return +differences
+    return Counter({name: count for name, count in differences.items() if count > 0})
 
 
 def _digest(item: object) -> str:
@@ -55,6 +55,11 @@ def _digest(item: object) -> str:
 
 def _entries(lake: Lake, source: str, day: date) -> list[dict[str, Any]]:
     return list(lake.read_json(lake.file(Place("accepted", source, day))).get("sign_offs", ()))
+
+
+def _last_differences(lake: Lake, source: str, day: date) -> dict[str, int]:
+    entries = _entries(lake, source, day)
+    return dict(entries[-1]["differences"]) if entries else {}
 
 
 def _sign_off(entry: dict[str, Any]) -> Acceptance:
@@ -87,15 +92,13 @@ def record_gap(
 
     What the day's last sign-off covered stays covered. The caller holds the day's lock.
     """
-    earlier = [entry["differences"] for entry in _entries(lake, source, day)[-1:]]
-    differences = dict(*earlier) | {_UNCOVERED: math.ceil(seconds)}
+    differences = _last_differences(lake, source, day) | {_UNCOVERED: math.ceil(seconds)}
     _add(lake, draft, source, day, sign_off=sign_off, differences=differences, is_of_a_gap=True)
 
 
 def accepted_gap_seconds(lake: Lake, source: str, day: date) -> int:
     """How many seconds of missing history the day's last sign-off covers; 0 without one."""
-    entries = _entries(lake, source, day)
-    return int(entries[-1]["differences"].get(_UNCOVERED, 0)) if entries else 0
+    return _last_differences(lake, source, day).get(_UNCOVERED, 0)
 
 
 def still_standing(lake: Lake, verdict: Verdict, findings: pa.Table) -> Acceptance | None:
@@ -106,7 +109,7 @@ def still_standing(lake: Lake, verdict: Verdict, findings: pa.Table) -> Acceptan
     entries = _entries(lake, verdict.source, verdict.day)
     if not entries or verdict.status == "ok":
         return None
-    if entries[-1].get("is_of_a_gap"):  # Which takes in the documents that GRACC has of that time.
+    if entries[-1].get("is_of_a_gap"):  # That also covers GRACC's documents of the gap's time.
         import pyarrow.compute as pc
 
         findings = findings.filter(pc.field("cause") != "outside_history")

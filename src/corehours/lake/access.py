@@ -23,7 +23,9 @@ class Access(NamedTuple):
         status = owned = root.stat()
         if status.st_uid == 0:  # A mounted volume is root's, whoever made the lake in it.
             with suppress(FileNotFoundError):
-                owned = made if (made := (root / "locks").stat()).st_uid else status
+                locks = (root / "locks").stat()
+                if locks.st_uid != 0:
+                    owned = locks
         return cls(owned.st_uid, owned.st_gid, status.st_mode & 0o2777 | stat.S_IRWXU)
 
     @property

@@ -3,7 +3,7 @@
 import os
 import struct
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import batched, groupby
 from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
@@ -59,7 +59,8 @@ def end_of_last(file: BinaryIO, end: int) -> int:
     """The offset at which the last whole frame ends. `end` is a frame's end to search on from."""
     size = os.fstat(file.fileno()).st_size
     while len(header := os.pread(file.fileno(), _HEADER.size, end)) == _HEADER.size:
-        if not 0 < (stored := _HEADER.unpack(header)[2]) <= size - end - _HEADER.size:
+        _, _, stored, _ = _HEADER.unpack(header)
+        if not 0 < stored <= size - end - _HEADER.size:
             break
         end += _HEADER.size + stored
     return end
@@ -74,8 +75,6 @@ def joined(frames: Iterator[Frame]) -> Iterator[Frame]:
         else:
             yield frame
     for form, alike in groupby(sorted(small, key=lambda each: each.form), lambda each: each.form):
-        batch = list(alike)
-        for start in range(0, len(batch), _JOINED_AT_ONCE):
-            part = batch[start : start + _JOINED_AT_ONCE]
+        for part in batched(alike, _JOINED_AT_ONCE, strict=False):
             ads = b"\n".join(each.ads for each in part)
             yield Frame.of(form, min(each.first_day for each in part), ads, level=7)

@@ -73,7 +73,8 @@ def damage(lake: Lake, days: Iterable[str] | None = None) -> list[Damage]:
     found = []
     with lake.lock("ads", shared=True):
         entries = index(lake)
-        for day in entries if days is None else entries.keys() & days:
+        wanted = set(entries) if days is None else entries.keys() & days
+        for day in wanted:
             if not is_intact(file := file_of(lake, day), entries[day]):
                 found.append(Damage(file, "is damaged" if file.exists() else "is missing"))
             elif entries[day].has_lost_ads:
@@ -103,7 +104,8 @@ def keep(lake: Lake, day: date | str, frame: Frame) -> None:
         lake.access.private.make_folder(file.parent)
         with open(os.open(file, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "r+b") as opened:
             lake.access.private.give(opened.fileno())
-            opened.truncate(opened.seek(ad_frames.end_of_last(opened, size)))
+            opened.seek(ad_frames.end_of_last(opened, size))
+            opened.truncate()  # A killed writer may have left part of a frame.
             opened.write(frame.stored)
             opened.flush()
             os.fsync(opened.fileno())
@@ -191,4 +193,5 @@ def forget_before(lake: Lake, day: date) -> None:
 def accept_losses(lake: Lake) -> None:
     """Stops reporting lost ads as damage, once a repair has brought back what it can."""
     with lake.lock("ads"), lake.editing(index_file(lake)) as stored:
-        stored.update({day: [*Entry(*e)._replace(has_lost_ads=False)] for day, e in stored.items()})
+        for day, entry in stored.items():
+            stored[day] = list(Entry(*entry)._replace(has_lost_ads=False))

@@ -1,5 +1,6 @@
 """Rewrites one Parquet file of the lake, all or nothing."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
@@ -65,7 +66,8 @@ def _encodings(names: Sequence[str]) -> dict[str, Any]:
 
 def rows_at(lake: Lake, place: Place, layout: pa.Schema | None = None) -> Iterator[pa.Table]:
     """Yields a day's rows; none if its file is damaged, which queries and `verify` report."""
-    if _condition(lake, place)[0].seal:
+    found, _ = _condition(lake, place)
+    if found.seal:
         yield from read_batches(lake.file(place), layout or LAYOUTS[place.table])
 
 
@@ -105,7 +107,8 @@ def _drafting(
         ) as writer,
     ):
         version = seals.version_after(0, *(seal.version for seal in earlier if seal))
-        yield (made := _Draft(writer, Seal(version, day=day.toordinal() if day else 0)))
+        made = _Draft(writer, Seal(version, day=day.toordinal() if day else 0))
+        yield made
         writer.add_key_value_metadata({"seal": str(made.seal)})
 
 
@@ -132,8 +135,9 @@ def put(lake: Lake, draft: Path, place: Place, rows: pa.Table) -> None:
 
 def _written(rows: pa.Table) -> pa.ChunkedArray:
     """When each record was written to the history; empty for a table that does not say."""
-    for name in {"left_queue_time", "near_time"}.intersection(rows.column_names):
-        return rows[name]
+    for name in ("left_queue_time", "near_time"):
+        if name in rows.column_names:
+            return rows[name]
     return pa.chunked_array([], tables.TIME)
 
 
@@ -165,9 +169,11 @@ def land(lake: Lake, place: Place, key: RecordKey, new: Iterable[pa.Table], rows
         old = read_batches(file, layout) if seal else ()
         before = seal or Seal()
         lacks, until = before.lacks, before.lacks_until
-        if problem and listed:
+        changed = False
+        if problem and listed:  # All that it should hold counts as lost until it is seen again.
             lacks, until = listed.rows + listed.lacks, max(listed.newest, listed.lacks_until)
-        parts, changed = -(-(before.rows + rows) // ROWS_IN_MEMORY), bool(problem and listed)
+            changed = True
+        parts = math.ceil((before.rows + rows) / ROWS_IN_MEMORY)
         with _drafting(draft, layout, place.day, seal, listed) as made:
             for old_part, new_part in _in_parts(lake, old, new, key, parts):
                 landed = _joined(old_part, layout)

@@ -29,8 +29,9 @@ def read_ledgers(lake: Lake, source: str) -> Ledgers:
     listing = manifest.read(lake, source)
     ledgers, since = _loaded(listing.coverage), kept_since(lake, source)
     lose_days(ledgers, (day_named(day) for days in listing.lacking.values() for day in days))
-    for ledger in ledgers.values() if since > date.min else ():
-        ledger.pruned_before = Period(since, since).milliseconds[0]
+    if since > date.min:
+        for ledger in ledgers.values():
+            ledger.pruned_before = Period(since, since).milliseconds[0]
     return ledgers
 
 

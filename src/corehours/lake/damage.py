@@ -31,6 +31,6 @@ class DamageError(CorehoursError):
     @classmethod
     def of(cls, damage: Sequence[Damage | str]) -> DamageError:
         """The error that names one or two damaged files, counts any more, and gives the remedy."""
-        more = f", and {len(damage) - 1:,} more files are damaged" if len(damage) > 2 else ""
-        named = " and ".join(map(str, damage[: 1 if more else 2]))
-        return cls(f"{named}{more}. {REMEDY}")
+        if len(damage) > 2:
+            return cls(f"{damage[0]}, and {len(damage) - 1:,} more files are damaged. {REMEDY}")
+        return cls(f"{' and '.join(map(str, damage))}. {REMEDY}")

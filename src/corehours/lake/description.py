@@ -40,7 +40,8 @@ class Description:
                 if new not in self.sources:
                     sources[new] = settings
             for settings in sources.values():
-                settings["via"] = new if settings["via"] == old else settings["via"]
+                if settings["via"] == old:
+                    settings["via"] = new
         self.renamed = {was: new if now == old else now for was, now in self.renamed.items()}
         self.renamed.pop(new, None)
 

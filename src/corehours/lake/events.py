@@ -35,7 +35,10 @@ class Event:
             if CAUSES[name].counts_as == verdict.status
         }
         notes = [*causes] or [c.measure for c in verdict.failed_checks if c.suite != "health"]
-        notes += ["by totals"] * (verdict.compared == "totals") + ["a trial"] * verdict.is_trial
+        if verdict.compared == "totals":
+            notes.append("by totals")
+        if verdict.is_trial:
+            notes.append("a trial")
         hours, jobs = round(verdict.unexplained_core_hours, 6), sum(causes.values())
         return cls(
             verdict.checked_at,
@@ -50,9 +53,8 @@ class Event:
     @classmethod
     def of_sign_off(cls, sign_off: Acceptance, verdict: Verdict | None) -> Event:
         """The event for a sign-off, with the status and drift of the day's verdict, if it has one."""
-        status, hours = (
-            (verdict.status, verdict.unexplained_core_hours) if verdict else (None, None)
-        )
+        status = verdict.status if verdict else None
+        hours = verdict.unexplained_core_hours if verdict else None
         return cls(sign_off.at, sign_off.by, "accepted", status, hours, note=sign_off.reason)
 
     def says_the_same_as(self, other: Event) -> bool:

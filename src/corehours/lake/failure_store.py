@@ -34,11 +34,12 @@ def read(lake: Lake, source: str) -> list[Failure]:
     for step, stored in lake.read_json(lake.state_file("failures", source)).items():
         days = tuple(map(date.fromisoformat, stored["days"]))
         is_too_old = bool(days) and days[-1] < periods.yesterday() - periods.PROBE_LIMIT
-        is_too_old |= step not in ("ingest", "check")  # Airflow may no longer be in use.
+        is_message = step not in ("ingest", "check")  # Airflow sends those, and may be out of use.
         has_lapsed = periods.now() - datetime.fromisoformat(stored["last"]) > _LAPSES_AFTER
-        if not (is_too_old and has_lapsed):
-            since = datetime.fromisoformat(stored["since"])
-            failures.append(Failure(step, stored["reason"], since, days))
+        if has_lapsed and (is_too_old or is_message):
+            continue
+        since = datetime.fromisoformat(stored["since"])
+        failures.append(Failure(step, stored["reason"], since, days))
     return failures
 
 

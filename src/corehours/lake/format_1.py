@@ -56,6 +56,8 @@ def content(lake: Lake, place: Place) -> bytes | int | None:
     old = rejects_file(lake, place.source)
     if place.table == "rejects" and exists(old):
         rows = pa.concat_tables([tables.REJECTS.empty_table(), *read(old, "rejects")])
-        pq.write_table(rows, sink := pa.BufferOutputStream(), store_schema=False)
+        sink = pa.BufferOutputStream()
+        pq.write_table(rows, sink, store_schema=False)
         return None if place.day else bytes(sink.getvalue())
-    return os.open(file, os.O_RDONLY) if exists(file := lake.file(place)) else None
+    file = lake.file(place)
+    return os.open(file, os.O_RDONLY) if exists(file) else None

@@ -47,8 +47,8 @@ class Lake(Paths):
         self.warnings: list[str] = []
         """What opening the lake for writing has found that the user should know."""
         self.marker = {"format": LAKE_FORMAT} if is_new else self._read_marker()
-        self.is_current = self.marker["format"] == LAKE_FORMAT
-        self.is_current &= "migrating_from" not in self.marker
+        is_migrating = "migrating_from" in self.marker
+        self.is_current = self.marker["format"] == LAKE_FORMAT and not is_migrating
 
     def _read_marker(self) -> dict[str, Any]:
         claimed = documents.unchecked(documents.read_bytes(self.marker_file))
@@ -124,7 +124,8 @@ class Lake(Paths):
                 yield  # No writer has ever asked for it.
                 return
             self.access.make_folder(path.parent)
-            self.access.give(handle := os.open(path, mode | os.O_CREAT | os.O_NOFOLLOW, 0o666))
+            handle = os.open(path, mode | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+            self.access.give(handle)
         try:
             fcntl.flock(handle, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
             yield
@@ -190,18 +191,21 @@ class Lake(Paths):
         """
         top = file.relative_to(self.root).parts[0]
         given = self.access.private if is_secret else self.access
-        _settle(draft, given, syncs=syncs)
+        _finish(draft, given, syncs=syncs)
         created = self.access.make_folder(file.parent)
         if top in places.TABLES or file.suffix == ".parquet" or file == self.move_journal:
             with self.lock("swap"):
                 draft.replace(file)
         else:
             draft.replace(file)
-        for changed in (file, *created) if syncs else ():
-            _settle(changed.parent)
-        if top not in (*places.RECORDS, "ads") and file.parent.name not in ("weeks", "moves"):
+        if syncs:
+            for changed in (file, *created):
+                _finish(changed.parent)
+        is_history = top in (*places.RECORDS, "ads")
+        is_transient = file.parent.name in ("weeks", "moves")
+        if not (is_history or is_transient):
             shutil.copyfile(file, draft)
-            _settle(draft, given, syncs=False)
+            _finish(draft, given, syncs=False)
             self.access.make_folder(self.spare_of(file).parent)
             draft.replace(self.spare_of(file))
 
@@ -231,7 +235,8 @@ class Lake(Paths):
         """Seals and publishes a JSON file. The caller holds the lock that gave it `draft`."""
         version = 0
         with suppress(DamageError):
-            version = earlier.version if (earlier := self._document(file)) else 0
+            if earlier := self._document(file):
+                version = earlier.version
         draft.write_bytes(documents.encoded(content, version))
         self.publish(draft, file, syncs=syncs)
 
@@ -256,7 +261,7 @@ class Lake(Paths):
                 self.publish(draft, file, syncs=syncs)
 
 
-def _settle(path: Path, given: Access | None = None, *, syncs: bool = True) -> None:
+def _finish(path: Path, given: Access | None = None, *, syncs: bool = True) -> None:
     """Gives a file or folder its owner and mode, if any are `given`, and syncs it to disk."""
     handle = os.open(path, os.O_RDONLY)
     try:

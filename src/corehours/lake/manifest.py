@@ -70,7 +70,8 @@ class Manifest:
 
     def add_commit(self) -> None:
         """Marks a change with a new commit, and drops the oldest beyond the number that are kept."""
-        self.commits = [*self.commits[1 - _COMMITS_KEPT :], seals.version_after(self.latest_commit)]
+        commit = seals.version_after(self.latest_commit)
+        self.commits = [*self.commits, commit][-_COMMITS_KEPT:]
 
     def has_commit(self, commit: int) -> bool:
         """Whether this commit is in the manifest's past.

@@ -38,11 +38,14 @@ def at_places(places: pa.Table, rows: pa.Table) -> Mask:
     return mask(pc.is_in(names(rows), names(places).combine_chunks()))
 
 
+def _decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Labels as plain text, since equal labels can have different codes in two tables."""
+    return column.cast(pa.string()) if pa.types.is_dictionary(column.type) else column
+
+
 def _codes(column: pa.ChunkedArray) -> Ints:
     """A number for each value, equal where the values are equal."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(pa.string())
-    encoded = pc.dictionary_encode(column, null_encoding="encode")
+    encoded = pc.dictionary_encode(_decoded(column), null_encoding="encode")
     return np.concatenate([np.zeros(0, np.int32), *(c.indices.to_numpy() for c in encoded.chunks)])
 
 
@@ -83,9 +86,9 @@ def _shared(values: Ints) -> Mask:
     """Whether each value occurs more than once."""
     ordered = np.sort(values)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    return (
-        mask(pc.is_in(values, pa.array(repeated))) if len(repeated) else np.zeros(len(values), bool)
-    )
+    if not len(repeated):
+        return np.zeros(len(values), bool)
+    return mask(pc.is_in(values, pa.array(repeated)))
 
 
 def _rivals(rows: pa.Table, key: RecordKey, old_rows: int) -> Mask:
@@ -141,10 +144,5 @@ def _same(old: pa.Table, new: pa.Table) -> bool:
     """Whether the same bytes were read to the same values, under whatever file name."""
     order = [("file_id", "ascending"), ("file_offset", "ascending")]
     old, new = old.sort_by(order), new.sort_by(order)
-    return all(
-        old[f.name].cast(pa.string()).equals(new[f.name].cast(pa.string()))
-        if pa.types.is_dictionary(f.type)
-        else old[f.name].equals(new[f.name])
-        for f in old.schema
-        if f.name not in ("file", "near_time")
-    )
+    names = (name for name in old.column_names if name not in ("file", "near_time"))
+    return all(_decoded(old[name]).equals(_decoded(new[name])) for name in names)

@@ -87,7 +87,9 @@ def _ledgers(lake: Lake, source: str, extents: dict[int, Extent]) -> Ledgers:
         landed = spans.subtract(holds, spans.subtract(holds, each["landed"]))
         ledgers[""] = Ledger.joined([ledgers[""], Ledger(covered=landed, held=holds)])
     if lost := [(start + 1, end) for start, end in old.get("gaps", ())]:
-        for ledger in [*ledgers.values()] or [ledgers[""]]:
+        if not ledgers:
+            ledgers[""] = Ledger()
+        for ledger in ledgers.values():
             ledger.covered = spans.subtract(ledger.covered, lost)
             ledger.lost = spans.union(lost)
     return ledgers

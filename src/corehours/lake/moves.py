@@ -97,9 +97,8 @@ def _move_rows(lake: Lake, plan: dict[str, Any]) -> None:
         paths = rows["file"].cast(pa.string())
         held = [path for path in pc.unique(paths).to_pylist() if target.holds(path)]
         files = rows["file_id"].to_numpy() >> schema.PART_BITS << schema.PART_BITS
-        return tables.mask(pc.is_in(paths, pa.array(held, pa.string()))) | np.isin(
-            files, plan["ids"]
-        )
+        is_at_its_paths = tables.mask(pc.is_in(paths, pa.array(held, pa.string())))
+        return is_at_its_paths | np.isin(files, plan["ids"])
 
     with thread_pool() as pool:
         _put_back_held(lake, pool, plan, was.kind)
@@ -145,7 +144,8 @@ def _hand_over(lake: Lake, origin: str, target: Source) -> None:
     else:
         _add_coverage(lake, target.name, had)
         renaming.merge_checks(lake, origin, target.name)
-        with lake.editing(lake.move_journal) as plan:  # From here on, it is no longer whole.
+        # A half-erased source cannot be moved again, so after a crash only the erasing goes on.
+        with lake.editing(lake.move_journal) as plan:
             plan["target"] = None
         renaming.erase(lake, origin)
 

@@ -1,7 +1,7 @@
 """Where things lie in a lake.
 
 The marker is the file at the top that makes a folder a lake, and gives its format. A spare is a
-second copy, under spare/, of a file that no history could bring back.
+second copy of a file, under spare/. Checks and state have spares; records and ads do not.
 """
 
 import os

@@ -40,14 +40,13 @@ def read(lake: Lake) -> bytes | None:
 
 def make(lake: Lake) -> None:
     """Gives the lake a key and records its digest. A key that is already there is kept."""
-    if not read_description(lake).key_digest:
-        with lake.lock("key"):
-            store(lake, read(lake) or (None if file_of(lake).exists() else new_key()))
-
-
-def store(lake: Lake, key: bytes | None) -> None:
-    """Writes the key, closed to other users, and records its digest. Without a key it does nothing."""
-    if key:
+    if read_description(lake).key_digest:
+        return
+    with lake.lock("key"):
+        key = read(lake)
+        if not key and file_of(lake).exists():  # It may be one that only another user can read.
+            return
+        key = key or new_key()
         with lake.rewriting(file_of(lake)) as draft:
             draft.touch(0o600)
             draft.write_bytes(key)

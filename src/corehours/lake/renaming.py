@@ -18,7 +18,8 @@ _BY_CONTENT = ("files", "paths", "rotations", "weeks", "moves")
 
 def _belongings(lake: Lake, source: str) -> list[Path]:
     """A source's paths: its folders, then its manifests, and last the file that makes it a source."""
-    kinds = sorted(lake.names_in(lake.root / "state") - {*_BY_CONTENT}, key="sources".__eq__)
+    by_source = lake.names_in(lake.root / "state") - {*_BY_CONTENT}
+    kinds = sorted(by_source, key=lambda kind: kind == "sources")
     folders = [lake.root / table / f"source={source}" for table in TABLES]
     own = [*folders, *(lake.state_file(kind, source) for kind in kinds if "." not in kind)]
     aside = [lake.root / "damaged" / folder.relative_to(lake.root) for folder in folders]
@@ -44,14 +45,16 @@ def rename(lake: Lake, old: str, new: str, *, is_configured: bool) -> None:
     survey.commit(lake, new, lake.places("verdicts", new))
     with editing_description(lake) as description:
         description.rename(old, new)
-        description.renamed |= {old: new} if is_configured else {}
+        if is_configured:
+            description.renamed[old] = new
 
 
 def _rename_in_checkpoints(lake: Lake, old: str, new: str) -> None:
     for file in lake.state_files("files"):
         with lake.editing(file, syncs=False) as entries:
             for entry in entries.values():
-                entry["source"] = new if entry["source"] == old else entry["source"]
+                if entry["source"] == old:
+                    entry["source"] = new
     for file in lake.state_files("paths"):
         with lake.editing(file, syncs=False) as root:
             root.update({key: new for key in ("wanted", "live_source") if root.get(key) == old})
@@ -64,7 +67,10 @@ def erase(lake: Lake, source: str) -> None:
     """Deletes a source's tables, state files and spares."""
     with lake.lock("swap"):
         for path in _belongings(lake, source):
-            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
     with editing_description(lake) as description:
         description.renamed = {o: n for o, n in description.renamed.items() if n != source}
 
@@ -93,12 +99,12 @@ def merge_checks(lake: Lake, origin: str, target: str) -> None:
 def _merge_lists(lake: Lake, draft: Path, place: Place, target: str) -> None:
     """Adds the sign-offs or the resends at `place` to those of `target` for the same day."""
     if theirs := lake.read_json(lake.file(place)):
-        own = lake.read_json(lake.file(place := place._replace(source=target)))
+        place = place._replace(source=target)
+        own = lake.read_json(lake.file(place))
         if place.table == "resent":
             merged = {"jobs": theirs["jobs"] | own.get("jobs", {})}
         else:
-            by_time = {
-                e["sign_off"]["at"]: e for each in (theirs, own) for e in each.get("sign_offs", ())
-            }
+            both = [*theirs.get("sign_offs", ()), *own.get("sign_offs", ())]
+            by_time = {entry["sign_off"]["at"]: entry for entry in both}
             merged = {"sign_offs": [by_time[at] for at in sorted(by_time)]}
         lake.write_day(draft, place, merged)

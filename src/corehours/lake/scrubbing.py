@@ -1,7 +1,6 @@
 """Replaces forgotten people's names and arguments in rows, whether those have landed or are about to."""
 
 import re
-from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -23,9 +22,10 @@ def owners(forgotten: Forgotten, rows: pa.Table) -> pa.Table:
         return rows
     column = rows["owner"].cast(pa.string())
     names = pc.unique(column).drop_null().to_pylist()
-    for name, stand_in in zip(names, map(forgotten.stand_in, names), strict=True):
-        if stand_in:
-            rows = _with(rows, "owner", column := _where(pc.equal(column, name), stand_in, column))
+    for name in names:
+        if stand_in := forgotten.stand_in(name):
+            column = _where(pc.equal(column, name), stand_in, column)
+            rows = _with(rows, "owner", column)
     return rows
 
 
@@ -44,7 +44,9 @@ def jobs(forgotten: Forgotten, rows: pa.Table) -> tuple[pa.Table, Mask]:
         if (clean := _without_names(forgotten, texts)) is not texts:
             differs = mask(pc.not_equal(texts, clean))
             if name == "attributes":
-                changed |= np.diff(np.append(0, np.cumsum(differs))[column.offsets.to_numpy()]) > 0
+                # A row has changed if the count of changed values rises between its offsets.
+                so_far = np.append(0, np.cumsum(differs))
+                changed |= np.diff(so_far[column.offsets.to_numpy()]) > 0
                 clean = pa.MapArray.from_arrays(
                     column.offsets, column.keys, clean, mask=column.is_null()
                 )
@@ -68,9 +70,8 @@ def rejects(forgotten: Forgotten, rows: pa.Table) -> pa.Table:
 def findings(forgotten: Forgotten, rows: pa.Table) -> pa.Table:
     """Replaces forgotten names in the findings' `owner` and `note`."""
     rows, notes = owners(forgotten, rows), rows["note"].combine_chunks()
-    return (
-        rows if (clean := _without_names(forgotten, notes)) is notes else _with(rows, "note", clean)
-    )
+    clean = _without_names(forgotten, notes)
+    return rows if clean is notes else _with(rows, "note", clean)
 
 
 def replaced(texts: pa.Array, name: str, person: Person) -> pa.Array:
@@ -95,9 +96,7 @@ def _without_names(forgotten: Forgotten, texts: pa.Array) -> pa.Array:
     for person in forgotten.people:
         alike = words.filter(pc.equal(pc.binary_length(words), person.word_length)).to_pylist()
         for word in filter(person.has_first_word, alike):
-            mentions: Iterable[str] = distinct.filter(
-                pc.match_substring(distinct, word)
-            ).to_pylist()
+            mentions = distinct.filter(pc.match_substring(distinct, word)).to_pylist()
             if name := next(filter(None, (person.name_in(text, word) for text in mentions)), None):
                 texts = replaced(texts, name, person)
     return texts

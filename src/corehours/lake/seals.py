@@ -14,6 +14,8 @@ from typing import NamedTuple
 
 _TAIL_BYTES = 1024
 _BLOCK_BYTES = 1 << 20
+_DIGITS = 8
+"""The length of the checksum in a seal, in hexadecimal."""
 _SEAL = re.compile(rb"corehours-seal:(\d+):(\d+):(\d+):(\d+):(\d+):(\d+):([0-9a-f]{8})")
 
 
@@ -56,15 +58,22 @@ def _checksum_of_file(handle: int, start: int, end: int, so_far: int = 0) -> int
     return so_far
 
 
+def _checksum_of_bytes(data: bytes, at: int) -> int:
+    """The CRC-32 of all the bytes but the checksum's own digits, which start `at`."""
+    view = memoryview(data)
+    return zlib.crc32(view[at + _DIGITS :], zlib.crc32(view[:at]))
+
+
 def _claimed_and_true(handle: int) -> tuple[Seal, int, int]:
     """What the seal says, the checksum that the bytes have, and where that belongs."""
     size = os.fstat(handle).st_size
     start = max(size - _TAIL_BYTES, 0)
     if not (found := _find(os.pread(handle, _TAIL_BYTES, start))):
         return Seal(), _checksum_of_file(handle, 0, size), size
-    at = start + found[1]
+    seal, in_tail = found
+    at = start + in_tail
     before = _checksum_of_file(handle, 0, at)
-    return found[0], _checksum_of_file(handle, at + 8, size, before), at
+    return seal, _checksum_of_file(handle, at + _DIGITS, size, before), at
 
 
 def read(handle: int) -> Seal:
@@ -94,13 +103,13 @@ def closed(data: bytes) -> bytes:
     """Returns these bytes with the checksum in their seal filled in."""
     found = _find(data)
     assert found
-    before, after = data[: found[1]], data[found[1] + 8 :]
-    return b"%s%08x%s" % (before, zlib.crc32(after, zlib.crc32(before)), after)
+    _, at = found
+    return b"%s%08x%s" % (data[:at], _checksum_of_bytes(data, at), data[at + _DIGITS :])
 
 
 def version_of(data: bytes) -> int:
     """The version in the seal of these bytes; 0 if they have none, or have changed since."""
     if not (found := _find(data)):
         return 0
-    (seal, at), view = found, memoryview(data)
-    return seal.version if zlib.crc32(view[at + 8 :], zlib.crc32(view[:at])) == seal.checksum else 0
+    seal, at = found
+    return seal.version if _checksum_of_bytes(data, at) == seal.checksum else 0

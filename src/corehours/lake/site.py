@@ -36,18 +36,17 @@ def completed(settings: Settings, stored: Description) -> Settings:
     and the stand-ins for forgotten users.
     """
     if not settings.file:
+        if stored.keep_ads_days is not None:
+            settings = replace(settings, keep_ads_days=stored.keep_ads_days)
         gracc = from_json(Gracc, stored.gracc)
         settings = replace(
             settings,
-            keep_ads_days=settings.keep_ads_days
-            if stored.keep_ads_days is None
-            else stored.keep_ads_days,
             gracc=replace(gracc, ca_file=settings.gracc.ca_file or gracc.ca_file),
             checks=from_json(Checks, stored.checks),
             alerts=from_json(Alerts, stored.alerts),
             sources=_sources(stored.sources),
         )
-    elif not settings.states_keep_ads_days:  # Silence never shortens it.
+    elif not settings.states_keep_ads_days:  # A config that leaves it out never shortens it.
         longest = max(settings.keep_ads_days, stored.keep_ads_days or 0)
         settings = replace(settings, keep_ads_days=longest)
     sources = _with_new_names(settings.sources, stored)
@@ -57,11 +56,17 @@ def completed(settings: Settings, stored: Description) -> Settings:
         if name not in sources
     }
     forgotten = Forgotten(stored.forgotten)
-    sources, former = (
-        {name: replace(each, users=forgotten.in_users(each.users)) for name, each in own.items()}
-        for own in (sources, former)
+    return replace(
+        settings,
+        sources=_with_stand_ins(sources, forgotten),
+        former_sources=_with_stand_ins(former, forgotten),
     )
-    return replace(settings, sources=sources, former_sources=former)
+
+
+def _with_stand_ins(sources: Mapping[str, Source], forgotten: Forgotten) -> dict[str, Source]:
+    return {
+        name: replace(each, users=forgotten.in_users(each.users)) for name, each in sources.items()
+    }
 
 
 def _sources(stored: Mapping[str, Mapping[str, Any]]) -> dict[str, Source]:

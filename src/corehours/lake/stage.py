@@ -46,9 +46,8 @@ class Stage:
         """Takes more rows, lands the days that reading has passed, and spills if memory is full."""
         if not rows.num_rows:
             return
-        times = (
-            tables.record_times(rows) if self._table == "jobs" else tables.floats(rows["near_time"])
-        )
+        are_jobs = self._table == "jobs"
+        times = tables.record_times(rows) if are_jobs else tables.floats(rows["near_time"])
         days = tables.day_numbers(times)
         self._bytes_added += rows.get_total_buffer_size()
         self._rows_added += rows.num_rows

@@ -45,7 +45,9 @@ def condition(lake: Lake, place: Place, listed: Seal | None, file: Path | None =
     try:
         stamp = manifest.stamp(os.fstat(handle))
         known_stamp, seal = lake.touched.get(place, ("", Seal()))
-        if is_new := file or stamp != known_stamp or (listed and seal.version < listed.version):
+        is_behind = listed is not None and seal.version < listed.version
+        is_new = file is not None or stamp != known_stamp or is_behind
+        if is_new:
             seal = seals.read(handle)
     finally:
         os.close(handle)
@@ -58,7 +60,9 @@ def condition(lake: Lake, place: Place, listed: Seal | None, file: Path | None =
     may_be_pruned = is_new and not listed and place.table in PRUNED and place.table != "rejects"
     if may_be_pruned and place.day and place.day < kept_since(lake, place.source):
         return Condition(None, stamp, "is of a day that was pruned")
-    return Condition(seal, stamp, OUT_OF_DATE if listed and seal.version <= listed.version else "")
+    if listed and seal.version <= listed.version:
+        return Condition(seal, stamp, OUT_OF_DATE)
+    return Condition(seal, stamp)
 
 
 def shortfall(listing: Manifest, place: Place, lacks: int) -> str:
@@ -70,7 +74,9 @@ def shortfall(listing: Manifest, place: Place, lacks: int) -> str:
 
 def how_many(lacks: int) -> str:
     """A number of lost records in words, such as "3 records"; just "records" if it is unknown."""
-    return "records" if lacks > UNKNOWN_NUMBER // 2 else f"{lacks:,} record{'s' * (lacks > 1)}"
+    if lacks > UNKNOWN_NUMBER // 2:
+        return "records"
+    return f"{lacks:,} records" if lacks > 1 else f"{lacks} record"
 
 
 def usable(lake: Lake, listing: Manifest, place: Place) -> Path | Damage | None:
@@ -81,9 +87,13 @@ def usable(lake: Lake, listing: Manifest, place: Place) -> Path | Damage | None:
         spare = condition(lake, place, listed, lake.spare_of(file))
         if spare.seal and not spare.problem:
             return lake.spare_of(file)
-    if problem := found.problem or (found.seal and shortfall(listing, place, found.seal.lacks)):
+    if found.problem:
+        return Damage(file, found.problem, place)
+    if not found.seal:
+        return None
+    if problem := shortfall(listing, place, found.seal.lacks):
         return Damage(file, problem, place)
-    return file if found.seal else None
+    return file
 
 
 @dataclass
@@ -141,7 +151,8 @@ def _survey_source(
                 found.damage.append(file)
             elif file:
                 found.files.append(str(file))
-            found.is_as_it_lies &= not file or str(file) == path
+            if file and str(file) != path:
+                found.is_as_it_lies = False
 
 
 def all_places(lake: Lake, listing: Manifest, table: str, source: str) -> list[Place]:
@@ -188,7 +199,8 @@ def was_copied(lake: Lake, source: str) -> bool:
     Each query then reads them in full. Only the first file is looked at.
     """
     entries = manifest.cached(lake, source, "jobs").files.get("jobs", {})
-    for day, entry in list(entries.items())[:1]:
+    if entries:
+        day, entry = next(iter(entries.items()))
         with suppress(FileNotFoundError):
             status = lake.file(Place("jobs", source, day_named(day))).stat()
             return not entry.startswith(manifest.stamp(status))
@@ -226,10 +238,10 @@ def blame(lake: Lake, error: Exception) -> None:
                 file = lake.file(place)
                 if lake.is_current:
                     found = usable(lake, listing, place)
-                    if isinstance(found, Damage) or found == lake.spare_of(file):
-                        damage.append(
-                            found if isinstance(found, Damage) else Damage(file, "is damaged")
-                        )
+                    if isinstance(found, Damage):
+                        damage.append(found)
+                    elif found == lake.spare_of(file):
+                        damage.append(Damage(file, "is damaged"))
                 elif file.suffix == ".json":
                     lake.read_json(file)
                 elif file.exists() and not is_readable_parquet(file):
