@@ -70,7 +70,7 @@ def _newest_schedds(path: str) -> set[str]:
     with suppress(CorehoursError, *READ_ERRORS):
         for file in sorted(listing.files_of(path)[0], key=os.path.getmtime, reverse=True):
             with suppress(CorehoursError), Content(file) as content:
-                head = content.head[content.start :]
+                head = content.head_text
                 if (reader := recognise(head)) and (rule := registry.of(reader.kind).ids).unique:
                     ids = reader.parse(Chunk.of(head)).jobs["gracc_id"].drop_null().to_pylist()
                     if ids:

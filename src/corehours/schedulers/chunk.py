@@ -1,5 +1,6 @@
 """A run of whole records, and the vectorised ways to cut values out of it."""
 
+import codecs
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -27,6 +28,11 @@ def new_buffer(size: int) -> Bytes:
     return np.frombuffer(pa.allocate_buffer(size + PADDING), np.uint8)
 
 
+def text_start(data: bytes) -> int:
+    """Where a file's text starts: after its UTF-8 byte-order mark, if it has one."""
+    return len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
+
+
 class Chunk:
     def __init__(self, buffer: Bytes, size: int, offset: int = 0) -> None:
         """The first `size` bytes of a new buffer, which stand at `offset` in their file."""
@@ -39,6 +45,11 @@ class Chunk:
         buffer = new_buffer(len(data))
         buffer[: len(data)] = np.frombuffer(data, np.uint8)
         return cls(buffer, len(data), offset)
+
+    @property
+    def is_first(self) -> bool:
+        """Whether nothing but a byte-order mark can come before it in its file."""
+        return self.offset <= len(codecs.BOM_UTF8)
 
     def raw(self, start: int, end: int) -> bytes:
         return self.bytes[start:end].tobytes()

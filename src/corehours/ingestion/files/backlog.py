@@ -21,7 +21,7 @@ def unread_bytes(lake: Lake, path: str) -> int:
 def _past_checkpoint(lake: Lake, file: str) -> int:
     with Content(file) as content:
         try:
-            reader = recognise(content.head[content.start :])
+            reader = recognise(content.head_text)
         except NotHistoryError:
             return 0
         known = reader and catalog.find(lake, content, reader)

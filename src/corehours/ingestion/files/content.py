@@ -1,7 +1,6 @@
 """An open input: plain, compressed or a stream, read by offset in its uncompressed bytes."""
 
 import bz2
-import codecs
 import gzip
 import lzma
 import os
@@ -15,6 +14,7 @@ from functools import cached_property
 from typing import Any, BinaryIO
 
 from corehours.ingestion.files.listing import STDIN
+from corehours.schedulers.chunk import text_start
 
 READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
 
@@ -76,8 +76,13 @@ class Content(AbstractContextManager["Content"]):
 
     @property
     def start(self) -> int:
-        """Where the text starts."""
-        return len(codecs.BOM_UTF8) if self.head.startswith(codecs.BOM_UTF8) else 0
+        """The offset at which the text starts, after any byte-order mark."""
+        return text_start(self.head)
+
+    @property
+    def head_text(self) -> bytes:
+        """`head` without any byte-order mark, as `recognise` needs it."""
+        return self.head[self.start :]
 
     def read(self, offset: int, count: int) -> bytes:
         buffer = bytearray(count)

@@ -35,7 +35,7 @@ def note_unread(lake: Lake, root: str, *, is_named: bool, failed: Set[str]) -> N
 
 def _known(lake: Lake, path: str) -> KnownFile | None:
     with suppress(CorehoursError, *READ_ERRORS), Content(path) as content:
-        reader = recognise(content.head[content.start :])
+        reader = recognise(content.head_text)
         known = reader and catalog.find(lake, content, reader)
         return known if known and known.extent.spans else None
     return None

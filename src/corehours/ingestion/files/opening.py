@@ -18,7 +18,7 @@ _FIRST_RECORD_BEGUN = re.compile(rb"(?:\w+ = .*\n)*+[^\n]*")
 
 def open_history(lake: Lake, content: Content) -> tuple[Reader, catalog.KnownFile] | None:
     """Its reader and its entry in the catalog; None while it has no record."""
-    head = content.head[content.start :]
+    head = content.head_text
     begun = listing.is_schedulers_own(content.path) and _FIRST_RECORD_BEGUN.fullmatch(head)
     try:
         reader = recognise(head)

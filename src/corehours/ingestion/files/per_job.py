@@ -1,6 +1,5 @@
 """Per-job history files: thousands of small ones, joined so that they are parsed together."""
 
-import codecs
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
@@ -9,7 +8,7 @@ import numpy as np
 from corehours.ingestion.files.catalog import file_id
 from corehours.ingestion.files.chunks import CHUNK_BYTES, Piece
 from corehours.ingestion.reading import Members
-from corehours.schedulers.chunk import Chunk
+from corehours.schedulers.chunk import Chunk, text_start
 from corehours.schedulers.reader import LARGEST_RECORD
 
 
@@ -35,7 +34,7 @@ def joined(paths: Iterable[str], failed: dict[str, OSError]) -> Iterator[tuple[M
 
 def _piece(batch: dict[str, bytes]) -> tuple[Members, Piece]:
     # With a banner after each, they read as raw history.
-    ads = [ad.removeprefix(codecs.BOM_UTF8) + b"\n***\n" for ad in batch.values()]
+    ads = [ad[text_start(ad) :] + b"\n***\n" for ad in batch.values()]
     *starts, size = accumulate(map(len, ads), initial=0)
     members = Members(list(batch), np.array([file_id(ad) for ad in ads]), np.array(starts))
     return members, Piece(0, size, "whole", Chunk.of(b"".join(ads)))

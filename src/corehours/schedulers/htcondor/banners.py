@@ -1,6 +1,5 @@
 """The line of stars that closes each ad in raw history, and what it says of the ad and the file."""
 
-import codecs
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,7 +69,7 @@ class Banners:
         known = np.flatnonzero(~np.isnan(self._offsets))
         offsets, opens = self._offsets[known], np.zeros(len(self.starts), bool)
         opens[known[1:]] = (offsets[1:] == 0) & (offsets[:-1] > 0)
-        if len(known) > 1 and self.chunk.offset > len(codecs.BOM_UTF8):
+        if len(known) > 1 and not self.chunk.is_first:
             opens[known[0]] = offsets[0] == 0 and offsets[1] > 0
         return opens
 
