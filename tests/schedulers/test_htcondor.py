@@ -279,6 +279,7 @@ def test_generated_ads_have_the_values_that_classad2_gives(ads):
     [
         "ClusterId,QDate,Owner,RemoteWallClockTime\n1,1772400000,a,60\n,,,60\n",
         "JobStatus;Owner;RemoteWallClockTime\n4;a;60\n;Total;60\n",
+        "JobStatus;Cmd;RemoteWallClockTime\n4;sum;60\n;Subtotal:;60\n",
     ],
 )
 def test_a_row_of_totals_is_no_job(table):

@@ -1,6 +1,5 @@
 """CSV files by column name, as people and spreadsheets save them."""
 
-import csv
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -13,8 +12,8 @@ import pyarrow.csv
 
 from corehours.core.errors import CorehoursError
 from corehours.core.tables import Floats, mask
+from corehours.schedulers import spreadsheet
 from corehours.schedulers.chunk import numbers
-from corehours.schedulers.spreadsheet import with_decimal_points
 
 BATSIM_ALIASES = {
     "jobid": "job_id",
@@ -24,7 +23,6 @@ BATSIM_ALIASES = {
 """Older versions' names for its columns."""
 
 _BLANKS = ["", "na", "n/a", "nan", "null", "none", "-", "inf", "infinity"]
-_TOTAL = re.compile(r"((grand |sub-?)?totals?|sum) ?:?", re.IGNORECASE)
 
 
 class Sheet:
@@ -41,7 +39,7 @@ class Sheet:
             # Arrow decompresses by the file's ending. A pipe can be read only once, so it is held.
             source = path if os.path.isfile(path) else pa.py_buffer(Path(path).read_bytes())
             with pa.input_stream(source) as file:
-                lines = file.read(1 << 16).decode("utf-8-sig", errors="replace").splitlines()[:20]
+                lines = spreadsheet.first_lines(file.read(spreadsheet.HEAD_BYTES))
             skipped, self._separator, names = self._header(lines, required, aliases or {})
             # Another column of the same name, or of none, must not be taken for a wanted one.
             names = [
@@ -75,12 +73,12 @@ class Sheet:
     ) -> tuple[int, str, list[str]]:
         """Its line number, its separator and its names."""
         nearest = list(required)
-        for number, line in enumerate(lines, 1):
-            for separator in ",;\t|":
-                names = [aliases.get(name, name) for name in _names_in(line, separator)]
-                if not (lacking := [name for name in required if name not in names]):
-                    return number, separator, names
-                nearest = min(nearest, lacking, key=len)
+        for header in spreadsheet.possible_headers(lines, is_csv=True):
+            names = [aliases.get(name, name) for name in map(_column_name, header.cells)]
+            lacking = [name for name in required if name not in names]
+            if not lacking:
+                return header.lines_above + 1, header.separator, names
+            nearest = min(nearest, lacking, key=len)
         raise CorehoursError(
             f"{self.path} has no column {', '.join(nearest)}. "
             f"It must be CSV in UTF-8, with a header that has: {', '.join(required)}."
@@ -89,7 +87,7 @@ class Sheet:
     def _drop_totals(self, name_column: str) -> None:
         """A spreadsheet's last row may add up the others. Its name alone does not prove that."""
         label = self._columns[name_column][-1].as_py().strip() if self.rows else ""
-        if not _TOTAL.fullmatch(label):
+        if not spreadsheet.is_total_label(label):
             return
         if not any(_ends_with_its_sum(self._plain_numbers(name)) for name in self._columns):
             raise CorehoursError(
@@ -122,12 +120,11 @@ class Sheet:
 
     def _plain_numbers(self, name: str) -> Floats:
         """NaN for any cell that is not a number, or that could be either of two."""
-        return numbers(with_decimal_points(self.text(name), self._separator))
+        return numbers(spreadsheet.with_decimal_points(self.text(name), self._separator))
 
 
-def _names_in(line: str, separator: str) -> list[str]:
-    reader = csv.reader([line.replace("\0", "")], delimiter=separator, skipinitialspace=True)
-    return [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in next(reader, [])]
+def _column_name(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", cell.strip().lower())
 
 
 def _ends_with_its_sum(values: Floats) -> bool:
@@ -136,4 +133,4 @@ def _ends_with_its_sum(values: Floats) -> bool:
 
 
 def _skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
-    return "error" if row.text.strip(' \t,;|"') else "skip"
+    return "error" if row.text.strip(f' "{spreadsheet.SEPARATORS}') else "skip"

@@ -98,7 +98,7 @@ def _is_job(line: bytes) -> bool:
 
 
 def for_table(head: bytes) -> Reader | None:
-    layout = Layout.find(head[: 1 << 16].decode(errors="replace").split("\n")[:20])
+    layout = Layout.find(head)
     if layout and layout.has_environment and layout.separator == " ":
         raise NotHistoryError(
             "has job environments in columns set apart only by spaces: use `-af:th`"

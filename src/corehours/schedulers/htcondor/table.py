@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 
 from corehours.core.schema import ENVIRONMENT_NAME
 from corehours.core.tables import Mask, mask
+from corehours.schedulers import spreadsheet
 from corehours.schedulers.chunk import NUMBER, Chunk, decode
 from corehours.schedulers.htcondor.ad_reader import AdReader, Ads
 from corehours.schedulers.htcondor.attributes import Attributes
 from corehours.schedulers.htcondor.cells import MEASURE, RowShape
 from corehours.schedulers.reader import Problems
-from corehours.schedulers.spreadsheet import with_decimal_points
 
 TRACE_COLUMNS = (
     "clusterid procid qdate jobcurrentstartdate enteredcurrentstatus remotewallclocktime "
@@ -26,11 +26,9 @@ _IDS_AND_TIMES = (
     "id globaljobid clusterid qdate completiondate enteredcurrentstatus jobstartdate "
     "jobcurrentstartdate"
 ).split()
-_TOTAL_CELL = r'(?:^|[\t;,| ])"?totals?:?"?(?:$|[\t;,| ])'
 _ID_PARTS = ("clusterid", "procid")
 _JOB_ID = r"^(?P<clusterid>\d+)\.(?P<procid>\d+)$"
 """The column ID, which `-af:j` adds."""
-_SEPARATORS = ("\t", ";", ",", "|", " ")
 _HAS_TIME = re.compile(r"\d{9}")
 # Without a header, a line must show the trace's types: two ids, three times, a number, an owner.
 _TRACE_LINE = re.compile(
@@ -52,20 +50,20 @@ class Layout:
         return any(re.fullmatch(ENVIRONMENT_NAME, name) for name in self.columns)
 
     @classmethod
-    def find(cls, lines: Sequence[str]) -> Layout | None:
-        for number, line in enumerate(lines):
-            title = frozenset(above.strip() for above in lines[:number])
-            if found := _TRACE_LINE.match(line.strip()):
+    def find(cls, head: bytes) -> Layout | None:
+        """The layout of a file that starts with `head`; None if it is no table of jobs."""
+        lines = spreadsheet.first_lines(head)
+        stripped = [line.strip() for line in lines]
+        for header in spreadsheet.possible_headers(lines, is_csv=False):
+            line, title = stripped[header.lines_above], frozenset(stripped[: header.lines_above])
+            if found := _TRACE_LINE.match(line):
                 # A damaged row above is no title: it must become a reject.
                 rows = filter(_HAS_TIME.search, title)
                 return cls(TRACE_COLUMNS, found[1], title.difference(rows))
-            for separator in _SEPARATORS:
-                parts = line.split(None if separator == " " else separator)
-                names = [re.sub(r'[\s"]', "", part).lower() for part in parts]
-                if len(_KNOWN_COLUMNS.intersection(names)) > 1 and all(
-                    re.fullmatch(r"\w*", name) for name in names
-                ):
-                    return cls(names, separator, title | {line.strip()})
+            names = [re.sub(r'[\s"]', "", cell).lower() for cell in header.cells]
+            has_known_names = len(_KNOWN_COLUMNS.intersection(names)) > 1
+            if has_known_names and all(re.fullmatch(r"\w*", name) for name in names):
+                return cls(names, header.separator, title | {line})
         return None
 
 
@@ -105,7 +103,7 @@ class TableAds(Ads):
     def _adds_up_others(self, lines: pa.Array) -> Mask:
         names = [name for name in _IDS_AND_TIMES if name in self._layout.columns]
         if not names:
-            return mask(pc.match_substring_regex(lines, _TOTAL_CELL, ignore_case=True))
+            return spreadsheet.has_total_label(lines)
         totals = np.ones(len(lines), bool)
         for name in names:
             if totals.any():
@@ -120,7 +118,7 @@ class TableAds(Ads):
         cells = self._cells.take(self._rows + self._layout.columns.index(name))
         cells = pc.ascii_trim_whitespace(cells)
         if MEASURE.search(name):
-            cells = with_decimal_points(cells, self._layout.separator)
+            cells = spreadsheet.with_decimal_points(cells, self._layout.separator)
         absent = pc.is_in(pc.ascii_lower(cells), pa.array(["undefined", "none", "null", ""]))
         bare = pc.match_substring_regex(cells, f"^(?:{NUMBER}|true|false)$", ignore_case=True)
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '\\"'), '"', "")
