@@ -45,10 +45,7 @@ class LiveIngest:
             newest = [] if self._run.again else self._before.get("newest", [])
             history, offset = self._scheduler.live_history(self._source, newest), 0
             for page in history.pages():
-                yield (
-                    self._reading,
-                    Piece(offset, offset + len(page), "whole", Chunk.of(page, offset)),
-                )
+                yield self._reading, Piece.whole(Chunk.of(page, offset))
                 offset += len(page)
                 if self._run.progress.should_stop():
                     return

@@ -16,8 +16,13 @@ from corehours.ingestion.files.catalog import KnownFile
 from corehours.ingestion.files.chunks import Piece
 from corehours.ingestion.landing.repeats import Arrivals
 from corehours.schedulers import registry
-from corehours.schedulers.reader import Parsed, Reader
+from corehours.schedulers.reader import Parsed, Reader, with_columns
 from corehours.schedulers.scheduler import Scheduler
+
+
+def stored_path(path: str) -> str:
+    """A path as the `file` column has it, with `?` for each byte that is not UTF-8."""
+    return path.encode(errors="replace").decode()
 
 
 @dataclass
@@ -80,7 +85,7 @@ class Reading:
         self.readable += parsed.jobs.num_rows
         self.rejected += len(parsed.rejects)
         self.bytes_read += piece.end - piece.start
-        self.bytes_rejected += sum(len(reject.text) + 1 for reject in parsed.rejects)
+        self.bytes_rejected += parsed.rejected_bytes()
         self.file_starts.update(parsed.file_starts)
         if not self.indexed:
             self.timeline.add(parsed.jobs, parsed.written, parsed.file_starts)
@@ -110,14 +115,10 @@ class Reading:
         return [self.known.id] if self.reader.is_extract and lacks else []
 
     def jobs(self, parsed: Parsed) -> pa.Table:
-        jobs = parsed.jobs
-        for name, values in self._provenance(jobs["file_offset"].to_numpy()).items():
-            jobs = jobs.set_column(tables.JOBS.get_field_index(name), name, values)
-        return jobs
+        return with_columns(parsed.jobs, self._provenance(parsed.jobs["file_offset"].to_numpy()))
 
     def rejects(self, parsed: Parsed) -> pa.Table:
-        offsets = np.array([reject.offset for reject in parsed.rejects], np.int64)
-        own_times = np.array([reject.time for reject in parsed.rejects], float)
+        offsets, own_times = parsed.reject_offsets(), parsed.reject_times()
         columns = {
             "reason": pa.array([reject.reason for reject in parsed.rejects], pa.string()),
             "text": pa.array([reject.text for reject in parsed.rejects], pa.string()),
@@ -155,7 +156,7 @@ class Reading:
         else:
             parts = np.searchsorted(sorted(self.file_starts), offsets, "right")
             ids = self.known.id + parts % 2**schema.PART_BITS
-        names = [path.encode(errors="replace").decode() for path in paths]
+        names = list(map(stored_path, paths))
         return {
             "file": pa.DictionaryArray.from_arrays(member, names, safe=False),
             "file_id": pa.array(ids, pa.int64()),

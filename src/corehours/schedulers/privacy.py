@@ -2,12 +2,19 @@
 
 import re
 
+from corehours.core.schema import ENVIRONMENT_NAME
+
 _ATTRIBUTE_LINE = re.compile(r'\w+ = |\*\*\*|\s*(?:\{?"\w+": ?|<a n="\w+">|</?c>|[{}\],]+\s*$)')
 _JSON_MEMBER = re.compile(
     r'"\w{0,64}env(?:ironment\w{0,64})?"\s*:\s*"(?:[^"\\]|\\.?)*+(?:"\s*,?|$)', re.IGNORECASE
 )
 # Anywhere in a line: a torn write joins two lines into one.
 _ANY_MENTION = re.compile(r'env(?:ironment\w{0,64})?(?:\s{0,64}=|"\s{0,64}[>:])', re.IGNORECASE)
+
+
+def is_environment(name: str) -> bool:
+    """Whether an attribute of this name holds a job's environment."""
+    return bool(re.fullmatch(ENVIRONMENT_NAME, name, re.IGNORECASE))
 
 
 def without_environment(damaged: str) -> str:

@@ -76,6 +76,18 @@ class Parsed:
         """`written`, with what None stands for filled in."""
         return tables.floats(self.jobs["left_queue_time"]) if self.written is None else self.written
 
+    def reject_offsets(self) -> Ints:
+        """Where each reject starts in its file."""
+        return np.array([reject.offset for reject in self.rejects], np.int64)
+
+    def reject_times(self) -> Floats:
+        """When each reject's job ended; NaN where that cannot be read."""
+        return np.array([reject.time for reject in self.rejects], float)
+
+    def rejected_bytes(self) -> int:
+        """About how much of the input the rejects take up, going by their stored text."""
+        return sum(len(reject.text) + 1 for reject in self.rejects)
+
 
 NO_JOBS = tables.JOBS.empty_table()
 
@@ -130,6 +142,8 @@ class Reader(ABC):
     """The name of its scheduler in the registry."""
     record_end: ClassVar[re.Pattern[bytes]] = re.compile(rb"\n")
     """What closes a record."""
+    closing: ClassVar[bytes] = b"\n"
+    """What to write after a record that came on its own, so that `record_end` finds its end."""
     is_extract: ClassVar[bool] = False
     """Whether the file is a query's output, which may leave jobs out."""
     chunk_scale: ClassVar[int] = 1
@@ -224,6 +238,13 @@ def legible_number(damaged: str, name: str) -> float | None:
         re.search(rf'\b{name}(?: = |": ?|"><[ri]>)({value})', damaged) if name in damaged else None
     )
     return float(found[1]) if found else None
+
+
+def with_columns(jobs: pa.Table, columns: Mapping[str, Any]) -> pa.Table:
+    """The job table with these columns replaced."""
+    for name, values in columns.items():
+        jobs = jobs.set_column(tables.JOBS.get_field_index(name), name, values)
+    return jobs
 
 
 def attribute_map(values: Mapping[str, pa.Array], rows: int) -> pa.Array:

@@ -4,7 +4,7 @@ from corehours.ingestion.files import catalog, listing
 from corehours.ingestion.files.content import Content
 from corehours.ingestion.files.roots import Root
 from corehours.lake.layout import Lake
-from corehours.schedulers.recognise import NotHistoryError, recognise
+from corehours.schedulers.recognise import NotHistoryError
 
 
 def unread_bytes(lake: Lake, path: str) -> int:
@@ -21,10 +21,9 @@ def unread_bytes(lake: Lake, path: str) -> int:
 def _past_checkpoint(lake: Lake, file: str) -> int:
     with Content(file) as content:
         try:
-            reader = recognise(content.head_text)
+            known = catalog.look_up(lake, content)
         except NotHistoryError:
             return 0
-        known = reader and catalog.find(lake, content, reader)
         checkpoint = known.checkpoint if known else 0
         if content.size is None:
             return content.disk_size if content.read(checkpoint, 1) else 0

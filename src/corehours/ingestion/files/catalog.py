@@ -15,6 +15,7 @@ from corehours.lake import manifest
 from corehours.lake.documents import from_json
 from corehours.lake.layout import Lake
 from corehours.schedulers.reader import Reader
+from corehours.schedulers.recognise import recognise
 
 _PROBE_BYTES = 4096
 _PREAMBLE = re.compile(rb"(?:[ \t\r]*(?:#[^\n]*)?\n)*+")
@@ -81,7 +82,7 @@ def _as_landed(lake: Lake, entry: Mapping[str, Any]) -> KnownFile:
     return known
 
 
-def find(lake: Lake, content: Content, reader: Reader) -> KnownFile | None:
+def _find(lake: Lake, content: Content, reader: Reader) -> KnownFile | None:
     """The longest known file that this one starts with."""
     entries = lake.read_json(lake.state_file("files", _head_digest(content, reader)))
     seen = sorted((_as_landed(lake, e) for e in entries.values()), key=lambda known: known.length)
@@ -89,9 +90,15 @@ def find(lake: Lake, content: Content, reader: Reader) -> KnownFile | None:
     return matches[-1] if matches else None
 
 
+def look_up(lake: Lake, content: Content) -> KnownFile | None:
+    """The file's entry, if it has one. Raises NotHistoryError for a file that is no job history."""
+    reader = recognise(content.head_text)
+    return _find(lake, content, reader) if reader else None
+
+
 def identify(lake: Lake, content: Content, reader: Reader) -> KnownFile:
     """The file's entry, made before any of its rows land, so that an id always means the same bytes."""
-    known, head = find(lake, content, reader), _head_digest(content, reader)
+    known, head = _find(lake, content, reader), _head_digest(content, reader)
     # A compressed file's length is known only once it has been read.
     length = len(content.head) if content.size is None else content.size
     if known and known.length >= length:

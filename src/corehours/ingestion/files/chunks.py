@@ -10,6 +10,7 @@ from corehours.schedulers.chunk import PADDING, Chunk, new_buffer
 from corehours.schedulers.reader import (
     CUT_SHORT,
     LARGEST_RECORD,
+    NO_JOBS,
     TOO_LARGE,
     Parsed,
     Reader,
@@ -36,19 +37,24 @@ class Piece:
     is_last_ever: bool = False
     """Whether its file is finished, so that a record which is not whole never will be."""
 
+    @classmethod
+    def whole(cls, chunk: Chunk) -> Piece:
+        """The piece for a chunk of whole records."""
+        return cls(chunk.offset, chunk.offset + chunk.size, "whole", chunk)
+
     def parse(
         self, reader: Reader, attributes: tuple[str, ...] = (), *, times_only: bool = False
     ) -> Parsed:
         """The records, once: the bytes are let go."""
         chunk, self.chunk = self.chunk, None
-        parsed = Parsed.join([])
+        parsed = Parsed(NO_JOBS)
         if self.state == "too large":
             parsed.rejects = [Reject(self.start, TOO_LARGE, "")]
         elif chunk:
             parsed = reader.parse_times(chunk) if times_only else reader.parse(chunk, attributes)
         if self.state == "unclosed":  # Its writer may not have finished.
             self.waits = bool(parsed.rejects or (reader.waits_for_end and parsed.jobs.num_rows))
-            parsed = Parsed.join([]) if reader.waits_for_end else replace(parsed, rejects=[])
+            parsed = Parsed(NO_JOBS) if reader.waits_for_end else replace(parsed, rejects=[])
             if chunk and self.waits and self.is_last_ever:
                 parsed.rejects, self.waits = [reject(chunk, 0, chunk.size, NEVER_FINISHED)], False
         return parsed
@@ -92,12 +98,12 @@ def _thinned(chunk: Chunk, record_end: re.Pattern[bytes]) -> Iterator[Piece]:
     )
     parts = seen * chunk.size // (len(samples) * _SAMPLE_BYTES * _MOST_RECORDS)
     if parts < 2:
-        yield Piece(chunk.offset, chunk.offset + chunk.size, "whole", chunk)
+        yield Piece.whole(chunk)
         return
     while start < chunk.size:
         found = record_end.search(data, start + chunk.size // parts, chunk.size)
-        end, at = found.end() if found else chunk.size, chunk.offset + start
-        yield Piece(at, chunk.offset + end, "whole", Chunk.of(chunk.raw(start, end), at))
+        end = found.end() if found else chunk.size
+        yield Piece.whole(Chunk.of(chunk.raw(start, end), chunk.offset + start))
         start = end
 
 

@@ -13,7 +13,7 @@ from corehours.ingestion.files.catalog import KnownFile
 from corehours.ingestion.files.chunks import NEVER_FINISHED
 from corehours.ingestion.files.opening import shown
 from corehours.ingestion.files.roots import Root
-from corehours.ingestion.reading import Reading
+from corehours.ingestion.reading import Reading, stored_path
 from corehours.ingestion.report import IngestResult
 from corehours.lake.commit import drop, rows_at
 from corehours.lake.layout import Lake
@@ -64,7 +64,7 @@ def report_skipped(result: IngestResult, root: Root, others: Sequence[CorehoursE
 def forget_rejects_of(lake: Lake, source: str, changed: Set[str]) -> None:
     """Per-job files that were read while half copied, and are now read again."""
     if changed:
-        paths = pa.array(sorted(path.encode(errors="replace").decode() for path in changed))
+        paths = pa.array(sorted(map(stored_path, changed)))
         _forget(lake, source, pc.field("file").cast(pa.string()).isin(paths))
 
 

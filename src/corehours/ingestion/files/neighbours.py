@@ -11,7 +11,6 @@ from corehours.ingestion.files.catalog import KnownFile
 from corehours.ingestion.files.content import READ_ERRORS, Content
 from corehours.lake.coverage_store import editing_ledgers
 from corehours.lake.layout import Lake
-from corehours.schedulers.recognise import recognise
 
 
 def note_unread(lake: Lake, root: str, *, is_named: bool, failed: Set[str]) -> None:
@@ -35,8 +34,7 @@ def note_unread(lake: Lake, root: str, *, is_named: bool, failed: Set[str]) -> N
 
 def _known(lake: Lake, path: str) -> KnownFile | None:
     with suppress(CorehoursError, *READ_ERRORS), Content(path) as content:
-        reader = recognise(content.head_text)
-        known = reader and catalog.find(lake, content, reader)
+        known = catalog.look_up(lake, content)
         return known if known and known.extent.spans else None
     return None
 

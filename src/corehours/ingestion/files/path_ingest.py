@@ -230,7 +230,7 @@ class PathIngest:
         last = [root.watch.newest] if root.watch.newest else []
         timeline = Timeline(Extent("per-job", closing=last), self._pauses_of(source.name))
         failed: dict[str, OSError] = {}
-        for members, piece in per_job.joined(sorted(files, key=self._age), failed):
+        for members, piece in per_job.joined(sorted(files, key=self._age), reader, failed):
             reading = Reading(root.path, source, reader, known, timeline, members=members)
             reading.earlier_time, reading.confirmed, reading.finished = (
                 root.watch.newest,

@@ -9,10 +9,12 @@ from corehours.ingestion.files.catalog import file_id
 from corehours.ingestion.files.chunks import CHUNK_BYTES, Piece
 from corehours.ingestion.reading import Members
 from corehours.schedulers.chunk import Chunk, text_start
-from corehours.schedulers.reader import LARGEST_RECORD
+from corehours.schedulers.reader import LARGEST_RECORD, Reader
 
 
-def joined(paths: Iterable[str], failed: dict[str, OSError]) -> Iterator[tuple[Members, Piece]]:
+def joined(
+    paths: Iterable[str], reader: Reader, failed: dict[str, OSError]
+) -> Iterator[tuple[Members, Piece]]:
     """A file that cannot be read is put in `failed`."""
     batch: dict[str, bytes] = {}
     size = 0
@@ -26,15 +28,15 @@ def joined(paths: Iterable[str], failed: dict[str, OSError]) -> Iterator[tuple[M
             continue
         size += len(batch[path])
         if size >= CHUNK_BYTES:
-            yield _piece(batch)
+            yield _piece(batch, reader)
             batch, size = {}, 0
     if batch:
-        yield _piece(batch)
+        yield _piece(batch, reader)
 
 
-def _piece(batch: dict[str, bytes]) -> tuple[Members, Piece]:
-    # With a banner after each, they read as raw history.
-    ads = [ad[text_start(ad) :] + b"\n***\n" for ad in batch.values()]
-    *starts, size = accumulate(map(len, ads), initial=0)
+def _piece(batch: dict[str, bytes], reader: Reader) -> tuple[Members, Piece]:
+    # With each one closed, they read as the scheduler's own log.
+    ads = [ad[text_start(ad) :] + reader.closing for ad in batch.values()]
+    starts = list(accumulate(map(len, ads[:-1]), initial=0))
     members = Members(list(batch), np.array([file_id(ad) for ad in ads]), np.array(starts))
-    return members, Piece(0, size, "whole", Chunk.of(b"".join(ads)))
+    return members, Piece.whole(Chunk.of(b"".join(ads)))

@@ -110,7 +110,7 @@ def update(
                 index.extend(part)
                 timeline.add(parsed.jobs, parsed.written, parsed.file_starts)
                 rejects += len(parsed.rejects)
-                rejected += sum(len(reject.text) + 1 for reject in parsed.rejects)
+                rejected += parsed.rejected_bytes()
                 refuse_if_hopeless(
                     content, reader, piece.end, rejects, rejected / (piece.end - began)
                 )
@@ -128,26 +128,27 @@ def _scan(reader: Reader, piece: Piece) -> tuple[Piece, Parsed, WeekIndex]:
 
 
 def _index_of(piece: Piece, parsed: Parsed) -> WeekIndex:
-    jobs, rejects = parsed.jobs, np.full(len(parsed.rejects), np.nan)
+    jobs = parsed.jobs
     own = tables.record_times(jobs)
     numbers, counts = np.unique(_week_numbers(own), return_counts=True)
     index = WeekIndex(piece.end, file_starts=parsed.file_starts)
     index.jobs = dict(zip(map(_name, numbers.tolist()), counts.tolist(), strict=True))
 
-    offsets = np.array([reject.offset for reject in parsed.rejects], np.int64)
-    starts = np.append(jobs["file_offset"].to_numpy(), offsets)
+    starts = np.append(jobs["file_offset"].to_numpy(), parsed.reject_offsets())
     if not len(starts):
         return index
     order = np.argsort(starts, kind="stable")
-    starts, own = starts[order], np.append(own, rejects)[order]
-    rejects = np.array([reject.time for reject in parsed.rejects], float)
-    also = np.append(tables.floats(jobs["gracc_end_time"]), rejects)[order]
-    ends, unplaced = np.append(starts[1:], piece.end), np.isnan(also) & (order >= jobs.num_rows)
+    starts = starts[order]
+    ends = np.append(starts[1:], piece.end)
+    own = np.append(own, np.full(len(parsed.rejects), np.nan))[order]
+    also = np.append(tables.floats(jobs["gracc_end_time"]), parsed.reject_times())[order]
+    is_undated_reject = np.isnan(also) & (order >= jobs.num_rows)
     # An undated record, or a reject, is read with the one before it.
     own = own[np.maximum.accumulate(np.where(np.isnan(own), 0, np.arange(len(own))))]
     index.last_week = _name(int(_week_numbers(own[-1:])[0]))
     index.ranges = _ranges(starts, ends, own, also)
-    if len(at := np.flatnonzero(unplaced)):  # With the records either side, which date them.
+    if len(at := np.flatnonzero(is_undated_reject)):
+        # Their ranges take in the records on either side, which date them.
         around = starts[np.maximum(at - 3, 0)], ends[np.minimum(at + 1, len(ends) - 1)]
         index.ranges[_ANY_WEEK] = spans.union(np.column_stack(around).tolist(), _RANGE_SLACK)
     return index

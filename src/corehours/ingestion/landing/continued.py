@@ -20,13 +20,12 @@ from corehours.lake.layout import Lake
 from corehours.lake.places import Place
 from corehours.lake.sources import read_state
 from corehours.lake.stage import Stage
-from corehours.schedulers.reader import INCREMENTS, Totals
+from corehours.schedulers.reader import INCREMENTS, NO_JOBS, Totals
 from corehours.schedulers.scheduler import Scheduler
 
 INCREMENTS_IN_MEMORY = 100_000
 
 _STORED = INCREMENTS.remove(INCREMENTS.get_field_index("file_offset"))
-_NO_JOBS = tables.JOBS.empty_table()
 
 
 class ContinuedJobs:
@@ -77,8 +76,8 @@ class ContinuedJobs:
         return +gained
 
     def _land_in(self, source: str, found: Totals) -> int:
-        held = pa.concat_tables([_NO_JOBS, *self._held[source]])
-        landed = pa.concat_tables([_NO_JOBS, *self._landed(source, found)])
+        held = pa.concat_tables([NO_JOBS, *self._held[source]])
+        landed = pa.concat_tables([NO_JOBS, *self._landed(source, found)])
         is_finished = found.learn_from(landed)
         # A finished row gives way only to a new reading of its own line, never to a copy's.
         homes = dict(zip(found.endings_of(landed), landed["file_id"].to_pylist(), strict=True))

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.config import Source
-from corehours.core import schema, tables
+from corehours.core import schema
 from corehours.ingestion.landing.staging import Landing
 from corehours.lake import moves, query, views
 from corehours.lake.commit import drop, rows_at
@@ -16,7 +16,7 @@ from corehours.lake.merge import at_places
 from corehours.lake.places import Place
 from corehours.lake.sources import read_state
 from corehours.schedulers.chunk import Chunk
-from corehours.schedulers.reader import CUT_SHORT
+from corehours.schedulers.reader import CUT_SHORT, with_columns
 from corehours.schedulers.recognise import NotHistoryError, recognise
 
 
@@ -57,20 +57,17 @@ def retry_rejects(lake: Lake, source: Source, landing: Landing) -> None:
     for rejects in (rows for place in places for rows in rows_at(lake, place)):
         texts = rejects.filter(pc.invert(pc.starts_with(rejects["reason"], CUT_SHORT)))
         for number, text in enumerate(texts["text"].to_pylist()):
+            data = f"{text}\n".encode()
             try:
-                reader = recognise(data := f"{text}\n".encode())
+                reader = recognise(data)
             except NotHistoryError:
                 continue
-            jobs = (
-                reader
-                and reader.kind == kind
-                and reader.parse(Chunk.of(data), source.attributes).jobs
-            )
-            if jobs and jobs.num_rows == 1:
-                for name in schema.PROVENANCE:
-                    column = texts[name].take([number])
-                    jobs = jobs.set_column(tables.JOBS.get_field_index(name), name, column)
-                landing.add(source.name, "jobs", jobs)
+            if not reader or reader.kind != kind:
+                continue
+            jobs = reader.parse(Chunk.of(data), source.attributes).jobs
+            if jobs.num_rows == 1:
+                origin = {name: texts[name].take([number]) for name in schema.PROVENANCE}
+                landing.add(source.name, "jobs", with_columns(jobs, origin))
 
 
 def drop_landed_rejects(lake: Lake, source: str) -> None:

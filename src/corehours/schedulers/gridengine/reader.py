@@ -13,7 +13,7 @@ from corehours.schedulers.gridengine.colons import FEWEST_FIELDS, ColonFields, L
 from corehours.schedulers.gridengine.fields import Fields
 from corehours.schedulers.gridengine.json_lines import JsonFields, is_other_type, read_records
 from corehours.schedulers.gridengine.reporting import RECORD_TYPES, AcctRecords, is_reporting_file
-from corehours.schedulers.reader import Parsed, Problems, Reader
+from corehours.schedulers.reader import NO_JOBS, Parsed, Problems, Reader
 
 Wanted = Sequence[str] | None
 """The further attributes to keep; None if only the times are needed."""
@@ -77,12 +77,11 @@ def _records(
 
 def _rejected(chunk: Chunk, lines: Lines, reason: str) -> Parsed:
     """`reason` may ask for a line's number of {fields}."""
-    parsed = Parsed.join([])
-    parsed.rejects = [
+    rejects = [
         torn.dated_reject(chunk, start, end, reason.format(fields=count))
         for start, end, count in np.column_stack([lines.starts, lines.ends, lines.counts]).tolist()
     ]
-    return parsed
+    return Parsed(NO_JOBS, rejects)
 
 
 def _json(chunk: Chunk, lines: Lines, attributes: Wanted) -> list[Parsed]:

@@ -12,7 +12,7 @@ from corehours.core import tables
 from corehours.core.tables import Mask, floats, mask
 from corehours.schedulers.gridengine.record import CLOCK_SLACK_MS, core_hours
 from corehours.schedulers.gridengine.reporting import run_names
-from corehours.schedulers.reader import Ending, Totals
+from corehours.schedulers.reader import Ending, Totals, with_columns
 
 _SHORTEST_DAY_MS = 22.5 * 3_600_000
 """From one interim record to the next, when summer time begins."""
@@ -79,9 +79,7 @@ class ReportingTotals(Totals):
             "allocated_core_hours": hours,
         }
         mended = tables.build(tables.JOBS, columns, len(own))
-        for name in columns:
-            jobs = jobs.set_column(tables.JOBS.get_field_index(name), name, mended[name])
-        return jobs
+        return with_columns(jobs, {name: mended[name] for name in columns})
 
     def used_up(self) -> list[int]:
         return [row for total in self._found.values() if total.is_whole for row in total.rows]

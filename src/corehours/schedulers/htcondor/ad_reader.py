@@ -13,7 +13,7 @@ from corehours.schedulers.htcondor.attributes import Attributes
 from corehours.schedulers.htcondor.record import job_columns
 from corehours.schedulers.htcondor.runs import reject_runs
 from corehours.schedulers.privacy import without_environment
-from corehours.schedulers.reader import Parsed, Problems, Reader, legible_number
+from corehours.schedulers.reader import NO_JOBS, Parsed, Problems, Reader, legible_number
 
 
 class Ads(ABC):
@@ -55,7 +55,7 @@ class AdReader(Reader):
     def parse(self, chunk: Chunk, attributes: Sequence[str] = ()) -> Parsed:
         ads = self.split(chunk)
         if not len(ads.starts):
-            return Parsed.join([])
+            return Parsed(NO_JOBS)
         values = Attributes(ads.written, len(ads.starts))
         reject_runs(values, ads.of_epochs(), ads.problems)
         self.check_identity(values, ads.problems)

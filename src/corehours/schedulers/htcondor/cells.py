@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from corehours.core.schema import ENVIRONMENT_NAME
 from corehours.schedulers.chunk import NUMBER
+from corehours.schedulers.privacy import is_environment
 
 MEASURE = re.compile(r"(?:time|date|size|memory(?:usage)?|cpus?)0?$")
 """Columns that hold an amount, by their lower-case names."""
@@ -31,7 +31,7 @@ class RowShape:
         # No cell tells a command with a space from one with more arguments, and the first is rare.
         if {("cmd", "args"), ("cmd", "arguments")}.intersection(pairwise(columns)):
             self.patterns[self._columns.index("cmd")] = ".*"
-        self._has_environment = any(re.fullmatch(ENVIRONMENT_NAME, name) for name in columns)
+        self._has_environment = any(map(is_environment, columns))
         between = re.escape(separator)
         padding = " \t".replace(separator, "")
         self._opening_quote = re.compile(rf'(?:^|{between})[{padding}]*"')

@@ -55,6 +55,7 @@ class HistoryReader(AdReader):
     """A schedd's own `history`. The banner follows its ad, in a separate write."""
 
     record_end = re.compile(rb"\n\*\*\*[^\n]*\n")
+    closing = b"\n***\n"
     waits_for_end = True
     chunk_scale = 2
 

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.schema import ENVIRONMENT_NAME
 from corehours.core.tables import Mask, mask
 from corehours.schedulers import spreadsheet
 from corehours.schedulers.chunk import NUMBER, Chunk, decode
 from corehours.schedulers.htcondor.ad_reader import AdReader, Ads
 from corehours.schedulers.htcondor.attributes import Attributes
 from corehours.schedulers.htcondor.cells import MEASURE, RowShape
+from corehours.schedulers.privacy import is_environment
 from corehours.schedulers.reader import Problems
 
 TRACE_COLUMNS = (
@@ -47,7 +47,7 @@ class Layout:
 
     @property
     def has_environment(self) -> bool:
-        return any(re.fullmatch(ENVIRONMENT_NAME, name) for name in self.columns)
+        return any(map(is_environment, self.columns))
 
     @classmethod
     def find(cls, head: bytes) -> Layout | None:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from corehours.core.schema import ENVIRONMENT_NAME
 from corehours.schedulers.htcondor import openings
 from corehours.schedulers.htcondor.openings import FIRST_NAMES, IDENTITY, ORDERS, descents
+from corehours.schedulers.privacy import is_environment
 
 _TOO_LONG_FOR_CHANCE = 20
 """So many names in a row are in order only if they were sorted."""
@@ -81,8 +81,7 @@ class Record:
         return [
             name
             for name in {*FIRST_NAMES, self._names[0]}
-            if self._last.get(name.lower(), 0) <= at
-            and not re.fullmatch(ENVIRONMENT_NAME, name, re.IGNORECASE)
+            if self._last.get(name.lower(), 0) <= at and not is_environment(name)
         ]
 
     def _is_joined(self, at: int, *, after_repeat: bool) -> bool:

@@ -13,6 +13,7 @@ from corehours.core.tables import Ints, Mask, mask
 from corehours.schedulers.chunk import Chunk
 from corehours.schedulers.htcondor import json_ads, json_layouts, xml_ads
 from corehours.schedulers.htcondor.history import HistoryReader, LongReader
+from corehours.schedulers.privacy import is_environment
 from corehours.schedulers.reader import Parsed, Reader
 
 READERS: dict[str, type[Reader]] = {
@@ -87,7 +88,7 @@ def _json_ad(reader: Reader, chunk: Chunk, start: int) -> dict[str, object]:
 
 @lru_cache(maxsize=256)
 def _environment_names(names: tuple[str, ...]) -> list[str]:
-    return [name for name in names if re.fullmatch(ENVIRONMENT_NAME, name, re.IGNORECASE)]
+    return [name for name in names if is_environment(name)]
 
 
 def original(reader: Reader, chunk: Chunk, start: int) -> bytes:
