@@ -297,7 +297,7 @@ def test_a_torn_line_is_not_dated_by_what_is_no_time(end):
     assert reject.time is None
 
 
-def test_a_stump_in_the_queue_is_seen_and_real_names_are_kept():
+def test_a_torn_line_before_the_queue_is_seen_and_real_names_are_kept():
     real = ["all.q", "gpu.q", "gpu-long.q", "long.q", "gpulong.q", "xl.q", "xxl.q", "mimir.q"]
     stumps = ["a", "al", "all", "all.", "all.q", "long.q", "a\0\0"]
     text = "".join(line(qname=name) for name in real) + "".join(s + line() for s in stumps)

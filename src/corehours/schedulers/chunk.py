@@ -1,4 +1,8 @@
-"""A run of whole records, and the vectorised ways to cut values out of it."""
+"""A stretch of a file that holds whole records, and vectorised ways to cut values out of it.
+
+Here a *word* is 8 bytes read as one integer, a *span* is a start and an end, and *borders* are the
+starts of spans that follow each other, with one more for the end of the last.
+"""
 
 import codecs
 from collections import deque
@@ -34,14 +38,17 @@ def text_start(data: bytes) -> int:
 
 
 class Chunk:
+    """Some of a file's bytes, in memory. Positions count from the chunk's start, not the file's."""
+
     def __init__(self, buffer: Bytes, size: int, offset: int = 0) -> None:
-        """The first `size` bytes of a new buffer, which stand at `offset` in their file."""
+        """Takes the first `size` bytes of a `new_buffer`, which were at `offset` in their file."""
         self.bytes, self.size, self.offset = buffer[: size + PADDING], size, offset
         self.bytes[size:] = 0
         self._line_borders: Ints | None = None
 
     @classmethod
     def of(cls, data: bytes, offset: int = 0) -> Chunk:
+        """A chunk that holds a copy of `data`."""
         buffer = new_buffer(len(data))
         buffer[: len(data)] = np.frombuffer(data, np.uint8)
         return cls(buffer, len(data), offset)
@@ -52,10 +59,14 @@ class Chunk:
         return self.offset <= len(codecs.BOM_UTF8)
 
     def raw(self, start: int, end: int) -> bytes:
+        """A copy of the bytes from `start` to `end`."""
         return self.bytes[start:end].tobytes()
 
     def scan(self, characters: bytes) -> Iterator[tuple[Ints, int]]:
-        """Where any of these bytes occurs, and how often the first does, a cache-full at a time."""
+        """Yields the positions of any of these bytes, and how many are the first of them.
+
+        It goes through the chunk in blocks that fit the processor's cache.
+        """
         data = self.bytes[: self.size]
         for start in range(0, self.size, _CACHE_BLOCK):
             block = data[start : start + _CACHE_BLOCK]
@@ -67,7 +78,7 @@ class Chunk:
             yield found, count if characters[1:] else len(found)
 
     def line_blocks(self) -> Iterator[Ints]:
-        """Where some lines start, and then the next one, while they are still in the cache.
+        """Yields the borders of the lines a block at a time, while their bytes are still in the cache.
 
         A last line without a break ends as if it had one.
         """
@@ -84,7 +95,7 @@ class Chunk:
 
     @property
     def line_borders(self) -> Ints:
-        """The same for all the lines."""
+        """Where each line starts, and then where one more would."""
         if self._line_borders is None:
             deque(self.line_blocks(), maxlen=0)
         return cast(Ints, self._line_borders)
@@ -99,7 +110,7 @@ class Chunk:
         return self.wide_words(positions, 1)[:, 0]
 
     def wide_words(self, positions: Ints, count: int) -> npt.NDArray[np.uint64]:
-        """`count` words from each position on, for the price of one trip to memory."""
+        """`count` words from each position on, fetched from memory in one go."""
         windows = np.ndarray(
             len(self.bytes) - 8 * count + 1, f"V{8 * count}", self.bytes, strides=(1,)
         )
@@ -118,9 +129,10 @@ class Chunk:
         return self.skip_space(starts, ends), ends
 
     def skip_space(self, positions: Ints, limits: Ints, step: int = 1) -> Ints:
+        """Moves each position past white space, by `step` at a time and no further than its limit."""
         positions = positions.copy()
         moving = np.flatnonzero((self.bytes.take(positions) <= ord(" ")) & (positions != limits))
-        # Past real padding a span is left as it is: one step per byte would be slow.
+        # No real padding is longer, and one step for each byte of a long run would be slow.
         for _ in range(256):
             if not len(moving):
                 break
@@ -130,7 +142,7 @@ class Chunk:
         return positions
 
     def between(self, borders: Ints, validity: pa.Buffer | None = None) -> pa.Array:
-        """The bytes from each border to the next, uncopied."""
+        """The bytes from each border to the next, as an Arrow array that shares the chunk's memory."""
         buffers = [validity, pa.py_buffer(borders), pa.py_buffer(self.bytes)]
         return pa.Array.from_buffers(pa.binary(), len(borders) - 1, buffers)
 
@@ -143,28 +155,31 @@ class Chunk:
 
 @dataclass
 class Spans:
-    """Values where they lie in a chunk: in order, and not overlapping."""
+    """The starts and ends of values in a chunk, in order and not overlapping."""
 
     chunk: Chunk
     offsets: Ints
 
     @classmethod
     def blank(cls, chunk: Chunk, count: int) -> Spans:
+        """Room for `count` spans. The caller fills in their `bounds`."""
         return cls(chunk, np.frombuffer(pa.allocate_buffer(4 * (2 * count + 1)), np.int32))
 
     @property
     def bounds(self) -> Ints:
-        """To be filled with the start and the end of each."""
+        """The first span's start and end, then the second's, and so on. It can be written to."""
         return self.offsets[:-1]
 
     def cut(self) -> pa.Array:
+        """A copy of each span's bytes."""
         return pc.take(self._array(), np.arange(0, len(self.bounds), 2), boundscheck=False)
 
     def numbers(self) -> Floats:
+        """Each span as a number; NaN where it is none."""
         return numbers(self._array(gaps_are_null=True), every=2)
 
     def labels(self, columns: int) -> list[pa.Array]:
-        """Dictionary-encoded text, for spans that are a table's values, row by row."""
+        """One dictionary-encoded array of text for each column, where the spans go row by row."""
         encoded = self._array(gaps_are_null=True).dictionary_encode()
         texts, labels = decode(encoded.dictionary), []
         for codes in _values(encoded.indices, np.int32)[::2].reshape(-1, columns).T:
@@ -205,7 +220,7 @@ def decode(values: pa.Array) -> pa.Array:
 def numbers(values: pa.Array, every: int = 1) -> Floats:
     """Text as numbers, with NaN for whatever is not a finite number.
 
-    With `every`, only each such value counts, and just those between them are null.
+    With `every=2`, every second value is returned. The values between must be null, and no others.
     """
     # Whole numbers parse in half the time, but a cast that fails is slow.
     is_whole = (

@@ -26,5 +26,5 @@ def without_environment(damaged: str) -> str:
 
 
 def unless_environment(line: str) -> str:
-    """A rejected line of another scheduler's file, in case an ad has strayed into that."""
+    """A rejected line as it is, unless it mentions an environment: an ad may stray into any file."""
     return without_environment(line) if _ANY_MENTION.search(line) else line

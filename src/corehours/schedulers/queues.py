@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 UNKNOWN = 0
-"""For a job's length or memory."""
+"""Stands for a job's run time or memory where that is not known."""
 
 
 class Request(NamedTuple):
@@ -18,6 +18,8 @@ class Request(NamedTuple):
 
 @dataclass(slots=True)
 class Queue:
+    """A queue's size and limits and, where it is monitored, its load."""
+
     name: str
     cpus: int
     max_seconds: float = math.inf
@@ -31,6 +33,7 @@ class Queue:
     waiting_cores: float | None = None
 
     def objection(self, job: Request) -> str | None:
+        """Why the queue cannot take the job; None if it can."""
         if self.cpus <= 0:
             return "it has no CPUs"
         if job.seconds > self.max_seconds:

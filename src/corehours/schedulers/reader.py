@@ -1,4 +1,4 @@
-"""What every reader is, and what it gives back."""
+"""The base class of all readers, the jobs and rejects that they return, and helpers to build those."""
 
 import re
 from abc import ABC, abstractmethod
@@ -22,15 +22,17 @@ _EARLIEST_END_MS = periods.to_ms(datetime(2000, 1, 1, tzinfo=UTC))
 LARGEST_RECORD = 16 * 2**20
 TOO_LARGE = f"larger than the limit of {LARGEST_RECORD >> 20} MiB for one record"
 CUT_SHORT = "cut short"
-"""Starts the reason for a record that would look whole if it were read on its own."""
+"""Begins the reason of a reject that lacks a part. It might parse alone, so it is never retried."""
 
 
 class NotHistoryError(CorehoursError):
-    """A file is no job history. The message goes on from the file's name."""
+    """A file is not job history. The message is written to follow the file's name."""
 
 
 @dataclass
 class Reject:
+    """A record that could not be read: its offset in the file, the reason, and the text to store."""
+
     offset: int
     reason: str
     text: str
@@ -45,17 +47,18 @@ class Parsed:
     jobs: pa.Table
     rejects: list[Reject] = field(default_factory=list)
     file_starts: list[int] = field(default_factory=list)
-    """The offsets of file headers: in a concatenation, each starts another file."""
+    """Where files were concatenated, the offset at which each one starts."""
     written: Floats | None = None
     """When each job's record was written, where that is not simply its `left_queue_time`.
 
     NaN for a job that may have stayed in the queue for an unknown time after it ended.
     """
     increments: pa.Table | None = None
-    """Where a job's usage is spread over several records: the interim ones, and the final ones."""
+    """Where a job's usage is spread over several records: a row of INCREMENTS for each of them."""
 
     @classmethod
     def join(cls, parts: Sequence[Parsed]) -> Parsed:
+        """The records of all the parts, in the order of the file."""
         filled = [part for part in parts if part.jobs.num_rows]
         joined = cls(
             pa.concat_tables(part.jobs for part in filled) if filled else NO_JOBS,
@@ -73,7 +76,7 @@ class Parsed:
         return joined
 
     def writing_times(self) -> Floats:
-        """`written`, with what None stands for filled in."""
+        """When each job's record was written: `written`, or else its `left_queue_time`."""
         return tables.floats(self.jobs["left_queue_time"]) if self.written is None else self.written
 
     def reject_offsets(self) -> Ints:
@@ -104,31 +107,33 @@ INCREMENTS = pa.schema(
         ("file_offset", pa.int64()),
     ]
 )
+"""An *increment* is one record's share of a job's usage: an interim record's, or the final one's."""
 
 Ending = tuple[str, float]
-"""A run's name and its end time, which together tell a rerun or a reused number from the first."""
+"""A run's name and its end time. The time tells a rerun, or a reused job number, from the first."""
 
 
 class Totals(ABC):
-    """The usage of the jobs whose final record is among some increments."""
+    """Adds up increments, for each job whose final record is among them."""
 
     endings: list[Ending]
+    """Identifies those jobs."""
 
     @abstractmethod
     def endings_of(self, jobs: pa.Table) -> list[Ending]:
-        """The ending of each row."""
+        """The ending of each row of a job table."""
 
     @abstractmethod
     def own_rows(self, jobs: pa.Table) -> pa.Table:
-        """The rows that are among these jobs."""
+        """The rows of a job table that are among these jobs."""
 
     @abstractmethod
     def learn_from(self, landed: pa.Table) -> Mask:
-        """Finds the rows in the lake that hold a whole job already. Their totals stand."""
+        """Returns which of the lake's rows hold a whole job's usage already, and adopts their totals."""
 
     @abstractmethod
     def applied_to(self, jobs: pa.Table) -> pa.Table:
-        """The rows with the usage of all their records."""
+        """The same rows, each with the usage of all its job's records."""
 
     @abstractmethod
     def used_up(self) -> list[int]:
@@ -141,13 +146,13 @@ class Reader(ABC):
     kind: str
     """The name of its scheduler in the registry."""
     record_end: ClassVar[re.Pattern[bytes]] = re.compile(rb"\n")
-    """What closes a record."""
+    """Matches the end of a record."""
     closing: ClassVar[bytes] = b"\n"
     """What to write after a record that came on its own, so that `record_end` finds its end."""
     is_extract: ClassVar[bool] = False
     """Whether the file is a query's output, which may leave jobs out."""
     chunk_scale: ClassVar[int] = 1
-    """Long records want larger chunks, to spread the fixed cost of each column."""
+    """Multiplies the size of a chunk. Long records need more bytes to repay each column's fixed cost."""
     waits_for_end: ClassVar[bool] = False
     """Whether a record that is not closed yet must stay unread."""
     resembles_a_new_log: ClassVar[bool] = False
@@ -155,40 +160,41 @@ class Reader(ABC):
 
     @abstractmethod
     def parse(self, chunk: Chunk, attributes: Sequence[str] = ()) -> Parsed:
-        """`attributes` names further values to keep."""
+        """The chunk's jobs and rejects. `attributes` names further values to keep with each job."""
 
     def legible_core_hours(self, rejected: str) -> float | None:
-        """What can still be made out of a reject's usage."""
+        """The core-hours that can still be read from a reject's text; None if there are none."""
         return None
 
     def parse_times(self, chunk: Chunk) -> Parsed:
-        """The same records and rejects, though only their times and offsets need be there."""
+        """Like `parse`, but only times and offsets need be filled in, which can be quicker."""
         return self.parse(chunk)
 
     def has_interim_records(self, head: bytes) -> bool:
-        """Whether a job's usage may lie anywhere before its end, in a file that starts so."""
+        """Whether a file that starts with `head` can spread one job's usage over several records."""
         return False
 
     def record_at(self, chunk: Chunk, start: int) -> bytes:
-        """The bytes of the record that starts there."""
+        """The bytes of the record that begins at `start`."""
         found = self.record_end.search(chunk.bytes.data, start, chunk.size)
         return chunk.raw(start, found.end() if found else chunk.size)
 
 
 class Problems:
-    """The first thing wrong with each of a chunk's records."""
+    """Collects the reason to reject each of a chunk's records. The first one given is kept."""
 
     def __init__(self, records: int) -> None:
         self._codes = np.zeros(records, np.int16)
         self._reasons = [""]
 
     def add(self, where: Mask, reason: str) -> None:
+        """Gives this reason to the records in `where` that have none yet."""
         if where.any():
             self._codes[where & (self._codes == 0)] = len(self._reasons)
             self._reasons.append(reason)
 
     def check_time(self, name: str, milliseconds: Floats) -> Floats:
-        """A time in range, or NaN: schedulers write 0 for one that never came."""
+        """Rejects times that are out of range. Returns the times, with NaN for 0, which means never."""
         self.add((milliseconds < 0) | (milliseconds > LATEST_MS), f"{name} is not a time")
         return np.where(milliseconds > 0, milliseconds, np.nan)
 
@@ -200,7 +206,7 @@ class Problems:
         redact: Callable[[str], str] = unless_environment,
         written: Floats | None = None,
     ) -> Parsed:
-        """The job table from its columns, with each record that has a problem set aside."""
+        """Builds the job table from its columns, and makes a reject of each record with a problem."""
         starts, ends = spans
         offsets = starts + np.int64(chunk.offset)
         jobs = tables.build(tables.JOBS, {**columns, "file_offset": offsets}, len(offsets))
@@ -213,9 +219,9 @@ class Problems:
             return Parsed(jobs, written=written)
         for each, end in zip(rejects, tables.floats(jobs["end_time"])[bad].tolist(), strict=True):
             each.time = end if _EARLIEST_END_MS <= end <= LATEST_MS else None
-        return Parsed(
-            tables.select(jobs, ~bad), rejects, written=None if written is None else written[~bad]
-        )
+        if written is not None:
+            written = written[~bad]
+        return Parsed(tables.select(jobs, ~bad), rejects, written=written)
 
 
 def reject(
@@ -225,6 +231,7 @@ def reject(
     reason: str,
     redact: Callable[[str], str] = unless_environment,
 ) -> Reject:
+    """The reject for a span of the chunk. `redact` takes secrets out of its text."""
     if end - start > LARGEST_RECORD:
         return Reject(chunk.offset + start, TOO_LARGE, "")
     text = chunk.raw(start, end).decode(errors="replace").replace("\r\n", "\n").rstrip("\r")
@@ -232,11 +239,11 @@ def reject(
 
 
 def legible_number(damaged: str, name: str) -> float | None:
-    """The value that follows a name, as an ad, JSON or XML writes it."""
+    """The number that follows `name` in a damaged ad, JSON or XML; None if there is none."""
+    if name not in damaged:
+        return None
     value = r"\d{1,15}(?:\.\d{1,20})?(?:E\+\d\d)?"
-    found = (
-        re.search(rf'\b{name}(?: = |": ?|"><[ri]>)({value})', damaged) if name in damaged else None
-    )
+    found = re.search(rf'\b{name}(?: = |": ?|"><[ri]>)({value})', damaged)
     return float(found[1]) if found else None
 
 

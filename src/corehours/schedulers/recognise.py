@@ -13,7 +13,10 @@ _GRACC_DOCUMENT = re.compile(rb'"ProbeName"\s*:')
 
 
 def recognise(head: bytes) -> Reader | None:
-    """The reader for a file that starts with `head`; None if it holds no record yet."""
+    """The reader for a file that starts with `head`; None if it holds no record yet.
+
+    Raises NotHistoryError, with the reason, for a file that no reader can read.
+    """
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or head[1:8:2] == bytes(4):
         raise NotHistoryError(
             "is UTF-16, not job history: convert it with `iconv -f UTF-16 -t UTF-8`"
@@ -38,7 +41,7 @@ def recognise(head: bytes) -> Reader | None:
 
 
 def _owner(candidates: list[Scheduler], head: bytes) -> Scheduler:
-    """One stray record of another scheduler, among several of a file's own, does not get it refused."""
+    """The scheduler whose file it is. One stray record of another is allowed; more are an error."""
     if len(candidates) == 1:
         return candidates[0]
     counts = {scheduler: scheduler.count_records(head) for scheduler in candidates}

@@ -20,12 +20,14 @@ BATSIM_ALIASES = {
     "requested_number_of_processors": "requested_number_of_resources",
     "allocated_processors": "allocated_resources",
 }
-"""Older versions' names for its columns."""
+"""The names that older versions of Batsim gave to its columns, and today's names for them."""
 
 _BLANKS = ["", "na", "n/a", "nan", "null", "none", "-", "inf", "infinity"]
 
 
 class Sheet:
+    """The wanted columns of a CSV file, without its title, blank rows and last row of totals."""
+
     def __init__(
         self,
         path: str,
@@ -33,7 +35,7 @@ class Sheet:
         optional: Sequence[str] = (),
         aliases: Mapping[str, str] | None = None,
     ) -> None:
-        """The first of the `required` columns names the rows."""
+        """Reads the file. The first of the `required` columns names the rows."""
         self.path = path
         try:
             # Arrow decompresses by the file's ending. A pipe can be read only once, so it is held.
@@ -71,7 +73,7 @@ class Sheet:
     def _header(
         self, lines: list[str], required: Sequence[str], aliases: Mapping[str, str]
     ) -> tuple[int, str, list[str]]:
-        """Its line number, its separator and its names."""
+        """The header's line number, counted from 1, its separator and its column names."""
         nearest = list(required)
         for header in spreadsheet.possible_headers(lines, is_csv=True):
             names = [aliases.get(name, name) for name in map(_column_name, header.cells)]
@@ -85,7 +87,7 @@ class Sheet:
         )
 
     def _drop_totals(self, name_column: str) -> None:
-        """A spreadsheet's last row may add up the others. Its name alone does not prove that."""
+        """Drops a last row that is named like a total. If it is not the others' sum, that is an error."""
         label = self._columns[name_column][-1].as_py().strip() if self.rows else ""
         if not spreadsheet.is_total_label(label):
             return
@@ -101,10 +103,11 @@ class Sheet:
         return name in self._columns
 
     def text(self, name: str) -> pa.Array:
+        """A column's cells, without the white space around them."""
         return pc.utf8_trim_whitespace(self._columns[name])
 
     def number(self, name: str) -> Floats:
-        """NaN where the cell is blank, or the column absent."""
+        """A column as numbers: NaN for a blank cell or an absent column, and an error for other text."""
         if name not in self:
             return np.full(self.rows, np.nan)
         values = self._plain_numbers(name)

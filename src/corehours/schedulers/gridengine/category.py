@@ -16,12 +16,15 @@ _BYTES = np.array([1, *(base**power for base in (1000, 1024) for power in (1, 2,
 
 
 class Requests(NamedTuple):
+    """What each job asked for; NaN where it did not say."""
+
     seconds: Floats
     memory_mb_per_slot: Floats
     gpus: Floats
 
 
 def requests(categories: pa.Array) -> Requests:
+    """The run time, memory and GPUs that each category asks for. Soft requests are ignored."""
     categories = categories.dictionary_encode()  # Each distinct one is read once.
     hard = pc.replace_substring_regex(categories.dictionary, r"-soft .*?(-hard |$)", "")
     distinct = Requests(

@@ -32,11 +32,13 @@ class Lines:
     starts: Ints
     ends: Ints
     first: Ints
-    """The number, among `marks`, of each line's first."""
+    """The index in `marks` of the end of each line's first field."""
     counts: Ints
+    """How many fields each line has."""
 
     @classmethod
     def of(cls, chunk: Chunk) -> Lines:
+        """All the lines of a chunk."""
         found, counts = zip((np.zeros(0, np.int32), 0), *chunk.scan(b"\n:"), strict=True)
         marks, breaks = np.concatenate(found), sum(counts)
         if chunk.size and chunk.bytes[chunk.size - 1] != ord("\n"):
@@ -48,6 +50,7 @@ class Lines:
         return cls(marks, starts, ends, first, last - first + 1)
 
     def only(self, wanted: Mask) -> Lines:
+        """The lines that are `wanted`."""
         if wanted.all():
             return self
         return Lines(
@@ -56,7 +59,7 @@ class Lines:
 
 
 def _line_ends(chunk: Chunk, marks: Ints, lines: int) -> Ints:
-    """Which marks end a line. Usually all lines have as many fields, which is quicker to confirm."""
+    """The indices of the marks that end a line. Lines of equal width, the usual case, are quicker."""
     if lines and len(marks) % lines == 0:
         last = np.arange(1, lines + 1) * (len(marks) // lines) - 1
         if (chunk.bytes[marks[last]] != ord(":")).all():
@@ -81,10 +84,12 @@ class ColonFields:
         self._labels: dict[str, pa.Array] = {}
 
     def check_shape(self, problems: Problems) -> None:
+        """Rejects lines with too many fields, or whose `category` has no end that fits."""
         problems.add(self._lines.counts - self._extra > _MOST_FIELDS, RUN_TOGETHER)
         problems.add(self._extra < 0, "the fields after category are not iow, pe_taskid, maxvmem")
 
     def text(self, name: str) -> pa.Array:
+        """A field as written; null where the line is too short to have it."""
         if name not in POSITION:
             return pa.nulls(len(self._extra), pa.string())
         values = self.label(name).dictionary_decode()
@@ -93,12 +98,14 @@ class ColonFields:
         return pc.if_else(self._lines.counts - self._extra > POSITION[name], values, None)
 
     def label(self, name: str) -> pa.Array:
+        """A field as dictionary-encoded text. It must be in one of the groups."""
         if name not in self._labels:
             names = next(group for group in reversed(self._groups) if name in group)
             self._labels |= zip(names, self._spans(names).labels(len(names)), strict=True)
         return self._labels[name]
 
     def number(self, name: str) -> Floats:
+        """A field as numbers, with NaN where it is none. It must be in one of the groups."""
         if name not in self._numbers:
             names = next(group for group in self._groups if name in group)
             spans = self._spans(names)
@@ -111,7 +118,7 @@ class ColonFields:
         return self._numbers[name]
 
     def _forget_if_cut(self, name: str) -> None:
-        """A dialect that ends with this field gives it decimals, so without them it is torn."""
+        """Makes a line's last field unknown if it lacks the decimals that it always has: it was torn."""
         lines = self._lines
         last = np.flatnonzero(lines.counts - self._extra == POSITION[name] + 1)
         if len(last):
@@ -122,7 +129,7 @@ class ColonFields:
             self._numbers[name][last[~mask(has_decimals)]] = np.nan
 
     def _spans(self, names: Sequence[str]) -> Spans:
-        """These fields of the first line, then of the second, and so on."""
+        """Where these fields are in the first line, then in the second, and so on."""
         lines = self._lines
         borders = np.array([POSITION[name] + side for name in names for side in (-1, 0)])
         spans = Spans.blank(self._chunk, len(lines.first) * len(names))
@@ -163,11 +170,11 @@ class ColonFields:
         return extra
 
     def _try(self, extra: Ints, lines: Ints, colons: Ints) -> None:
+        """Sets `extra` for the lines whose later fields fit if their category has this many colons."""
         marks, after = self._lines.marks, self._lines.first[lines] + _CATEGORY + colons
         rest = self._chunk.cut(marks[after] + 1, marks[after + 3])
-        fits = mask(pc.match_substring_regex(rest, _AFTER_CATEGORY)) & (
-            colons <= _MOST_CATEGORY_COLONS
-        )
+        fits = mask(pc.match_substring_regex(rest, _AFTER_CATEGORY))
+        fits &= colons <= _MOST_CATEGORY_COLONS
         # Options start with a dash. Without this, a torn line could swallow the next one's start.
         fits &= (colons == 0) | self._chunk.has(marks[after - colons - 1], b":-")
         extra[lines[fits]] = colons[fits]

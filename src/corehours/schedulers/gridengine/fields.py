@@ -1,4 +1,4 @@
-"""The accounting record's field names, and how a dialect hands their values over."""
+"""The names of an accounting record's fields, and the interface that every dialect gives to them."""
 
 from typing import Protocol
 
@@ -16,16 +16,18 @@ NAMES = (
     "submit_host cwd submit_cmd wallclock ioops"
 ).split()
 ALL_NAMES = (*NAMES, "submit_cmd_line", "deleted_by")
-"""With those that only JSON records have."""
+"""NAMES, and the fields that only JSON records have."""
 POSITION = {name: position for position, name in enumerate(NAMES)}
 
 
 class Fields(Protocol):
+    """The fields of many records, a column at a time."""
+
     def text(self, name: str) -> pa.Array:
         """A field as written; null where the record lacks it."""
 
     def label(self, name: str) -> pa.Array:
-        """The same, dictionary-encoded, for a field that every dialect has."""
+        """A field as dictionary-encoded text. Every dialect must have the field."""
 
     def number(self, name: str) -> Floats:
         """A field's value; NaN where it is absent or no number."""

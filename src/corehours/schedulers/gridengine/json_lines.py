@@ -11,27 +11,32 @@ from corehours.schedulers.chunk import numbers
 
 
 def read_records(lines: pa.Array) -> list[dict[str, Any]]:
-    """A line that is not a whole record gives an empty one."""
+    """Each line as a flat dictionary, which is empty if the line is not a whole record."""
     return [_flatten(line) for line in lines.to_pylist()]
 
 
 def is_other_type(record: dict[str, Any]) -> bool:
-    """Whether it is one of `reporting`'s records on hosts, queues or events, and no job's usage."""
+    """Whether a record of `reporting` is about a host, a queue or an event, and not a job's usage."""
     return record.get("type", "acct") != "acct" and "exit_status" not in record
 
 
 class JsonFields:
+    """The fields of JSON records, by name."""
+
     def __init__(self, records: list[dict[str, Any]]) -> None:
         self._records = records
 
     def text(self, name: str) -> pa.Array:
+        """A field as text; null where the record lacks it."""
         values = [record.get(name) for record in self._records]
         return pa.array([None if value is None else str(value) for value in values], pa.string())
 
     def label(self, name: str) -> pa.Array:
+        """A field as dictionary-encoded text."""
         return self.text(name).dictionary_encode()
 
     def number(self, name: str) -> Floats:
+        """A field as numbers; NaN where it is absent or no number."""
         try:
             return np.fromiter((record[name] for record in self._records), float)
         except KeyError, TypeError, ValueError:

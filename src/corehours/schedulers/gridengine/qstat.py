@@ -13,7 +13,7 @@ from corehours.schedulers.gridengine.category import requests
 from corehours.schedulers.queues import Queue, Request
 
 _WAITING = ("qw", "Rq")
-"""A job on hold or in error is pending too, but is in nobody's way."""
+"""The states of jobs that wait for a slot. One on hold or in error is in nobody's way."""
 
 
 def _output(*command: str) -> str:
@@ -22,7 +22,8 @@ def _output(*command: str) -> str:
             command, capture_output=True, timeout=120, errors="replace", check=True
         )
     except (OSError, subprocess.SubprocessError) as error:
-        said = ((getattr(error, "stderr", None) or "").strip() or str(error)).splitlines()[0]
+        stderr = getattr(error, "stderr", None) or ""
+        said = (stderr.strip() or str(error)).splitlines()[0]
         raise RetryableError(
             f"`{' '.join(command)}` failed: {said}. Load Grid Engine's settings, or give --queues."
         ) from None
@@ -47,7 +48,7 @@ def _request(resources: dict[str, str], cores: int = 1) -> Request:
 
 
 def live_queues() -> list[Queue]:
-    """With their size, limits and backlog. Run times and waits have to come from history."""
+    """Each queue's size, time limit and backlog. Run times and waits have to come from history."""
     queues = _queues()
     _add_waiting_jobs(queues)
     return queues
@@ -75,9 +76,8 @@ def _add_waiting_jobs(queues: list[Queue]) -> None:
         if job.findtext("state") not in _WAITING:
             continue
         cores = int(job.findtext("slots") or 1)
-        named = tuple(
-            (q.text or "").partition("@")[0] or "*" for q in job.iter("hard_req_queue")
-        ) or ("*",)
+        asked = [(q.text or "").partition("@")[0] or "*" for q in job.iter("hard_req_queue")]
+        named = tuple(asked or ["*"])
         resources = {r.get("name", ""): r.text or "" for r in job.iter("hard_request")}
         if (key := (cores, named, *resources.items())) not in takers:
             request = _request(resources, cores)

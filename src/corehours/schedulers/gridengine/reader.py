@@ -1,4 +1,4 @@
-"""Sorts a chunk's lines by dialect, since an upgrade changes it part-way through a file."""
+"""Reads Grid Engine's files. Each line's dialect is found anew, since an upgrade can change it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,6 +20,8 @@ Wanted = Sequence[str] | None
 
 
 class AccountingReader(Reader):
+    """Reads `accounting` and `reporting`, with colons or as JSON lines."""
+
     kind = "gridengine"
 
     def parse(self, chunk: Chunk, attributes: Sequence[str] = ()) -> Parsed:
@@ -39,12 +41,11 @@ class AccountingReader(Reader):
         first_bytes = np.where(lines.ends > lines.starts, chunk.bytes[lines.starts], ord("\n"))
         is_comment, is_json = first_bytes == ord("#"), first_bytes == ord("{")
         has_colons = ~is_comment & ~is_json & (first_bytes != ord("\n"))
-        parts = [
-            part
-            for read, these in ((_json, is_json), (_colon_separated, has_colons))
-            if these.any()
-            for part in read(chunk, lines.only(these), attributes)
-        ]
+        parts: list[Parsed] = []
+        if is_json.any():
+            parts += _json(chunk, lines.only(is_json), attributes)
+        if has_colons.any():
+            parts += _colon_separated(chunk, lines.only(has_colons), attributes)
         parsed = Parsed.join(parts)
         comments = lines.starts[is_comment]
         headers = comments[chunk.has(comments, b"# Versio")]
@@ -60,6 +61,7 @@ def _records(
     is_reporting: Mask,
     attributes: Wanted,
 ) -> Parsed:
+    """The jobs, rejects and increments of lines that are all in one dialect."""
     numbers, acct = record.checked_numbers(fields, problems), None
     if is_reporting.any():
         is_json = isinstance(fields, JsonFields)
@@ -76,7 +78,7 @@ def _records(
 
 
 def _rejected(chunk: Chunk, lines: Lines, reason: str) -> Parsed:
-    """`reason` may ask for a line's number of {fields}."""
+    """Rejects all these lines. `{fields}` in the reason becomes each line's number of fields."""
     rejects = [
         torn.dated_reject(chunk, start, end, reason.format(fields=count))
         for start, end, count in np.column_stack([lines.starts, lines.ends, lines.counts]).tolist()
@@ -104,7 +106,8 @@ def _colon_separated(chunk: Chunk, lines: Lines, attributes: Wanted) -> list[Par
         may_hold_a_job = chunk.has(lines.marks[lines.first], b":a") | (lines.counts > FEWEST_FIELDS)
         is_joined = _holds_another(chunk, lines, is_reporting & may_hold_a_job)
         parts.append(_rejected(chunk, lines.only(is_joined), torn.RUN_TOGETHER))
-        prefix, is_wanted = 2 * is_reporting, (~is_reporting | is_acct) & ~is_joined
+        is_wanted = (~is_reporting | is_acct) & ~is_joined
+        prefix = 2 * is_reporting  # The fields TIME and type come before those of `accounting`.
         lines = replace(lines, first=lines.first + prefix, counts=lines.counts - prefix)
         lines, is_reporting = lines.only(is_wanted), is_reporting[is_wanted]
     is_short = lines.counts < FEWEST_FIELDS
@@ -115,12 +118,12 @@ def _colon_separated(chunk: Chunk, lines: Lines, attributes: Wanted) -> list[Par
     groups = [record.WHOLE_NUMBERS, record.FRACTIONS, ["wallclock"], texts]
     fields, problems = ColonFields(chunk, lines, groups), Problems(len(lines.starts))
     fields.check_shape(problems)
-    problems.add(torn.has_stump(fields.label("qname")) & ~is_reporting, torn.STUMP_IN_QUEUE)
+    problems.add(torn.has_torn_queue(fields.label("qname")) & ~is_reporting, torn.TORN_QUEUE)
     return [*parts, _records(chunk, lines, fields, problems, is_reporting, attributes)]
 
 
 def _is_reporting(chunk: Chunk, lines: Lines) -> Mask:
-    """A `reporting` line opens with `TIME:type:`. A queue's name cannot start with a digit."""
+    """Which lines open with `TIME:type:`, as `reporting`'s do. No queue's name starts with a digit."""
     found: Mask = np.isin(chunk.bytes[lines.starts], list(b"12"))
     if found.any():
         colon = lines.marks[lines.first]

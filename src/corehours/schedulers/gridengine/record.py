@@ -32,7 +32,10 @@ _HIGHEST_FAILED_CODE = 999
 
 
 def checked_numbers(fields: Fields, problems: Problems) -> Numbers:
-    """The fields that decide whether a line is a record at all. Times are in milliseconds."""
+    """The numeric fields that every record needs. A line with a bad one is rejected.
+
+    Times are in epoch milliseconds, and `run_seconds` is added.
+    """
     numbers = {name: fields.number(name) for name in (*WHOLE_NUMBERS, "ru_wallclock", "cpu")}
     for name, values in numbers.items():
         problems.add(np.isnan(values), f"{name} is not a number")
@@ -46,7 +49,7 @@ def checked_numbers(fields: Fields, problems: Problems) -> Numbers:
 
 
 def _run_seconds(fields: Fields, numbers: Numbers) -> Floats:
-    """ru_wallclock comes from the job's shepherd, and is 0 if that was killed with the job."""
+    """Each job's run time: ru_wallclock, unless that is 0 because its shepherd was killed with it."""
     wall, start = numbers["ru_wallclock"], numbers["start_time"]
     life = numbers["end_time"] - start
     is_lacking = (wall == 0) & (life >= ROUNDING_MS) & (start > DAY_MS)
@@ -59,6 +62,7 @@ def _run_seconds(fields: Fields, numbers: Numbers) -> Floats:
 
 
 def time_columns(numbers: Mapping[str, Floats]) -> dict[str, Any]:
+    """The job table's columns of times, from `checked_numbers`."""
     return {
         "submit_time": numbers["submission_time"],
         "start_time": numbers["start_time"],
@@ -69,6 +73,7 @@ def time_columns(numbers: Mapping[str, Floats]) -> dict[str, Any]:
 def job_columns(
     fields: Fields, numbers: Mapping[str, Floats], attributes: Sequence[str]
 ) -> dict[str, Any]:
+    """The job table's columns, from the fields and their `checked_numbers`."""
     start, failed, slots = numbers["start_time"], numbers["failed"], numbers["slots"]
     wall, rows = numbers["run_seconds"], len(slots)
     job, host = _digits(numbers["job_number"]), fields.text("hostname")
@@ -117,12 +122,12 @@ def job_columns(
 
 
 def core_hours(wall: Floats, slots: Floats, is_task: Mask) -> Floats:
-    """Each task line carries the whole job's slots, which its master line already counts."""
+    """Wall time by slots. A parallel task's line gets 0: the job's own line counts all its slots."""
     return np.where(is_task, 0, wall * slots / 3600)
 
 
 def milliseconds(times: Floats) -> Floats:
-    """Dialects write seconds, milliseconds or microseconds, and an upgrade mixes them in a file."""
+    """Times as epoch milliseconds. Dialects write s, ms or µs, and an upgrade mixes them in a file."""
     if not (times > 1e11).any():
         return times * 1000
     return np.select([times > 1e14, times > 1e11], [np.floor(times / 1000), times], times * 1000)

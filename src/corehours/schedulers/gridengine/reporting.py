@@ -29,11 +29,12 @@ _INCREMENTAL_FIELDS = {"start_time", "cpu", "mem", "io", "iow", "ioops", "wallcl
 
 
 def is_reporting_file(head: bytes) -> bool:
+    """Whether a file's first bytes have a record of `reporting`, with colons or as JSON."""
     return bool(_RECORD.search(head))
 
 
 def run_names(jobs: pa.Table) -> pa.ChunkedArray:
-    """What all the records of a job on one host share, or those of one of its parallel tasks."""
+    """A name for each row that all records of its job on one host share. A parallel task has its own."""
     return pc.binary_join_element_wise(jobs["gracc_id"], jobs["pe_task"].fill_null(""), " ")
 
 
@@ -51,12 +52,14 @@ class AcctRecords:
         # Some releases of Open Cluster Scheduler write no times instead, and no increments.
         self._is_interim = (failed == 0) & (no_exit | is_reporting & np.isnan(end))
         is_measured = numbers["ru_wallclock"] > 0
+        # The master gave such a run up with no word from its host, and accounts nothing for it.
         self._is_abandoned = no_exit & (failed != 0) & ~is_measured
         has_ended = is_reporting & ~self._is_interim & ~self._is_abandoned & (end >= start)
 
         self._run = np.where(is_measured, numbers["ru_wallclock"], fields.number("wallclock"))
         started = end - np.round(self._run * 1000)
         submitted = np.nan_to_num(numbers["submission_time"]) - CLOCK_SLACK_MS
+        # A job that ran for longer than its record says has had interim records.
         self._is_continued = (
             has_ended
             & (start - started > np.where(is_measured, ROUNDING_MS, CLOCK_SLACK_MS))
@@ -65,15 +68,15 @@ class AcctRecords:
         # A job that was killed with no ru_wallclock may have begun before this record says.
         self._is_final = self._is_continued | has_ended & ~is_measured & (failed != 0)
         self._started_by = np.where(self._is_continued, started, np.nan)
-        self._started_from = np.where(is_measured, started - 999 * rounds_run_time, submitted)
+        rounding_ms = 999 if rounds_run_time else 0
+        self._started_from = np.where(is_measured, started - rounding_ms, submitted)
 
     def whole_numbers(self) -> Numbers:
-        """As `accounting` has them, but that the CPU time of a continued job is not known yet."""
+        """The numbers as `accounting` has them. A job with interim records has no CPU time yet."""
         numbers, continued = dict(self._numbers), self._is_continued
         numbers["start_time"] = np.where(continued, self._started_by, numbers["start_time"])
         numbers["run_seconds"] = np.where(continued, self._run, numbers["run_seconds"])
         numbers["cpu"] = np.where(continued, np.nan, numbers["cpu"])
-        # The master gave this run up with no word from its host, and accounts nothing for it.
         for name in ("submission_time", "start_time", "end_time"):
             numbers[name] = np.where(self._is_abandoned, np.nan, numbers[name])
         for name in ("run_seconds", "cpu"):
@@ -81,7 +84,7 @@ class AcctRecords:
         return numbers
 
     def attributes(self, names: Sequence[str]) -> pa.Array:
-        """Without those that hold only the last increment."""
+        """The `attributes` column, without the values that cover only a job's last increment."""
         is_partial = self._is_continued | self._is_abandoned
         values: dict[str, Any] = {name: self._fields.text(name.lower()) for name in names}
         for name in names:
@@ -90,7 +93,10 @@ class AcctRecords:
         return attribute_map(values, len(is_partial))
 
     def sort_out(self, parsed: Parsed, offsets: Ints) -> Parsed:
-        """Takes the interim records out of the jobs. `offsets` has the rejected lines' too."""
+        """Takes the interim records out of the jobs, and lists the increments.
+
+        `offsets` has the offset of every line, rejected or not.
+        """
         lines = np.searchsorted(offsets, parsed.jobs["file_offset"].to_numpy())
         is_interim = self._is_interim[lines]
         is_increment = self._is_final[lines] | is_interim & (self._numbers["end_time"][lines] > 0)

@@ -1,4 +1,4 @@
-"""What can be seen of a line whose writing was broken off."""
+"""What can still be read of a *torn* line: one whose writing broke off, so that the next joins it."""
 
 import re
 from collections.abc import Collection
@@ -12,7 +12,7 @@ from corehours.schedulers.gridengine.record import milliseconds
 from corehours.schedulers.reader import CUT_SHORT, LATEST_MS, Reject, legible_number, reject
 
 RUN_TOGETHER = "two lines run together"
-STUMP_IN_QUEUE = f"{CUT_SHORT} in its first field, which has joined the next line's queue"
+TORN_QUEUE = f"{CUT_SHORT} in its first field, which has joined the next line's queue"
 
 _TIME = r"[1-9]\d{9}(?:\d{3}){0,2}"
 _START_AND_END = re.compile(
@@ -26,17 +26,18 @@ _USAGE = re.compile(
 _JSON_END = re.compile(rf'"end_time"\s*:\s*({_TIME})\s*[,}}]', re.ASCII)
 _NOT_IN_A_NAME = re.compile(r"[\x00-\x1f]")
 _SIZE_LETTERS = ("x", "v")
-"""`xxl.q` beside `xl.q` is no accident."""
+"""Prefixes that make real names: a site with `xl.q` may well have `xxl.q`."""
 
 
 def dated_reject(chunk: Chunk, start: int, end: int, reason: str) -> Reject:
+    """The reject for a line, with its job's end time if that can be read."""
     found = reject(chunk, start, end, reason)
     found.time = _end_time(found.text)
     return found
 
 
 def core_hours(line: str) -> float | None:
-    """Of both records, where a torn line has swallowed the next."""
+    """The core-hours that can be read from a rejected line: both jobs', if it joins two lines."""
     if wall := legible_number(line, "ru_wallclock"):
         return wall * (legible_number(line, "slots") or 1) / 3600
     seconds = []
@@ -59,8 +60,8 @@ def _end_time(line: str) -> float | None:
     return time if time <= LATEST_MS else None
 
 
-def has_stump(queues: pa.Array) -> Mask:
-    """Which lines' queue is the start of a lost line and then their own, such as `allall.q`.
+def has_torn_queue(queues: pa.Array) -> Mask:
+    """Which lines have the start of a torn line in front of their queue's name, as in `allall.q`.
 
     Only the other lines can tell that from a real name, so it must occur just once among them.
     """
@@ -75,7 +76,7 @@ def _is_joined(name: str, known: Collection[str]) -> bool:
     # The start of any other queue proves nothing: a site may have gpu.q, long.q and gpulong.q.
     splits = ((name[:cut], name[cut:]) for cut in range(1, min(len(name), 256)))
     return bool(_NOT_IN_A_NAME.search(name)) or any(
-        queue in known and (queue.startswith(stump) or stump.endswith(".q"))
-        for stump, queue in splits
-        if stump.lower() not in _SIZE_LETTERS
+        queue in known and (queue.startswith(prefix) or prefix.endswith(".q"))
+        for prefix, queue in splits
+        if prefix.lower() not in _SIZE_LETTERS
     )

@@ -30,18 +30,19 @@ class Total:
 
     ending: Ending
     rows: list[int]
-    """The increments that it is made of."""
+    """The row numbers of the increments that it is made of."""
     last_start: float
     """The start that its final record gives."""
     start: float
     cpu_seconds: float
     has_run_time: bool
-    """Whether the final record holds the whole run time. If not, the start says it."""
+    """Whether the final record gives the whole run time. If not, that is the end less the start."""
     is_whole: bool
+    """Whether its increments reach back to its start, so that none is still to come."""
 
 
 class ReportingTotals(Totals):
-    """The jobs that these increments of `reporting` finish."""
+    """The usage of each job whose final record is among these increments of `reporting`."""
 
     def __init__(self, increments: pa.Table) -> None:
         self._found = {total.ending: total for total in _totals(increments)}
@@ -86,7 +87,7 @@ class ReportingTotals(Totals):
 
 
 def _totals(increments: pa.Table) -> Iterator[Total]:
-    """One for each final record. Each increment starts where the one before it ends."""
+    """A total for each final record, found by going back: an increment starts where the last ended."""
     names = ("start_time", "end_time", "cpu_seconds", "started_from", "started_by")
     starts, ends, cpu, earliest, latest = (floats(increments[name]).tolist() for name in names)
     endings = list(zip(increments["run"].to_pylist(), ends, strict=True))
@@ -103,6 +104,7 @@ def _totals(increments: pa.Table) -> Iterator[Total]:
 
 
 def _total(ending: Ending, chain: list[_Increment], earliest: float, latest: float) -> Total:
+    """Adds up one job's increments, the final one first. It started between `earliest` and `latest`."""
     first, has_run_time = chain[-1].start, not np.isnan(latest)
     if has_run_time:
         is_whole = len(chain) > 1 and first <= latest + CLOCK_SLACK_MS
