@@ -299,11 +299,11 @@ def test_a_torn_line_is_not_dated_by_what_is_no_time(end):
 
 def test_a_torn_line_before_the_queue_is_seen_and_real_names_are_kept():
     real = ["all.q", "gpu.q", "gpu-long.q", "long.q", "gpulong.q", "xl.q", "xxl.q", "mimir.q"]
-    stumps = ["a", "al", "all", "all.", "all.q", "long.q", "a\0\0"]
-    text = "".join(line(qname=name) for name in real) + "".join(s + line() for s in stumps)
+    torn_starts = ["a", "al", "all", "all.", "all.q", "long.q", "a\0\0"]
+    text = "".join(line(qname=name) for name in real) + "".join(s + line() for s in torn_starts)
     parsed = parse(text)
     assert parsed.jobs["queue"].to_pylist() == real
-    assert [reject.reason[:9] for reject in parsed.rejects] == ["cut short"] * len(stumps)
+    assert [reject.reason[:9] for reject in parsed.rejects] == ["cut short"] * len(torn_starts)
     assert AccountingReader().parse_times(Chunk.of(text.encode())).rejects == parsed.rejects
 
 

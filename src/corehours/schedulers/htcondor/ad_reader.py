@@ -17,7 +17,7 @@ from corehours.schedulers.reader import NO_JOBS, Parsed, Problems, Reader, legib
 
 
 class Ads(ABC):
-    """The ads of one chunk."""
+    """The ads of one chunk: where each starts and ends, its attributes, and what is wrong with it."""
 
     chunk: Chunk
     starts: Ints
@@ -29,28 +29,32 @@ class Ads(ABC):
         """An attribute, by its lower-case name, as history files write it; null where absent."""
 
     def redact(self, rejected: str) -> str:
+        """A rejected ad's text as it may be stored, without the job's environment."""
         return without_environment(rejected)
 
     def writing_times(self) -> Floats:
-        """When each was written, in epoch milliseconds, where the file says so."""
+        """When each ad was written, in epoch milliseconds; NaN where the file does not say."""
         return np.full(len(self.starts), np.nan)
 
     def of_epochs(self) -> Mask:
-        """Those that the file marks as one run of a job."""
+        """Which ads the file marks as epoch history: one run of a job, not the whole job."""
         return np.zeros(len(self.starts), bool)
 
     def opening_files(self) -> Mask:
-        """Those that each start another file, where files were joined."""
+        """Which ads start another file, where files were concatenated."""
         return np.zeros(len(self.starts), bool)
 
 
 class AdReader(Reader):
+    """Reads HTCondor's ads. A subclass for each form says how to `split` a chunk into ads."""
+
     def __init__(self, *, has_global_ids: bool = True) -> None:
         self.has_global_ids = has_global_ids
         self.kind = "htcondor" if has_global_ids else "htcondor-table"
 
     @abstractmethod
-    def split(self, chunk: Chunk) -> Ads: ...
+    def split(self, chunk: Chunk) -> Ads:
+        """Finds the ads in a chunk."""
 
     def parse(self, chunk: Chunk, attributes: Sequence[str] = ()) -> Parsed:
         ads = self.split(chunk)
@@ -74,8 +78,9 @@ class AdReader(Reader):
         cores = max(
             legible_number(rejected, name) or 1 for name in ("RequestCpus", "CpusProvisioned")
         )
-        return wall and wall * cores / 3600
+        return None if wall is None else wall * cores / 3600
 
     def check_identity(self, values: Attributes, problems: Problems) -> None:
+        """Rejects ads without a GlobalJobId or, in a file that has none, without a ClusterId."""
         name = "GlobalJobId" if self.has_global_ids else "ClusterId"
         problems.add(mask(values.text(name).is_null()), f"no {name}")

@@ -1,4 +1,4 @@
-"""The line of stars that closes each ad in raw history, and what it says of the ad and the file."""
+"""The *banner*: the line of stars that closes each ad in raw history, and says where and when."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ _WHOLE = (
 
 @dataclass
 class Banners:
-    """One for each of a chunk's ads. That of an ad without a banner is empty."""
+    """The banner of each of a chunk's ads. It is empty for an ad that has none."""
 
     chunk: Chunk
     starts: Ints
@@ -45,7 +45,10 @@ class Banners:
         return values
 
     def _read_offsets(self) -> Floats:
-        """Where the file's last line started when each ad was added: as a rule, the banner before."""
+        """Each banner's Offset: where the file's last line began before the ad was added to it.
+
+        That line is the previous banner, unless a write was torn.
+        """
         starts = np.minimum(self.starts + len(_OFFSET), self.ends)
         digits = np.argmax(self.chunk.wide_words(starts, 2).view(np.uint8) <= ord(" "), axis=1)
         has_offset = mask(pc.starts_with(self._texts, _OFFSET))
@@ -59,13 +62,15 @@ class Banners:
         return self._numbers(has_time, starts, self.ends) * 1000
 
     def of_epochs(self) -> Mask:
+        """Which banners are those of epoch history, where an ad is one run of a job."""
         return self._match(EPOCH_BANNER, self.is_unusual)
 
     def naming_a_job(self, among: Mask) -> Mask:
+        """Which of the banners in `among` give a ClusterId."""
         return self._match(r" ClusterId = \d", among)
 
     def opening_files(self) -> Mask:
-        """The ads that each start another file, where files were joined."""
+        """Which ads start another file, where files were concatenated: the Offset falls back to 0."""
         known = np.flatnonzero(~np.isnan(self._offsets))
         offsets, opens = self._offsets[known], np.zeros(len(self.starts), bool)
         opens[known[1:]] = (offsets[1:] == 0) & (offsets[:-1] > 0)
@@ -74,7 +79,7 @@ class Banners:
         return opens
 
     def torn_lines(self, ad_starts: Ints) -> dict[int, int]:
-        """By ad, where the last line starts of what an unfinished write had left before it."""
+        """For each ad that follows a torn one, by its number: where the torn ad's last line starts."""
         places = self._offsets - self.chunk.offset
         follows_banner = places[1:] == self.starts[:-1]
         # Offsets mean nothing in a file that was trimmed, joined or edited. One that is right

@@ -47,7 +47,7 @@ class RowShape:
         return f"(?:{_NUMBER_CELL})?" if MEASURE.search(name) or _COUNT.search(name) else None
 
     def split(self, line: str) -> list[str] | None:
-        """A cell for each column, or None unless the row fits them in exactly one way."""
+        """A cell for each column; None unless the row fits the columns in exactly one way."""
         width = len(self._columns)
         if self._opening_quote.search(line):
             # A spreadsheet doubles a quote; `-af:V` puts a backslash before it.
@@ -67,7 +67,7 @@ class RowShape:
         return self._only_fit(cells)
 
     def _unquoted(self, line: str) -> list[str]:
-        """No cells at all if a quote is left open."""
+        """The cells of a line with quotes, without those; no cells if a quote is left open."""
         cells = []
         for found in self._quoted_cell.finditer(line):
             quoted, bare = found.groups()
@@ -79,7 +79,9 @@ class RowShape:
         return cells
 
     def _only_fit(self, cells: list[str]) -> list[str] | None:
-        # By how many cells the columns so far take: where each of them ends, or None if in doubt.
+        """Joins the cells into one value for each column; None unless just one way fits the types."""
+        # The key is how many cells the columns so far use up. The value is where each of those
+        # columns ends, or None if there are several ways.
         fits: dict[int, tuple[int, ...] | None] = {0: ()}
         for name, pattern in zip(self._columns, self.patterns, strict=True):
             further: dict[int, tuple[int, ...] | None] = {}
@@ -95,7 +97,8 @@ class RowShape:
         """Where a column's value can end, if it starts at this cell."""
         cell = cells[start].strip() if start < len(cells) else None
         if pattern is None and name != "cmd":
-            return range(start + (self._separator != " "), len(cells) + 1)
+            fewest = 0 if self._separator == " " else 1  # Between spaces, empty text is no cell.
+            return range(start + fewest, len(cells) + 1)
         if cell is None or (pattern is not None and not re.fullmatch(pattern, cell)):
             return range(0)
         # A number there is the rest of the one before, which had a comma in it.

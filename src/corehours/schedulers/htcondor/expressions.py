@@ -1,4 +1,4 @@
-"""One ClassAd expression at a time, by HTCondor's own evaluator."""
+"""Evaluates one ClassAd expression at a time, with HTCondor's own evaluator."""
 
 import math
 import re
@@ -37,7 +37,10 @@ def evaluate(name: str, ad: str) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _checked(line: str) -> str:
-    """The parser of whole ads would take `12x` for 12, and silently stop at any other bad line."""
+    """A line that is safe to parse. A bad expression becomes `error`; an unrepeatable one raises.
+
+    The parser of whole ads would take `12x` for 12, and silently stop at any other bad line.
+    """
     import classad2
 
     name, _, expression = line.partition(" = ")

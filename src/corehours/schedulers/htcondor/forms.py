@@ -28,7 +28,7 @@ _USE_LONG = "use `condor_history -long`"
 
 
 def refuse_lookalikes(head: bytes) -> None:
-    """Raises for the outputs of condor_history that would pass for another form."""
+    """Raises NotHistoryError for condor_history's summary and `-af:l`, which would be misread."""
     if b"\n***" in head:
         return
     if _SUMMARY_HEADER.search(head[:4096]):
@@ -53,7 +53,7 @@ def _is_labelled_table(head: bytes) -> bool:
 
 
 def _has_global_ids(head: bytes, record_end: re.Pattern[bytes]) -> bool:
-    """Until a first ad is whole, its GlobalJobId may be yet to come."""
+    """Whether the ads have a GlobalJobId. Until the first ad is whole, they are taken to have one."""
     return bool(_GLOBAL_ID.search(head)) or not record_end.search(head.lstrip())
 
 
@@ -66,7 +66,8 @@ def for_lines(head: bytes) -> Reader:
         raise NotHistoryError(f"is {history}, with one ad per run: read the schedd's `history`")
     if form is HistoryReader:
         return HistoryReader()
-    if records and head.count(b"\n") > 16 and all(b"\n" not in ad.strip() for ad in records[:4]):
+    has_one_line_ads = bool(records) and all(b"\n" not in ad.strip() for ad in records[:4])
+    if has_one_line_ads and head.count(b"\n") > 16:
         raise NotHistoryError(
             f"has a blank line after each attribute, so its ads cannot be told apart: {_USE_LONG}"
         )
@@ -74,10 +75,12 @@ def for_lines(head: bytes) -> Reader:
 
 
 def for_xml(head: bytes) -> Reader:
+    """The reader for `condor_history -xml`."""
     return XmlReader(has_global_ids=_has_global_ids(head, XmlReader.record_end))
 
 
 def for_json(head: bytes) -> Reader:
+    """The reader for ads in JSON, by how they are laid out. Ads inside another object are refused."""
     wrapper = _WRAPPED_JSON.match(head)
     if wrapper and not re.search(rb'"(?i:GlobalJobId|ClusterId)"', wrapper[0].rpartition(b"{")[0]):
         raise NotHistoryError(
@@ -98,6 +101,7 @@ def _is_job(line: bytes) -> bool:
 
 
 def for_table(head: bytes) -> Reader | None:
+    """The reader for a table of jobs; None if the file has no known header and is not the trace."""
     layout = Layout.find(head)
     if layout and layout.has_environment and layout.separator == " ":
         raise NotHistoryError(

@@ -14,6 +14,8 @@ from corehours.schedulers.reader import CUT_SHORT, Problems
 
 
 class LineAds(Ads):
+    """A chunk's ads as `Name = value` lines. Torn ads, and ads that run together, are rejected."""
+
     def __init__(self, chunk: Chunk, *, blank_ends_ad: bool) -> None:
         records = LineRecords(chunk, blank_ends_ad=blank_ends_ad)
         if found := starts_after_tears(records):

@@ -21,13 +21,16 @@ _WHOLE_TIME = re.compile(rb'"(CompletionDate|EnteredCurrentStatus)"\s*:\s*(\d{1,
 
 
 class JsonAds(Ads):
+    """The ads in these spans of a chunk, each a JSON object. One that does not parse is rejected."""
+
     def __init__(self, chunk: Chunk, starts: Ints, ends: Ints) -> None:
         self.chunk, self.starts, self.ends = chunk, starts, ends
         spans = zip(starts.tolist(), ends.tolist(), strict=True)
         self._ads = [load(chunk.raw(start, end)) for start, end in spans]
         self.problems = Problems(len(starts))
-        self.problems.add(np.array([not ad for ad in self._ads], bool), "not a whole JSON ad")
-        for number in (number for number, ad in enumerate(self._ads) if not ad):
+        is_broken = np.array([not ad for ad in self._ads], bool)
+        self.problems.add(is_broken, "not a whole JSON ad")
+        for number in np.flatnonzero(is_broken).tolist():
             members = _WHOLE_TIME.findall(chunk.raw(starts[number], ends[number]))
             self._ads[number] = {name.decode(): int(time) for name, time in members}
         self._spellings: dict[str, list[str]] = {}
@@ -43,7 +46,7 @@ class JsonAds(Ads):
 
 
 def _all_written(values: list[Any]) -> pa.Array:
-    """An attribute is nearly always of one kind, for which there is a quicker way."""
+    """`written` for a whole column. Its values are nearly always of one type, which is quicker."""
     kinds = set(map(type, values)) - {object}
     write: Callable[[Any], str] = written
     if kinds <= {int, float}:
@@ -54,6 +57,7 @@ def _all_written(values: list[Any]) -> pa.Array:
 
 
 def load(text: bytes) -> dict[str, Any]:
+    """One JSON ad, with or without a comma after it; empty if it is not a whole object."""
     try:
         ad = orjson.loads(text.decode(errors="replace").strip().removesuffix(","))
     except orjson.JSONDecodeError:
@@ -62,6 +66,7 @@ def load(text: bytes) -> dict[str, Any]:
 
 
 def written(value: Any, depth: int = 0) -> str:
+    """A JSON value as history files write it."""
     if type(value) is int:
         return str(value)
     if isinstance(value, str) and value.startswith("/Expr(") and value.endswith(")/"):
@@ -74,17 +79,20 @@ def written(value: Any, depth: int = 0) -> str:
 
 
 class JsonLinesReader(AdReader):
+    """JSON with one ad on each line, as `condor_history -jsonl` writes it."""
+
     is_extract = True
 
     def split(self, chunk: Chunk) -> Ads:
         starts, ends = chunk.strip(*chunk.lines)
-        # `condor_history -jsonl` and a hand-made array with one ad a line differ only in these.
-        is_ad = (ends - starts > 1) | ~np.isin(chunk.bytes[starts], list(b"[],")) & (ends > starts)
+        # A hand-made array with one ad a line also has lines with just a bracket or a comma.
+        is_punctuation = (ends - starts == 1) & np.isin(chunk.bytes[starts], list(b"[],"))
+        is_ad = (ends > starts) & ~is_punctuation
         return JsonAds(chunk, starts[is_ad], ends[is_ad])
 
 
 class JsonArrayReader(AdReader):
-    """An array in which each ad's braces stand on lines of their own, at one indentation."""
+    """`condor_history -json`: an array in which each ad's braces have lines of their own."""
 
     is_extract = True
     record_end = re.compile(rb"\n\},?\r?\n")

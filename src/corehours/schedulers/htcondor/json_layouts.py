@@ -30,6 +30,8 @@ def ad_spans(stretch: bytes) -> Iterator[tuple[int, int]]:
 
 
 class JsonLayoutReader(AdReader):
+    """JSON in any layout. It is slower, since ads cannot be found by their lines."""
+
     is_extract = True
     record_end = _SURE_END
 

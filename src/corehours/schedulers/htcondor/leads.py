@@ -1,4 +1,8 @@
-"""Picks out, from all of a chunk's records at once, the few that may hold a torn ad."""
+"""Picks out, from all of a chunk's records at once, the few that may hold a torn ad.
+
+A record's *lead* is its first lines, up to one that identifies the job. A tear can only be among
+them; `openings` says why.
+"""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -13,7 +17,7 @@ from corehours.schedulers.htcondor import openings
 
 
 class Leads:
-    """Each record's lines from `firsts` to `lasts`, by their numbers in the chunk."""
+    """The lead of each record: its lines from `firsts` to `lasts`, by their numbers in the chunk."""
 
     def __init__(self, chunk: Chunk, firsts: Ints, lasts: Ints) -> None:
         counts = lasts - firsts + 1
@@ -30,13 +34,14 @@ class Leads:
         self._leads = leads.dictionary_encode()
 
     def where(self, holds: Callable[[tuple[str, ...]], bool]) -> Mask:
-        """Whether something holds for the names in each lead."""
+        """For each record, whether `holds` is true of the attribute names in its lead."""
         distinct = map(_names, self._leads.dictionary.to_pylist())
         verdicts = np.array([bool(names) and holds(names) for names in distinct], bool)
         found: Mask = verdicts.take(self._leads.indices.to_numpy())
         return found
 
     def suspects(self) -> Mask:
+        """Which records have a lead with suspect names, or with two lines joined into one."""
         found = self.where(openings.is_suspect)
         doubtful = self._with_several_equals_signs()
         lines = self._lines.take(doubtful).dictionary_encode()

@@ -14,15 +14,19 @@ from corehours.schedulers.htcondor.assignments import Assignments
 from corehours.schedulers.htcondor.banners import Banners
 from corehours.schedulers.htcondor.named_lines import LikelyNames, last_in_each, spread
 
-# Every chunk is asked for nearly the same attributes, so each learns from those before it.
+# The attributes that earlier chunks were asked for. The next chunk will be asked for much the same.
 _ASKED = LikelyNames()
 
 
 class LineRecords:
-    """`firsts` and `closers` number each record's first line, and the line after its last."""
+    """A chunk's records. A *record* is what lies between two separators: one ad, unless damaged.
+
+    `firsts` has the number of each record's first line, and `closers` that of the line after its
+    last. `starts` and `ends` have the same bounds in bytes.
+    """
 
     def __init__(self, chunk: Chunk, *, blank_ends_ad: bool, cuts: Sequence[int] = ()) -> None:
-        """A record also starts at each of the bytes `cuts`, even in the middle of a line."""
+        """A record also starts at each byte position in `cuts`, even in the middle of a line."""
         self.chunk = chunk = _with_breaks_before(chunk, cuts)
         self._expected = deepcopy(_ASKED)
         self._likely = Assignments.likely(chunk, self._expected)
@@ -39,7 +43,7 @@ class LineRecords:
             self._group(np.append(self.closers, between), separators)
 
     def _group(self, closers: Ints, separators: Ints) -> None:
-        """Each record ends before one of the lines `closers`. One with only `separators` is none."""
+        """Ends a record before each of the lines `closers`, unless it has nothing but `separators`."""
         closers = np.sort(closers)
         openers = np.append(0, closers[:-1])
         before = np.searchsorted(separators, openers)
@@ -52,7 +56,7 @@ class LineRecords:
         self.starts = self.chunk.skip_space(self._borders[self.firsts], self.ends)
 
     def _blanks_between_ads(self, blanks: Ints) -> list[int]:
-        """Raw history can have `-long` output joined to it."""
+        """The blank lines that separate ads, where `-long` output has been joined to raw history."""
         between, joined = [], self.joined()
         for first, closer in zip(self.firsts[joined], self.closers[joined], strict=True):
             inside = blanks[slice(*np.searchsorted(blanks, [first, closer]))]
@@ -62,6 +66,7 @@ class LineRecords:
 
     @cached_property
     def banners(self) -> Banners:
+        """The banner that closes each record."""
         has_banner = np.isin(self.closers, self._likely.banners, kind="table")
         starts = np.minimum(self._borders[self.closers], self.chunk.size)
         ends = np.where(has_banner, self._borders.take(self.closers + 1, mode="clip") - 1, starts)
@@ -72,7 +77,7 @@ class LineRecords:
         return Assignments.all(self.chunk)
 
     def _find(self, name: str) -> tuple[Assignments, Ints, Ints]:
-        """The lines that set an attribute: those they are among, their places there, their numbers."""
+        """The lines that set an attribute: the Assignments that has them, their places, their numbers."""
         if name not in self._found:
             is_likely = name in self._expected and not self._likely.has_indented
             if not is_likely:
@@ -82,6 +87,7 @@ class LineRecords:
         return self._found[name]
 
     def written(self, name: str) -> pa.Array:
+        """An attribute, by its lower-case name, as each record last sets it; null where absent."""
         among, places, lines = self._find(name)
         if not len(lines):
             return pa.nulls(len(self.starts), pa.string())
@@ -96,10 +102,11 @@ class LineRecords:
         return found
 
     def lacking(self, name: str) -> Mask:
+        """Which records do not set an attribute."""
         return self.last_lines(name) < 0
 
     def overridden(self, name: str, *, with_another_value: bool = False) -> tuple[Ints, Ints]:
-        """The lines that set an attribute which their record sets again, and those records."""
+        """The lines whose attribute is set again later in their record, and those records' numbers."""
         among, places, lines = self._find(name)
         again = np.flatnonzero(~last_in_each(lines, self.closers)[0][:-1])
         if with_another_value and len(again):
@@ -108,7 +115,7 @@ class LineRecords:
         return lines[again], np.searchsorted(self.closers, lines[again], side="right")
 
     def joined(self) -> Mask:
-        """Whether each record is really two ads, of which the first may end before its id."""
+        """Which records are really two ads: with two ids, or with one id but two owners and QDates."""
         owner, submission, global_id = (
             self.overridden(name)[1] for name in ("owner", "qdate", "globaljobid")
         )
@@ -119,7 +126,7 @@ class LineRecords:
 
 
 def _with_breaks_before(chunk: Chunk, starts: Sequence[int]) -> Chunk:
-    """A copy in which a line starts at each of these bytes, at the cost of the byte before."""
+    """A copy in which a line starts at each of these positions: the byte before becomes a break."""
     if not starts:
         return chunk
     copy = Chunk(chunk.bytes.copy(), chunk.size, chunk.offset)

@@ -1,5 +1,9 @@
-"""Finds the lines that set one attribute, among hundreds of thousands, without splitting them."""
+"""Finds the lines that set one attribute, among hundreds of thousands, without splitting them.
 
+Lines are first picked by a *digest*: a 16-bit hash of their first bytes, whatever their case.
+"""
+
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -40,12 +44,13 @@ def _digest_of(head: bytes) -> tuple[int, int]:
 
 
 class LikelyNames:
-    """A set of names that errs towards holding more, and sorts them into groups."""
+    """A set of attribute names, kept as digests, so that it may seem to hold a few others too."""
 
     def __init__(self) -> None:
         self._groups = np.zeros((2, 2**_DIGEST_BITS), np.uint8)
 
     def add(self, name: str) -> None:
+        """Adds a name, unless it is too short to have a digest."""
         if len(name) >= _SHORTEST:
             kind, digest = _digest_of(name.encode())
             self._groups[kind, digest] = 1 + digest % 127 + 127 * kind
@@ -54,7 +59,7 @@ class LikelyNames:
         return len(name) >= _SHORTEST and bool(self._groups[_digest_of(name.encode())])
 
     def groups(self, words: Words) -> Ints:
-        """For the first 8 bytes of lines: 0 for no such name, and else one number below 255 a name."""
+        """From each line's first 8 bytes: its name's group, from 1 to 254, or 0 if not in the set."""
         whole, short = (
             groups.take(found, mode="wrap")
             for groups, found in zip(self._groups, digests(words), strict=True)
@@ -65,6 +70,8 @@ class LikelyNames:
 
 
 class NamedLines:
+    """An index of lines by the name that starts at each of `name_starts`."""
+
     def __init__(self, chunk: Chunk, name_starts: Ints) -> None:
         self._chunk, self._starts = chunk, name_starts
         blocks = np.array_split(name_starts, len(name_starts) // _LINES_IN_CACHE + 1)
@@ -82,7 +89,7 @@ class NamedLines:
         if len(wanted) >= 8 * _WIDE:
             return lines[[self._is_named(start, wanted) for start in self._starts[lines].tolist()]]
         same: Mask = ~_IN_NAME[openings.view(np.uint8)[:, len(wanted)]]
-        for word in range(-(-len(wanted) // 8)):
+        for word in range(math.ceil(len(wanted) / 8)):
             value, kept = _folded(wanted[8 * word : 8 * word + 8])
             same &= (openings[:, word] | np.uint64(_FOLD)) & kept == value
         return lines[same]
@@ -92,6 +99,7 @@ class NamedLines:
         return text[:-1].lower() == name and not _IN_NAME[text[-1]]
 
     def _opening_with(self, head: bytes) -> tuple[Ints, Words]:
+        """The lines that may start with `head`, and the first words of each."""
         if head not in self._alike:
             kind, digest = _digest_of(head)
             lines = np.flatnonzero(self._digests[kind] == digest)

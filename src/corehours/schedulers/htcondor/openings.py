@@ -1,8 +1,9 @@
 """How an ad opens, and the signs that a second one opens among the lines of the first.
 
-A write that stops short leaves the first lines of one ad, and the next ad follows at once. Every
-ad has the attributes in IDENTITY, so the whole ad starts no later than the first of its own. The
-lines up to there are a record's *lead*, and a tear can only be in them.
+A write that stops short leaves a *torn* ad: just its first lines, with the next ad following at
+once. The *tear* is where the two meet. Every ad has the attributes in IDENTITY, so the whole ad
+starts no later than the first of its own. A record's lines up to there are its *lead*, and a tear
+can only be in them.
 """
 
 import re
@@ -19,11 +20,14 @@ FIRST_NAMES = frozenset(
     "ActivationExecutionDuration ActivationSetupDuration ActivationTeardownDuration AllRemoteHosts "
     "Args Arguments AutoClusterAttrs BatchQueue BlockReadKbytes BufferBlockSize BytesRecvd".split()
 )
-"""Those that come first in one of the ORDERS."""
+"""The attributes that can come first in an ad, in one of the ORDERS."""
 ORDERS: tuple[Callable[[str], Any], ...] = (str, str.lower, len)
-"""Raw history of HTCondor 23, -long output, raw history of 25. Old versions keep no order."""
+"""How names are sorted in raw history of HTCondor 23, in -long output, and in raw history of 25.
+
+Old versions keep no order.
+"""
 REPEATING_VERSIONS = r"CondorVersion: (?:[67]\.|8\.[0-5]\.)"
-"""These write a cluster's attributes and then the job's own, which may repeat them."""
+"""These versions write a cluster's attributes and then the job's own, which may repeat them."""
 
 _EARLY_NAMES = FIRST_NAMES.union(
     "BatchRuntime BlockReads BlockWriteKbytes BlockWrites BufferSize BytesSent ProcId".split()
@@ -44,6 +48,7 @@ def may_hide_a_tear(lead: Sequence[str]) -> bool:
 
 
 def is_one_assignment(line: str) -> bool:
+    """Whether a line has no open quote, and no second `Name = ` outside strings and nested ads."""
     code = _NESTED_AD.sub("", STRING.sub("0", line))
     return '"' not in code and not _SECOND_ASSIGNMENT.search(code)
 
@@ -55,7 +60,7 @@ def is_two_lines(line: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_two_names(name: str) -> bool:
-    """Whether this is the start of an early name, and then the name that opens the next ad."""
+    """Whether a name is really two: a torn early name, and the one that opens the next ad."""
     starts = (name.removesuffix(first) for first in FIRST_NAMES if name.endswith(first))
     return name != "AutoClusterId" and any(
         start and (not start.isidentifier() or early.startswith(start))

@@ -31,8 +31,10 @@ _PILOT_SITES = ("MachineAttrGLIDEIN_ResourceName0", "MATCH_EXP_JOBGLIDEIN_Resour
 
 
 def job_columns(ads: Attributes, problems: Problems, attributes: Sequence[str]) -> dict[str, Any]:
+    """The job table's columns for these ads. An ad with a bad value is added to `problems`."""
+
     def checked(name: str) -> Floats:
-        """A number that the books rest on: absent is unknown, but unreadable is a bad record."""
+        """A number that accounting needs: if absent it is NaN, but if unreadable it rejects the ad."""
         values = ads.number(name)
         if (unread := np.isnan(values) & ads.present(name)).any():
             undefined = mask(pc.equal(pc.ascii_lower(ads.written(name)), "undefined"))
@@ -140,9 +142,8 @@ def _whole_number(ads: Attributes, problems: Problems, name: str) -> pa.Array:
     values = ads.number(name)
     is_whole = (np.abs(values) < 2**53) & (values == np.floor(values))
     problems.add(ads.present(name) & ~is_whole, f"{name} is not a whole number")
-    return pa.array(np.where(is_whole, values, 0).astype(np.int64), mask=~is_whole).cast(
-        pa.string()
-    )
+    whole = np.where(is_whole, values, 0).astype(np.int64)
+    return pa.array(whole, mask=~is_whole).cast(pa.string())
 
 
 def _job_id(ads: Attributes, problems: Problems, global_id: pa.Array) -> pa.Array:
@@ -161,7 +162,7 @@ def _after_last_at(slots: pa.Array) -> pa.Array:
 
 
 def _cores(ads: Attributes, wall: Floats) -> Floats:
-    """The probe's choice; where that would be 0, the best that the ad still offers."""
+    """The cores that the probe would report; where that is 0, the best that the ad still offers."""
     cores = np.full(ads.count, np.nan)
     for name in _PROBE_CORES:
         if np.isnan(cores).any():
@@ -174,6 +175,7 @@ def _cores(ads: Attributes, wall: Floats) -> Floats:
 
 
 def _held(ads: Attributes, core_seconds: Floats, cores: Floats, universe: Floats) -> Floats:
+    """The core-seconds of the slots that each job held, on all its hosts."""
     # Slot time follows a job that was resized, but is in cores only if the slot weight is.
     slot_time = ads.number("CumulativeSlotTime")
     in_cores = (slot_time > 0) & (ads.number("MachineAttrSlotWeight0") == cores)
@@ -184,7 +186,7 @@ def _held(ads: Attributes, core_seconds: Floats, cores: Floats, universe: Floats
 
 
 def _cpu_seconds(ads: Attributes) -> Floats:
-    """Over all runs, like the wall time, where the ad is new enough to say."""
+    """User and system time: over all runs, like the wall time, where the ad is new enough to say."""
     user, system = (
         ads.first_number(f"CumulativeRemote{kind}Cpu", f"Remote{kind}Cpu")
         for kind in ("User", "Sys")
@@ -193,6 +195,7 @@ def _cpu_seconds(ads: Attributes) -> Floats:
 
 
 def _is_local_origin(ads: Attributes, pilot_site: pa.Array) -> Mask:
+    """Which jobs the probe takes for the site's own, and does not send."""
     not_grid = mask(pc.not_equal(ads.text("GratiaJobOrigin"), "GRAM"))
     on_campus = mask(pc.ends_with(pilot_site, "-CF")) | mask(pc.ends_with(pilot_site, "-Flock"))
     return (not_grid & ~on_campus) | mask(pc.equal(pilot_site, "Local Job"))

@@ -18,6 +18,7 @@ _SIGNS = {
 
 
 def reject_runs(ads: Attributes, has_epoch_banner: Mask, problems: Problems) -> None:
+    """Rejects each ad that is of one run, so that its job is not counted twice."""
     for history, names in _SIGNS.items():
         is_run = has_epoch_banner & (history == _EPOCH)
         for name in names:
@@ -28,7 +29,9 @@ def reject_runs(ads: Attributes, has_epoch_banner: Mask, problems: Problems) -> 
 def history_of_runs(records: Sequence[bytes]) -> str | None:
     """The kind of history that these records make up, if there are several and all are of runs."""
     for history, names in _SIGNS.items():
-        signs = [f"^{name} = " for name in names] + [EPOCH_BANNER] * (history == _EPOCH)
+        signs = [f"^{name} = " for name in names]
+        if history == _EPOCH:
+            signs.append(EPOCH_BANNER)
         sign = re.compile("|".join(signs).encode(), re.MULTILINE)
         if len(records) > 1 and all(map(sign.search, records)):
             return history

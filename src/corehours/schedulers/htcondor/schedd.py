@@ -1,4 +1,4 @@
-"""History from a live schedd, resumed by job identity: by time, jobs would be lost."""
+"""History from a live schedd. It resumes at the last job read: resuming at a time would lose jobs."""
 
 import json
 import os
@@ -26,6 +26,8 @@ class _Job:
 
 
 class ScheddHistory:
+    """The jobs that a schedd has finished since the last reading. It lists them when it is made."""
+
     def __init__(self, source: Source, newest: Sequence[str]) -> None:
         """`newest` holds the GlobalJobIds of the last two jobs that were read, the later first."""
         self._source = source
@@ -36,13 +38,15 @@ class ScheddHistory:
         ids = [job.global_id for job in listed]
         self.continues = not newest or newest[0] in ids
         """Whether the answer reaches back to the last job that was read."""
-        self.reached_cap = not (newest and self.continues) and 0 < self._ask("scan cap") <= len(ids)
-        self._new = listed[: ids.index(newest[0])] if newest and self.continues else listed
-        self.newest = list(dict.fromkeys([*(job.global_id for job in self._new[:2]), *newest]))[:2]
+        resumes = bool(newest) and self.continues
+        self.reached_cap = not resumes and 0 < self._ask("scan cap") <= len(ids)
+        self._new = listed[: ids.index(newest[0])] if resumes else listed
+        latest_first = [*(job.global_id for job in self._new[:2]), *newest]
+        self.newest = list(dict.fromkeys(latest_first))[:2]
 
     @property
     def warning(self) -> str | None:
-        """Says so if the schedd has left jobs out."""
+        """A message if the schedd's scan limit has left jobs out; otherwise None."""
         if not self.reached_cap:
             return None
         return (
@@ -56,7 +60,7 @@ class ScheddHistory:
         for start in range(0, len(jobs), _ADS_PER_QUERY):
             page = jobs[start : start + _ADS_PER_QUERY]
             first, last, wanted = page[0], page[-1], {job.global_id for job in page}
-            between = f"{_beyond(first, '>')} && {_beyond(last, '<')}"
+            between = f"{_from_job(first, '>')} && {_from_job(last, '<')}"
             ads = [(job, text) for job, text in self._ask("ads", between) if job in wanted]
             if wanted - {job for job, _ in ads} and not self.reached_cap:
                 raise RetryableError(
@@ -65,7 +69,7 @@ class ScheddHistory:
             yield b"".join(text + b"\n***\n" for _, text in reversed(ads))
 
     def _ask(self, question: str, constraint: str = "true") -> Any:
-        """Each question has a process of its own, so none is left if the reader stops half-way."""
+        """Puts a question to the schedd. Each has its own process, so none outlives a stopped reader."""
         source = self._source
         asked = {
             "question": question,
@@ -106,7 +110,7 @@ class ScheddHistory:
         )
 
 
-def _beyond(job: _Job, sign: str) -> str:
-    """A constraint for the job and all on one side of it."""
+def _from_job(job: _Job, sign: str) -> str:
+    """A constraint for this job and all after it (`>`) or all before it (`<`)."""
     same_cluster = f"ClusterId == {job.cluster} && ProcId {sign}= {job.proc}"
     return f"(ClusterId {sign} {job.cluster} || {same_cluster})"

@@ -67,6 +67,7 @@ def _written(ad: Any) -> bytes:
 
 
 def main() -> None:
+    """Reads the question from standard input, and writes the answer to standard output."""
     # A process inherits which signals are ignored or blocked.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])

@@ -40,6 +40,8 @@ _TRACE_LINE = re.compile(
 
 @dataclass(frozen=True)
 class Layout:
+    """A table's columns, by their lower-case names, and what separates them."""
+
     columns: Sequence[str]
     separator: str
     preamble: frozenset[str]
@@ -47,6 +49,7 @@ class Layout:
 
     @property
     def has_environment(self) -> bool:
+        """Whether a column holds job environments."""
         return any(map(is_environment, self.columns))
 
     @classmethod
@@ -68,6 +71,8 @@ class Layout:
 
 
 class TableAds(Ads):
+    """A chunk's rows, each as an ad. Rows of totals, and rows that do not fit, are rejected."""
+
     def __init__(self, chunk: Chunk, layout: Layout) -> None:
         self.chunk, self._layout = chunk, layout
         starts, ends = chunk.lines
@@ -101,6 +106,7 @@ class TableAds(Ads):
         )
 
     def _adds_up_others(self, lines: pa.Array) -> Mask:
+        """Which rows are totals: they have no id and no time or, without such columns, a label."""
         names = [name for name in _IDS_AND_TIMES if name in self._layout.columns]
         if not names:
             return spreadsheet.has_total_label(lines)
@@ -129,6 +135,8 @@ class TableAds(Ads):
 
 
 class TableReader(AdReader):
+    """Reads a table whose layout is known."""
+
     is_extract = True
 
     def __init__(self, layout: Layout) -> None:
@@ -136,7 +144,7 @@ class TableReader(AdReader):
         self.layout = layout
 
     def check_identity(self, values: Attributes, problems: Problems) -> None:
-        """A header vouches for its rows, so they need no ClusterId."""
+        """Requires only a GlobalJobId, if that is a column: the header shows that rows are jobs."""
         if self.has_global_ids:
             super().check_identity(values, problems)
 

@@ -1,4 +1,4 @@
-"""Finds where, in one record, a torn ad stops and the next one starts. See `openings` for terms."""
+"""Finds where, in one record, a torn ad stops and the next one starts. `openings` has the terms."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -27,8 +27,10 @@ def hidden_start(line: str, names: Iterable[str]) -> int:
 
 
 class Record:
+    """One record that may hold a torn ad and then a whole one."""
+
     def __init__(self, lines: Sequence[str]) -> None:
-        """The `Name = value` lines between two separators."""
+        """Takes the `Name = value` lines between two separators."""
         self._lines = lines
         self._names = [line.partition("=")[0].strip() for line in lines]
         self._keys = [name.lower() for name in self._names]
@@ -38,7 +40,10 @@ class Record:
         self._may_repeat = bool(re.search(openings.REPEATING_VERSIONS, version))
 
     def tear(self, last_torn: int | None = None) -> Tear | None:
-        """The last one, if any. `last_torn` is the torn ad's last line, where a banner gives it."""
+        """The record's last tear; None if it has none.
+
+        `last_torn` is the number of the torn ad's last line, where a banner gives it.
+        """
         if not self._lead_end:
             return None
         repeated = self._last_repeated()
@@ -54,12 +59,13 @@ class Record:
         if self._recurs(start - 1):
             return self._checked(start)
         # The torn ad's last line may be half a name, with the next ad's first line joined to it.
+        if tear := self._within(start - 1):
+            return tear
         opens_ad = self._names[start] in {*FIRST_NAMES, self._names[0]}
-        return self._within(start - 1) or (
-            self._checked(start) if opens_ad else Tear(start, 0, False)
-        )
+        return self._checked(start) if opens_ad else Tear(start, is_certain=False)
 
     def _recurs(self, at: int) -> bool:
+        """Whether a later line sets the same attribute as this one."""
         return self._last[self._keys[at]] > at
 
     def _last_recurring(self) -> int:
@@ -93,6 +99,7 @@ class Record:
         return openings.is_two_names(name) and bool(self._within(at))
 
     def _within(self, at: int) -> Tear | None:
+        """The tear inside this line, if the next ad's first line is joined to it."""
         column = hidden_start(self._lines[at], self._missing_after(at))
         return self._checked(at, column) if column else None
 
@@ -100,12 +107,15 @@ class Record:
         return Tear(min(at + 1, len(self._lines) - 1), is_certain=False)
 
     def _checked(self, at: int, column: int = 0) -> Tear:
-        """A start is in doubt if lines after it still look like the torn ad's."""
-        return Tear(at, column, self._may_repeat or self._last_recurring() < at + bool(column))
+        """A tear at this place. It is uncertain if lines after it still look like the torn ad's."""
+        first_own_line = at + 1 if column else at
+        return Tear(at, column, self._may_repeat or self._last_recurring() < first_own_line)
 
     def _by_order(self, repeated: int) -> int | None:
-        """Where sorted names start over."""
-        for order in ORDERS if repeated >= 0 or self._names[0] in FIRST_NAMES else ():
+        """The line at which sorted names start over."""
+        if repeated < 0 and self._names[0] not in FIRST_NAMES:
+            return None
+        for order in ORDERS:
             start = max(descents(self._names, order), default=0)
             if (
                 repeated < start <= self._lead_end
@@ -116,16 +126,15 @@ class Record:
         return None
 
     def _by_first_name(self, repeated: int) -> int | None:
-        """Where the record's first name comes again, unless a likelier first name precedes it."""
+        """The line with the record's first name again, unless a likelier first name precedes it."""
         for at in range(repeated + 1, self._lead_end + 1):
             if self._keys[at] == self._keys[0]:
-                return (
-                    None if self._names[at - 1] in FIRST_NAMES and not self._recurs(at - 1) else at
-                )
+                follows_first_name = self._names[at - 1] in FIRST_NAMES and not self._recurs(at - 1)
+                return None if follows_first_name else at
         return None
 
     def _by_elimination(self) -> int | None:
-        """Where a line that must be the torn ad's is followed by one that cannot be."""
+        """The line that cannot be the torn ad's, if it follows the last one that must be."""
         start = self._last_recurring() + 1
         is_next_ads = self._keys[start] in (*self._keys[:start], *IDENTITY)
         return start if is_next_ads and not self._may_repeat else None

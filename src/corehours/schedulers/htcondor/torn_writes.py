@@ -1,4 +1,4 @@
-"""Finds every place in a chunk where an ad starts straight after an unfinished write."""
+"""Finds every place in a chunk where an ad starts straight after a torn one. See `openings`."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ _IN_MOST_ADS = (
 
 
 def starts_after_tears(records: LineRecords) -> dict[int, bool]:
-    """The first byte of each such ad, and whether that place is certain."""
+    """The position of each ad that follows a torn one, and whether that position is certain."""
     if not len(records.starts):
         return {}
     return dict([*_after_torn_ads(records), *_after_torn_banners(records)])
@@ -47,6 +47,7 @@ def _after_torn_banners(records: LineRecords) -> Iterator[tuple[int, bool]]:
 
 
 def _suspects(records: LineRecords) -> Mask:
+    """Which records are worth searching for a tear, line by line."""
     lead_ends = _lead_ends(records)
     leads = Leads(records.chunk, records.firsts, lead_ends)
     suspects = leads.suspects()
@@ -59,7 +60,11 @@ def _suspects(records: LineRecords) -> Mask:
 
 
 def _lead_ends(records: LineRecords) -> Ints:
-    """A record's first line does not count: the next ad's own may be hidden in a joined line."""
+    """The number of the last line of each record's lead.
+
+    A record's first line cannot end it: the next ad's line for that attribute may be hidden in a
+    joined line.
+    """
     lines = np.array([records.last_lines(name) for name in openings.IDENTITY])
     ends = np.where(lines > records.firsts, lines, records.closers).min(axis=0)
     found: Ints = np.where(ends < records.closers, ends, records.firsts)

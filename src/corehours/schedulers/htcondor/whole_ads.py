@@ -1,4 +1,4 @@
-"""Whole ads less their environments: packed to be kept, and each one back as `Name = value` lines."""
+"""Whole ads without their environments: packed to be kept, or one by one as `Name = value` lines."""
 
 import re
 from functools import lru_cache
@@ -28,7 +28,7 @@ _ENVIRONMENT_LINE = rf'^\s*(?:<a n=")?(?:{ENVIRONMENT_NAME})(?:\s*=|">)|env(?:ir
 
 
 def form_of(reader: Reader) -> str | None:
-    """None for anything but whole ads."""
+    """The key in READERS for the form in which a reader's ads are kept; None if they are not whole."""
     if reader.kind != "htcondor":
         return None
     if isinstance(reader, json_ads.JsonArrayReader | json_layouts.JsonLayoutReader):
@@ -42,7 +42,7 @@ def reader_of(form: str) -> Reader:
 
 
 def pack(reader: Reader, chunk: Chunk, parsed: Parsed, wanted: Mask) -> pa.Buffer:
-    """The `wanted` jobs' records, for the reader of `form_of(reader)`."""
+    """The `wanted` jobs' ads without their environments, in the form `form_of(reader)`."""
     starts = parsed.jobs["file_offset"].to_numpy()[wanted] - chunk.offset
     if form_of(reader) == "json":
         ads = (_json_ad(reader, chunk, start) for start in starts.tolist())
@@ -64,7 +64,10 @@ def pack(reader: Reader, chunk: Chunk, parsed: Parsed, wanted: Mask) -> pa.Buffe
 
 
 def _environment_lines(chunk: Chunk) -> tuple[Ints, Ints]:
-    """Every such name has "env" in it, and v is the rarest of those letters."""
+    """Where the lines that set an environment start and end.
+
+    Every such name has "env" in it. The search is for v, the rarest of those letters.
+    """
     found = []
     for letters, _ in chunk.scan(b"vV"):
         before = letters[chunk.bytes.take(letters - 1) | 0x20 == ord("n")]
@@ -80,7 +83,9 @@ def _environment_lines(chunk: Chunk) -> tuple[Ints, Ints]:
 
 def _json_ad(reader: Reader, chunk: Chunk, start: int) -> dict[str, object]:
     record = reader.record_at(chunk, start)
-    ad = json_ads.load(record) or json_ads.load(record[slice(*next(json_layouts.ad_spans(record)))])
+    if not (ad := json_ads.load(record)):  # The record may hold several ads, or an array's end.
+        first, last = next(json_layouts.ad_spans(record))
+        ad = json_ads.load(record[first:last])
     for name in _environment_names(tuple(ad)):
         del ad[name]
     return ad
@@ -92,15 +97,14 @@ def _environment_names(names: tuple[str, ...]) -> list[str]:
 
 
 def original(reader: Reader, chunk: Chunk, start: int) -> bytes:
-    """One record. An ad comes as a per-job file holds it, whatever its form here."""
+    """The ad at `start` as a per-job file would hold it, less its environment; empty if not whole."""
     form, record = form_of(reader), reader.record_at(chunk, start)
     if form is None:
         return b""
     if form == "json":
         members = _json_ad(reader, chunk, start).items()
-        record = "".join(
-            f"{name} = {json_ads.written(value)}\n" for name, value in members
-        ).encode()
+        lines = [f"{name} = {json_ads.written(value)}\n" for name, value in members]
+        record = "".join(lines).encode()
     elif form == "xml":
         record = xml_ads.as_lines(record.decode(errors="replace")).encode()
     unwanted = re.compile(rf"^\s*$|^\*\*\*|{_ENVIRONMENT_LINE}".encode(), re.IGNORECASE)

@@ -30,6 +30,8 @@ _ESCAPES = {
 
 
 class XmlAds(Ads):
+    """A chunk's ads in XML. One without its closing tag is rejected."""
+
     def __init__(self, chunk: Chunk) -> None:
         self.chunk = chunk
         starts, ends = chunk.lines
@@ -71,6 +73,7 @@ class XmlAds(Ads):
 
 @lru_cache(maxsize=1024)
 def written(element: str) -> str:
+    """An attribute's XML element as history files write its value."""
     element = element.removesuffix("</a>")
     if element.startswith("<s>") and element.endswith("</s>"):
         return literal(_unescape(element[3:-4])) or "undefined"
@@ -87,19 +90,24 @@ def written(element: str) -> str:
 
 
 def as_lines(ad: str) -> str:
-    """One ad's members as `Name = value` lines; a nested ad, which spans lines here, on one."""
+    """One ad as `Name = value` lines. A nested ad, which spans lines in XML, goes on one."""
     text, depth = "", 0
     for name, element in re.findall(r'^ +(?:<a n="(\w+)">)?(.*?)\r?$', ad, re.MULTILINE):
-        depth += (element == "<c>") - (not name)
+        if element == "<c>":
+            depth += 1
+        if not name:  # A nested ad's closing tag.
+            depth -= 1
         value = "[" if element == "<c>" else written(element) if name else "]"
-        text += (
-            f"{name} = " * bool(name) + value + (" " if value == "[" else "; " if depth else "\n")
-        )
+        text += f"{name} = {value}" if name else value
+        if value == "[":
+            text += " "
+        else:
+            text += "; " if depth else "\n"
     return text
 
 
 def _unescape(text: str) -> str:
-    """Inside the XML, strings carry C escapes, with each byte beyond ASCII in octal."""
+    """A string without its XML entities and C escapes, where a byte beyond ASCII is in octal."""
 
     def byte(found: re.Match[bytes]) -> bytes:
         return bytes([int(found[1], 8)]) if found[1] else _ESCAPES.get(found[2], found[2])
@@ -109,6 +117,8 @@ def _unescape(text: str) -> str:
 
 
 class XmlReader(AdReader):
+    """Reads `condor_history -xml`."""
+
     is_extract = True
     record_end = re.compile(rb"\n</c>\r?\n")
 
