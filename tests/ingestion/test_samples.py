@@ -208,7 +208,7 @@ def test_a_table_as_people_save_it(text):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_a_thin_table_gives_way_to_the_whole_ad_even_on_another_day(order):
+def test_a_partial_ad_gives_way_to_the_whole_ad_even_on_another_day(order):
     Path("table").write_text(
         "GlobalJobId Owner ClusterId\nap01.example.org#2.0#1798901463 alice 2\n"
     )

@@ -59,7 +59,7 @@ def test_counts_are_exact_and_ranges_hold_their_records_in_any_order(scheduler, 
 def test_the_index_grows_without_a_rescan_and_notices_a_replaced_file():
     def bytes_indexed():
         index(config.load(), [path], progress := Progress())
-        return progress.bytes_read
+        return progress.done
 
     path = GRIDENGINE.write([job(1), job(2)])
     assert bytes_indexed() == path.stat().st_size

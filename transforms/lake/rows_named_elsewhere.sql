@@ -1,4 +1,5 @@
--- Rows under a default name that a configured source holds too, having read another copy.
+-- Reads `jobs`, of a source with a default name, and `named`, of a configured source. Lists the
+-- rows of `jobs` that `named` has too, because it was read from another copy of their file.
 SELECT day, file_id, file_offset
 FROM jobs
 SEMI JOIN named

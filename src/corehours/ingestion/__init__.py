@@ -1,1 +1,1 @@
-"""From files and schedds to the lake, each record exactly once."""
+"""From files and live servers to the lake, each record exactly once."""

@@ -1,4 +1,8 @@
-"""Records that landed before their path was configured, or under an earlier name, follow the config."""
+"""Moves records to the configured source that now reads their PATH.
+
+They may have landed under a default name before the PATH was configured, or under a name that has
+since been changed in the config.
+"""
 
 import os
 from contextlib import suppress
@@ -17,20 +21,25 @@ from corehours.schedulers.recognise import recognise
 
 
 def move_newly_configured(settings: Settings, lake: Lake) -> None:
+    """Renames or moves each source of the lake that is not in the config to the one that reads it."""
     for origin in set(lake.source_names()) - settings.sources.keys():
         for target in settings.sources.values():
-            if _follows(settings, lake, origin, target):
+            if _belongs_to(settings, lake, origin, target):
                 with lake.lock("upkeep"):
-                    if _follows(settings, lake, origin, target):  # Another run may have been first.
+                    if _belongs_to(
+                        settings, lake, origin, target
+                    ):  # Another run may have been first.
                         _hand_over(settings, lake, origin, target)
 
 
-def _follows(settings: Settings, lake: Lake, origin: str, target: Source) -> bool:
+def _belongs_to(settings: Settings, lake: Lake, origin: str, target: Source) -> bool:
+    """Whether `target` is now the source for some or all of the records of `origin`."""
     was = read_state(lake, origin)
     fits = not was.is_retired and read_state(lake, target.name).kind in ("", was.kind)
     if fits and any(_reads(target, root) for root in was.roots):
-        return not has_given_way(settings, lake, origin, target)
-    # Renamed and moved at once. Per-job files have no checkpoint that would show it.
+        return not was_replaced(settings, lake, origin, target)
+    # The name and the path may have changed at once. Per-job files have no checkpoint that would
+    # show it, so the schedds are compared.
     is_new = fits and origin in settings.former_sources and target.name not in lake.source_names()
     return is_new and bool(read_schedds(lake, origin) & _schedds_at(target))
 
@@ -44,8 +53,9 @@ def _reads(source: Source, root: str) -> bool:
 
 
 def _hand_over(settings: Settings, lake: Lake, origin: str, target: Source) -> None:
+    """Renames `origin` if all of it goes to a new source; otherwise moves the rows of the target's PATHs."""
     was = read_state(lake, origin)
-    # Under a default name, or in a source that is being split, the files of several may have met.
+    # A default name, or a source that is being split, may hold the files of several sources.
     others = [each for each in settings.sources.values() if each != target]
     strays = [root for root in was.roots if not _reads(target, root)]
     is_split = any(_reads(other, root) for other in others for root in strays)
@@ -58,7 +68,7 @@ def _hand_over(settings: Settings, lake: Lake, origin: str, target: Source) -> N
         moves.move(lake, origin, target)
 
 
-def has_given_way(settings: Settings, lake: Lake, origin: str, target: Source) -> bool:
+def was_replaced(settings: Settings, lake: Lake, origin: str, target: Source) -> bool:
     """Whether another schedd now writes where `origin`, which has left the config, used to."""
     if origin in settings.sources or not read_state(lake, origin).scheduler.ids.unique:
         return False
@@ -66,13 +76,19 @@ def has_given_way(settings: Settings, lake: Lake, origin: str, target: Source) -
     return bool(had and found and not had & found)
 
 
+def _schedds_in(head: bytes) -> set[str]:
+    reader = recognise(head)
+    if not reader or not (rule := registry.of(reader.kind).ids).unique:
+        return set()
+    ids = reader.parse(Chunk.of(head)).jobs["gracc_id"].drop_null().to_pylist()
+    return set(map(rule.schedd_in, ids))
+
+
 def _newest_schedds(path: str) -> set[str]:
+    """The schedds in the first job ids of the newest file at a PATH that has any."""
     with suppress(CorehoursError, *READ_ERRORS):
         for file in sorted(listing.files_of(path)[0], key=os.path.getmtime, reverse=True):
             with suppress(CorehoursError), Content(file) as content:
-                head = content.head_text
-                if (reader := recognise(head)) and (rule := registry.of(reader.kind).ids).unique:
-                    ids = reader.parse(Chunk.of(head)).jobs["gracc_id"].drop_null().to_pylist()
-                    if ids:
-                        return set(map(rule.schedd_in, ids))
+                if schedds := _schedds_in(content.head_text):
+                    return schedds
     return set()

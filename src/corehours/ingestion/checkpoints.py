@@ -15,7 +15,7 @@ from corehours.lake.layout import Lake
 
 
 def cover(lake: Lake, readings: Sequence[Reading], period: Period | None, looked: int) -> None:
-    """`looked` is when the reading began."""
+    """Adds the time that the readings cover to their sources. `looked` is when reading began."""
     # A source that is not there has given all its rows to a configured one.
     for source in {reading.source.name for reading in readings} & {*lake.source_names()}:
         with editing_ledgers(lake, source, commits=True) as ledgers:
@@ -30,6 +30,7 @@ def cover(lake: Lake, readings: Sequence[Reading], period: Period | None, looked
 
 
 def uncover(lake: Lake, source: str, days: Set[date]) -> None:
+    """Takes days out of a source's coverage, after their rows have gone to another source."""
     if days and source in lake.source_names():
         with editing_ledgers(lake, source) as ledgers:
             for ledger in ledgers.values():
@@ -37,7 +38,7 @@ def uncover(lake: Lake, source: str, days: Set[date]) -> None:
 
 
 def advance(lake: Lake, reading: Reading, period: Period | None) -> None:
-    """After a read of one period, the checkpoint stays."""
+    """Saves a file's source and moves its checkpoint on. After a read of one period, that stays."""
     with catalog.editing(lake, reading.known) as stored:
         stored.source = reading.source.name
         stored.commit = manifest.latest_commit(lake, stored.source)

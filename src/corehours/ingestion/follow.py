@@ -1,4 +1,4 @@
-"""The same ingest, in a loop."""
+"""`corehours ingest --follow`: the same ingest, again and again."""
 
 import itertools
 import threading
@@ -21,7 +21,11 @@ def follow(
     every: float,
     stop: threading.Event,
 ) -> Iterator[IngestResult]:
-    """Each round's result. Once started it outlasts errors: a full disk may be emptied."""
+    """Ingests every `every` seconds until `stop` is set, and yields each round's result.
+
+    An error in the first round is raised. A later one is yielded, since its cause may pass: a full
+    disk can be emptied.
+    """
     for round_ in itertools.count():
         try:
             if round_:  # A source may have been renamed, by command or in the config.

@@ -41,6 +41,7 @@ class LiveIngest:
         self.readings = [self._reading]
 
     def work(self) -> Iterator[Work]:
+        """Yields the server's new records, a page at a time. A failure goes into the result."""
         try:
             newest = [] if self._run.again else self._before.get("newest", [])
             history, offset = self._scheduler.live_history(self._source, newest), 0
@@ -54,6 +55,7 @@ class LiveIngest:
             self._run.result.fail(self._source.name, error)
 
     def record(self) -> None:
+        """Saves the coverage and where to resume, if the whole answer was read and has landed."""
         run, history, reading = self._run, self._history, self._reading
         run.result.of(self._source.name)
         if not history:
@@ -71,7 +73,7 @@ class LiveIngest:
             stored["commit"] = manifest.latest_commit(run.lake, self._source.name)
 
     def _watched(self, history: LiveHistory) -> Watch:
-        """An answer that reaches the last job that was read leaves nothing out since then."""
+        """Records the time since the last reading: covered if the answer reaches back to it, else lost."""
         run, extent = self._run, self._reading.extent
         watch = Watch(**self._before.get("watch", {"schedd": extent.schedd or ""}))
         continues = history.continues and bool(self._before) and not run.again

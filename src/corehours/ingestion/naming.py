@@ -17,7 +17,7 @@ from corehours.schedulers.reader import Reader
 
 
 def configured_sources(settings: Settings, only: str | None) -> list[Source]:
-    """What to read when no PATH is given."""
+    """The sources to read when no PATH is given: all that can be read, or `only` one."""
     readable = {name: s for name, s in settings.sources.items() if s.is_readable}
     for name in settings.sources.keys() - readable:
         if name == only or not readable:
@@ -33,10 +33,12 @@ def configured_sources(settings: Settings, only: str | None) -> list[Source]:
 
 
 class Naming:
+    """Chooses each file's source during one ingest, and moves its earlier rows if that has changed."""
+
     def __init__(self, settings: Settings, lake: Lake) -> None:
         self._settings, self._lake = settings, lake
         self._claimed: set[tuple[str, str, str]] = set()
-        self._is_other_schedd = cache(partial(adoption.has_given_way, settings, lake))
+        self._is_other_schedd = cache(partial(adoption.was_replaced, settings, lake))
         self._usual = cache(self._source_read_from)
         self._to_move: dict[tuple[str, str], set[int]] = {}
 
@@ -54,13 +56,17 @@ class Naming:
     def claim(
         self, path: str, root: str, wanted: str | None, reader: Reader, known: KnownFile
     ) -> Source:
-        """The source for a file, made ready to take its rows."""
-        # A source that has been emptied by a move no longer has a say.
+        """Returns the source for a file, made ready to take its rows.
+
+        That is the `wanted` one, else the one that has the file already, else the PATH's usual one.
+        It is an error if the file's hours would count in two sources.
+        """
+        # The file's earlier source does not count if all its rows have since been moved away.
         earlier = read_state(self._lake, known.source) if known.source else None
         before = known.source if earlier and earlier.kind else None
         source = self._settings.source(wanted or before or self._usual(root, reader.kind))
         if before and before != source.name and self._stays(known, source):
-            source = self._settings.source(before)  # What is left there of the one before.
+            source = self._settings.source(before)
         elif earlier and before and before != source.name:
             renamed = source.name in self._settings.sources and before not in self._settings.sources
             if earlier.named and not renamed:
@@ -76,14 +82,14 @@ class Naming:
         return source
 
     def _stays(self, known: KnownFile, wanted: Source) -> bool:
-        """Whether a file is left over from a source that another has taken the place of."""
+        """Whether a file stays in its earlier source, which is retired or whose schedd was replaced."""
         if read_state(self._lake, known.source).is_retired:
             return wanted.name in self._settings.sources
         is_its_own = known.extent.schedd in read_ledgers(self._lake, known.source)
         return is_its_own and self._is_other_schedd(known.source, wanted)
 
     def _source_read_from(self, root: str, kind: str) -> str:
-        """For a new file at a PATH whose others went to a named source; or else the default."""
+        """The named source that a PATH's other files went to, or else the scheduler's default name."""
         states = {name: read_state(self._lake, name) for name in self._lake.source_names()}
         names = [
             name
@@ -109,7 +115,7 @@ class Naming:
             state.roots = sorted({*state.roots, root})
 
     def move_claimed(self) -> None:
-        """Rows of files that were first read under another name follow them."""
+        """Moves the earlier rows of the files that `claim` has given to another source."""
         for (origin, target), file_ids in self._to_move.items():
             moves.move(self._lake, origin, self._settings.source(target), file_ids)
         self._to_move.clear()

@@ -9,23 +9,25 @@ from corehours.ingestion.files.content import Content
 
 @dataclass
 class Progress:
+    """How many bytes are done, of those expected. `should_stop` is asked after each piece."""
+
     show: Callable[[int, int], object] | None = None
     """Called with the bytes done and the bytes expected, as they lie on disk."""
     should_stop: Callable[[], bool] = bool
     expected: int = 0
     done: int = 0
-    bytes_read: int = 0
 
     def advance(self, count: int) -> None:
+        """Counts more bytes as done, and shows the new state."""
         self.done += count
         if self.show:
             self.show(self.done, max(self.done, self.expected))
 
     def reading(self, content: Content, pieces: Iterable[Piece]) -> Iterator[Piece]:
+        """Yields the pieces and counts their bytes. Raises Stopped if the run should stop."""
         position = 0
         for piece in pieces:
             size, reached = piece.end - piece.start, content.disk_position
-            self.bytes_read += size
             self.advance(reached - position if content.size is None else size)
             position = reached
             yield piece

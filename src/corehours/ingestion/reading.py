@@ -27,7 +27,7 @@ def stored_path(path: str) -> str:
 
 @dataclass
 class Members:
-    """The small files that were joined into one piece, and where each starts in it."""
+    """The per-job files that were joined into one piece: their paths, ids and starts in it."""
 
     paths: Sequence[str]
     ids: Ints
@@ -36,6 +36,8 @@ class Members:
 
 @dataclass(eq=False)
 class Reading:
+    """What one ingest has read of one file, one batch of per-job files, or one live server."""
+
     path: str
     source: Source
     reader: Reader
@@ -48,12 +50,13 @@ class Reading:
     earlier_time: int = 0
     """When the last record before this input was written, if that is known."""
     time_of_other_files: Callable[[], int] = int
-    """The same for a file that has no dated record at all."""
+    """Gives the newest time in the PATH's other files, to date rejects in a file with no dated job."""
     reached: int = 0
     """The end of the last whole record that was staged."""
     unclosed_bytes: int = 0
     ends_in_a_reject: bool = False
     readable: int = 0
+    """How many jobs it has given or, with a week index, the file holds."""
     rejected: int = 0
     bytes_read: int = 0
     bytes_rejected: int = 0
@@ -64,10 +67,11 @@ class Reading:
     confirmed: bool = False
     """Whether the bytes that were read are known to be this file's, so that they need no rereading."""
     finished: bool = False
+    """Whether reading came to its end, without being stopped or failing."""
 
     @property
     def scheduler(self) -> Scheduler:
-        """The one whose records the input holds."""
+        """The scheduler whose records the input holds."""
         return registry.of(self.reader.kind)
 
     @cached_property
@@ -76,7 +80,7 @@ class Reading:
         return self.indexed or self.timeline.finish()
 
     def note(self, piece: Piece, parsed: Parsed) -> None:
-        """Takes in each piece, in order."""
+        """Adds a parsed piece to the counts and times. Pieces must come in the order of the input."""
         if piece.state == "unclosed":
             self.unclosed_bytes = piece.end - piece.start if piece.waits else 0
             self.ends_in_a_reject = bool(parsed.rejects)
@@ -96,28 +100,30 @@ class Reading:
             self.times = [min(ends), max(ends)]
         if not self.scheduler.key.repeats_count and parsed.jobs.num_rows:
             self.arrivals.note(parsed.jobs)
-            self.arrivals.thin_files.update(self._thin_files(piece, parsed.jobs))
+            self.arrivals.partial_files.update(self._partial_files(piece, parsed.jobs))
 
     @property
     def is_log(self) -> bool:
         """Whether its records come in the order in which they were written."""
         return not self.reader.is_extract
 
-    def _thin_files(self, piece: Piece, jobs: pa.Table) -> list[int]:
-        """Files whose ads may lack what keys or dates a job: cut short, or a choice of attributes."""
+    def _partial_files(self, piece: Piece, jobs: pa.Table) -> list[int]:
+        """The ids of the files whose ads may be partial: cut short, or with only some attributes."""
         if self.members:
             times = (tables.floats(jobs[name]) for name in ("submit_time", "end_time"))
-            is_thin = ~np.logical_and(*map(is_plausible, times))
-            ids = self._provenance(jobs["file_offset"].to_numpy()[is_thin])["file_id"]
+            is_partial = ~np.logical_and(*map(is_plausible, times))
+            ids = self._provenance(jobs["file_offset"].to_numpy()[is_partial])["file_id"]
             return list(ids.to_pylist())
         always_there = ("submit_time", "end_time", "queue", "runs")
         lacks = piece.state == "unclosed" or any(jobs[name].null_count for name in always_there)
         return [self.known.id] if self.reader.is_extract and lacks else []
 
     def jobs(self, parsed: Parsed) -> pa.Table:
+        """A piece's jobs as rows for the lake, with the file that each came from."""
         return with_columns(parsed.jobs, self._provenance(parsed.jobs["file_offset"].to_numpy()))
 
     def rejects(self, parsed: Parsed) -> pa.Table:
+        """A piece's rejects as rows for the lake, with their file, and the time and hours that are known."""
         offsets, own_times = parsed.reject_offsets(), parsed.reject_times()
         columns = {
             "reason": pa.array([reject.reason for reject in parsed.rejects], pa.string()),
@@ -147,6 +153,7 @@ class Reading:
         return tables.first_known(np.fmax.reduce(last_few), later - 1)
 
     def _provenance(self, offsets: Ints) -> dict[str, pa.Array]:
+        """The columns `file`, `file_id` and `file_offset` for the records at these offsets."""
         paths: Sequence[str] = [self.path]
         member = np.zeros(len(offsets), np.int32)
         if self.members:

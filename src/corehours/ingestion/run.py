@@ -35,7 +35,11 @@ def ingest(
     again: bool = False,
     progress: Progress | None = None,
 ) -> IngestResult:
-    """Without `paths`, reads the configured sources. `again` ignores the checkpoints."""
+    """Lands what is new at `paths` or, without any, at the configured sources.
+
+    An input that cannot be read is an error in the result, and the others still land. `period`
+    limits what lands, and `again` ignores the checkpoints.
+    """
     configured = [] if paths else configured_sources(settings, source)
     _refuse_misplaced(settings, paths)
     roots = [(root, source) for root in dict.fromkeys(map(absolute, paths))]
@@ -50,10 +54,8 @@ def ingest(
     with writing_to(settings.lake):
         adoption.move_newly_configured(settings, lake)
     with writing_to(settings.lake), lake.lock("upkeep", shared=True), thread_pool() as pool:
-        naming, landing = (
-            Naming(settings, lake),
-            Landing(lake, pool, result, settings.keep_ads_days),
-        )
+        naming = Naming(settings, lake)
+        landing = Landing(lake, pool, result, settings.keep_ads_days)
         run = Run(lake, pool, naming, landing, progress or Progress(), result, period, again)
         inputs = []
         for root, asked in roots:
@@ -76,6 +78,7 @@ def ingest(
 
 
 def _land(run: Run, settings: Settings, inputs: Sequence[PathIngest | LiveIngest]) -> None:
+    """Reads the inputs, lands and commits their rows, and then records how far each was read."""
     run.landing.take((work for each in inputs for work in each.work()), run.period)
     run.naming.move_claimed()
     run.landing.finish()
@@ -95,14 +98,13 @@ def _commit(run: Run, readings: Sequence[Reading]) -> None:
         ad_store.settle(lake)
         if run.again and (times := [time for reading in readings for time in reading.times]):
             kept_ads.drop_repeats(lake, periods.from_ms(min(times)).date())
-    for source in sorted(
-        (read | {place.source for place in lake.touched}) & {*lake.source_names()}
-    ):
+    changed = read | {place.source for place in lake.touched}
+    for source in sorted(changed.intersection(lake.source_names())):
         places = None
         if run.again or survey.was_copied(lake, source):
-            listing = manifest.read(lake, source)
+            listed = manifest.read(lake, source)
             places = [
-                p for table in RECORDS for p in survey.all_places(lake, listing, table, source)
+                p for table in RECORDS for p in survey.all_places(lake, listed, table, source)
             ]
         if damage := survey.commit(lake, source, places):
             run.result.warnings.append(str(DamageError.of(damage)))
@@ -110,6 +112,7 @@ def _commit(run: Run, readings: Sequence[Reading]) -> None:
 
 
 def _refuse_misplaced(settings: Settings, paths: Sequence[StrPath]) -> None:
+    """Raises for a PATH that is no file, but looks like a source's name or a period."""
     for word in map(str, paths):
         option = "--source" if word in settings.sources else periods.option_for(word)
         if option and not os.path.lexists(word):
@@ -117,34 +120,39 @@ def _refuse_misplaced(settings: Settings, paths: Sequence[StrPath]) -> None:
 
 
 def absolute(path: StrPath) -> str:
+    """A PATH as the lake stores it: absolute, with `~` expanded. `-` stays as it is."""
     return listing.STDIN if path == listing.STDIN else os.path.abspath(os.path.expanduser(path))
 
 
 def _tidy(run: Run, settings: Settings, readings: Sequence[Reading]) -> None:
-    """Takes out the repeated rows that a day's merge cannot see."""
+    """Removes the repeated rows that merging one day at a time cannot find."""
     lake = run.lake
     for name in run.result.sources.keys() & {reading.source.name for reading in readings}:
         report = run.result.of(name)
         arrivals = [reading.arrivals for reading in readings if reading.source.name == name]
-        if thin_files := {file for each in arrivals for file in each.thin_files}:
+        if partial_files := {file for each in arrivals for file in each.partial_files}:
             with editing_state(lake, name) as state:
-                state.thin_files = sorted(thin_files.union(state.thin_files))
+                state.thin_files = sorted(partial_files.union(state.thin_files))
         _tidy_rare_cases(run, settings, name)
         report.new_jobs -= repeats.drop_other_copies(lake, run.pool, name, arrivals)
         report.new_jobs = max(report.new_jobs, 0)
 
 
 def _tidy_rare_cases(run: Run, settings: Settings, name: str) -> None:
-    """Only these pay for loading DuckDB."""
+    """Retries rejects, and removes partial ads and rows that are in two sources.
+
+    DuckDB is slow to load, so that happens only if there may be something to do.
+    """
     lake, report, state = run.lake, run.result.of(name), read_state(run.lake, name)
-    twins = [
+    # The configured sources that may share jobs with the one that has the default name.
+    overlapping = [
         source
         for source in settings.sources.values()
         if state.kind not in settings.sources
         and name in (source.name, state.kind)
         and read_state(lake, source.name).overlaps(read_state(lake, state.kind))
     ]
-    if not (run.again or (report.records and (state.thin_files or twins))):
+    if not (run.again or (report.records and (state.thin_files or overlapping))):
         return
     from corehours.ingestion.landing import tidying
 
@@ -153,8 +161,8 @@ def _tidy_rare_cases(run: Run, settings: Settings, name: str) -> None:
         run.landing.finish()
         tidying.drop_landed_rejects(lake, name)
     if state.thin_files:
-        report.new_jobs -= tidying.drop_thinner_rows(lake, name)
-    for twin in twins:
-        days = tidying.drop_rows_named_elsewhere(lake, state.kind, twin)
+        report.new_jobs -= tidying.drop_partial_ads(lake, name)
+    for configured in overlapping:
+        days = tidying.drop_rows_named_elsewhere(lake, state.kind, configured)
         report.new_jobs -= len(days)
         run.given_up.setdefault(state.kind, set()).update(filter(None, days))

@@ -8,6 +8,7 @@ from corehours.schedulers.recognise import NotHistoryError
 
 
 def unread_bytes(lake: Lake, path: str) -> int:
+    """How many bytes under a PATH have not landed. A compressed file counts in full or not at all."""
     root = Root.load(lake, path)
     total = 0
     for file, status in root.list_files(lake)[0].items():

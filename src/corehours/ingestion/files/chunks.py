@@ -1,4 +1,4 @@
-"""Cuts content into chunks of whole records."""
+"""Cuts a file into *pieces*: stretches of whole records that can be parsed on their own."""
 
 import re
 from collections.abc import Iterator
@@ -27,6 +27,12 @@ _SAMPLE_BYTES = 1024
 
 @dataclass
 class Piece:
+    """The bytes from `start` to `end` of an input.
+
+    They are whole records, or a last record whose end is not written yet ("unclosed"), or one
+    record over the size limit, whose bytes are not kept.
+    """
+
     start: int
     end: int
     state: Literal["whole", "unclosed", "too large"]
@@ -34,7 +40,7 @@ class Piece:
     waits: bool = False
     """Whether parsing found the start of a record that is not whole yet."""
 
-    is_last_ever: bool = False
+    is_in_finished_file: bool = False
     """Whether its file is finished, so that a record which is not whole never will be."""
 
     @classmethod
@@ -45,25 +51,29 @@ class Piece:
     def parse(
         self, reader: Reader, attributes: tuple[str, ...] = (), *, times_only: bool = False
     ) -> Parsed:
-        """The records, once: the bytes are let go."""
+        """The piece's jobs and rejects. It can be called only once, since it frees the bytes."""
         chunk, self.chunk = self.chunk, None
         parsed = Parsed(NO_JOBS)
         if self.state == "too large":
             parsed.rejects = [Reject(self.start, TOO_LARGE, "")]
         elif chunk:
             parsed = reader.parse_times(chunk) if times_only else reader.parse(chunk, attributes)
-        if self.state == "unclosed":  # Its writer may not have finished.
-            self.waits = bool(parsed.rejects or (reader.waits_for_end and parsed.jobs.num_rows))
-            parsed = Parsed(NO_JOBS) if reader.waits_for_end else replace(parsed, rejects=[])
-            if chunk and self.waits and self.is_last_ever:
-                parsed.rejects, self.waits = [reject(chunk, 0, chunk.size, NEVER_FINISHED)], False
+        if self.state != "unclosed":
+            return parsed
+        # Its writer may not have finished, so what cannot be read yet is no reject.
+        self.waits = bool(parsed.rejects or (reader.waits_for_end and parsed.jobs.num_rows))
+        parsed = Parsed(NO_JOBS) if reader.waits_for_end else replace(parsed, rejects=[])
+        if chunk and self.waits and self.is_in_finished_file:
+            parsed.rejects = [reject(chunk, 0, chunk.size, NEVER_FINISHED)]
+            self.waits = False
         return parsed
 
 
 def pieces(content: Content, reader: Reader, start: int, end: int | None = None) -> Iterator[Piece]:
-    """The records from `start`, which is a record's, to `end`, which is another's, or to the last."""
+    """Yields the pieces from `start` to `end`, or to the file's end. Each must be a record's start."""
     start, carried = max(start, content.start), b""
-    limit, most = content.size if end is None else end, CHUNK_BYTES * reader.chunk_scale
+    limit = content.size if end is None else end
+    most = CHUNK_BYTES * reader.chunk_scale
     while True:
         room = most if limit is None else min(most, limit - start - len(carried))
         buffer = new_buffer(len(carried) + max(room, 0))
@@ -77,20 +87,20 @@ def pieces(content: Content, reader: Reader, start: int, end: int | None = None)
         whole = size if at_end and end is not None else _last_end(view, size, reader.record_end)
         carried = bytes(view[whole:size])
         if whole:
-            yield from _thinned(Chunk(buffer, whole, start), reader.record_end)
+            yield from _split_if_crowded(Chunk(buffer, whole, start), reader.record_end)
             start += whole
         if len(carried) > LARGEST_RECORD:
-            resume = _next_end(content, start + len(carried), carried, reader.record_end)
-            yield Piece(start, resume[0], "too large")
-            start, carried = resume
+            resume, carried = _next_end(content, start + len(carried), carried, reader.record_end)
+            yield Piece(start, resume, "too large")
+            start = resume
         elif at_end:
             if carried:
                 yield Piece(start, start + len(carried), "unclosed", Chunk.of(carried, start))
             return
 
 
-def _thinned(chunk: Chunk, record_end: re.Pattern[bytes]) -> Iterator[Piece]:
-    """Each reject costs far more memory than its bytes, so a chunk of tiny records is cut up."""
+def _split_if_crowded(chunk: Chunk, record_end: re.Pattern[bytes]) -> Iterator[Piece]:
+    """One piece, or several if the records are tiny: a reject costs far more memory than its bytes."""
     data, start = chunk.bytes.data, 0
     samples = range(0, chunk.size, max(chunk.size // 64, _SAMPLE_BYTES))
     seen = sum(
@@ -108,11 +118,11 @@ def _thinned(chunk: Chunk, record_end: re.Pattern[bytes]) -> Iterator[Piece]:
 
 
 def _last_end(buffer: memoryview, size: int, record_end: re.Pattern[bytes]) -> int:
+    """Where the buffer's last whole record ends; 0 if it has none."""
     window = 1 << 12
     while True:
-        if ends := [
-            found.end() for found in record_end.finditer(buffer, max(size - window, 0), size)
-        ]:
+        ends = [found.end() for found in record_end.finditer(buffer, max(size - window, 0), size)]
+        if ends:
             return ends[-1]
         if window >= size:
             return 0

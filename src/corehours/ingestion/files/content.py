@@ -1,4 +1,8 @@
-"""An open input: plain, compressed or a stream, read by offset in its uncompressed bytes."""
+"""An open input: plain, compressed or a stream, read by offset in its uncompressed bytes.
+
+A file's *stamp* is its inode, size and time of modification, as one string. While the stamp stays
+the same, the file need not be opened again.
+"""
 
 import bz2
 import gzip
@@ -29,48 +33,52 @@ _DECOMPRESSORS: dict[bytes, Callable[[BinaryIO], Any]] = {
 
 
 def stamp(status: os.stat_result) -> str:
-    """Differs whenever a file may have changed."""
+    """The stamp of a file with this status."""
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"
 
 
 def inode(stamped: str) -> str:
+    """The inode in a stamp."""
     return stamped.partition(":")[0]
 
 
 class Content(AbstractContextManager["Content"]):
+    """An open file, or standard input. Use it in a `with` block."""
+
     def __init__(self, path: str) -> None:
         self.path = path
         # One descriptor throughout: the name may be given to another file at any moment.
         self._handle = os.dup(sys.stdin.fileno()) if path == STDIN else os.open(path, os.O_RDONLY)
         status = os.fstat(self._handle)
         self.is_stream = path == STDIN or not stat.S_ISREG(status.st_mode)
-        self.stamp, self.disk_size = stamp(status), 0 if self.is_stream else status.st_size
+        self.stamp = stamp(status)
+        self.disk_size = 0 if self.is_stream else status.st_size
         self._open()
 
     def _open(self) -> None:
         raw = open(self._handle, "rb", closefd=False)  # noqa: SIM115
         magic = raw.peek(8)
         opener = next((o for start, o in _DECOMPRESSORS.items() if magic.startswith(start)), None)
-        self._reader, self._position = opener(raw) if opener else raw, 0
+        self._reader = opener(raw) if opener else raw
+        self._position = 0
         self._recent = b""
         """The last bytes read, so that a short look back does not decompress everything again."""
         self.size = None if opener or self.is_stream else self.disk_size
-        """A plain file's length when it was opened. What it gains later is for the next run."""
+        """A plain file's length when it was opened, or None. What it gains is for the next run."""
 
     def __exit__(self, *_: object) -> None:
         os.close(self._handle)
 
     @property
     def disk_position(self) -> int:
-        """How far into the file on disk reading has come."""
-        return (
-            self._position
-            if self.is_stream or self.size is not None
-            else os.lseek(self._handle, 0, os.SEEK_CUR)
-        )
+        """How many of the file's bytes on disk have been passed, for showing progress."""
+        if self.is_stream or self.size is not None:
+            return self._position
+        return os.lseek(self._handle, 0, os.SEEK_CUR)
 
     @cached_property
     def head(self) -> bytes:
+        """The first 512 KiB, uncompressed."""
         buffer = bytearray(_HEAD_BYTES)
         return bytes(buffer[: self._fill(0, memoryview(buffer))])
 
@@ -85,6 +93,7 @@ class Content(AbstractContextManager["Content"]):
         return self.head[self.start :]
 
     def read(self, offset: int, count: int) -> bytes:
+        """Up to `count` bytes from `offset` on."""
         buffer = bytearray(count)
         return bytes(buffer[: self.read_into(offset, memoryview(buffer))])
 

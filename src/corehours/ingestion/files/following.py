@@ -1,4 +1,8 @@
-"""After a PATH has been read: which file is now its newest, and what the time since the last run proves."""
+"""After a PATH has been read, notes its newest file, and whether history was lost since the last run.
+
+The *live file* is the one with the newest records. If it is still there at the next run, under any
+name, nothing was missed in between, and the time counts as known even if no job ended in it.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -16,7 +20,10 @@ from corehours.lake.layout import Lake
 def follow(
     lake: Lake, root: Root, readings: Sequence[Reading], stamps: Mapping[str, str], now: int
 ) -> list[str]:
-    """`stamps` has each file that is there, read to its end. Returns any warning."""
+    """Updates the PATH's live file and its source's coverage, and returns a warning of any gap.
+
+    `stamps` has each file that is there now and was read to its end.
+    """
     if root.live_source not in lake.source_names():  # Its rows have gone to a configured source.
         root.live_source = next((r.source.name for r in readings), "")
     dated = [reading for reading in readings if reading.extent.spans]
@@ -36,40 +43,42 @@ def _follow_log(
     same = [log for log in logs if log.known.id == root.live_id]
     is_found = bool(same) or stamps.get(root.live_file) == root.live_stamp
     read_to = max([watch.newest, *(log.extent.last for log in same)])
-    sequels = {log.known.id: log for log in logs if log not in same and log.extent.last >= read_to}
+    newer = {log.known.id: log for log in logs if log not in same and log.extent.last >= read_to}
 
-    # Between two looks, a whole file could have come and gone; hardly at a site that was idle.
-    waited, was_idle = now - watch.looked, read_to == watch.newest or not sequels
-    kept_reading = len(sequels) <= 1 and waited <= (DAILY_MS if was_idle else OFTEN_MS)
+    # A whole file can come and go between two runs. At a site that was idle, that takes longer.
+    waited = now - watch.looked
+    was_idle = read_to == watch.newest or not newer
+    kept_reading = len(newer) <= 1 and waited <= (DAILY_MS if was_idle else OFTEN_MS)
     was_finished = bool(root.live_id) and not _is_current(root)
     goes_on = root.sees_live_file and kept_reading and (is_found or was_finished)
-    if sequels and root.live_id and not (is_found or goes_on):
-        warnings += _note_loss(lake, root, min(log.extent.first for log in sequels.values()))
-    if candidates := [*sequels.values()] or same:
-        _move_on(root, max(candidates, key=lambda r: (r.extent.last, r.extent.first, -len(r.path))))
+    if newer and root.live_id and not (is_found or goes_on):
+        warnings += _note_loss(lake, root, min(log.extent.first for log in newer.values()))
+    if candidates := [*newer.values()] or same:
+        newest = max(candidates, key=lambda r: (r.extent.last, r.extent.first, -len(r.path)))
+        _set_live_file(root, newest)
     if not root.live_source:
         return warnings
 
-    is_at_end = root.sees_live_file and _is_current(root) and (is_found or bool(sequels))
-    missed_nothing = (goes_on and root.sees_live_file) or (is_at_end and not sequels)
+    is_at_end = root.sees_live_file and _is_current(root) and (is_found or bool(newer))
+    missed_nothing = (goes_on and root.sees_live_file) or (is_at_end and not newer)
     if any(not listing.is_rotation(path) for path in root.unclosed_bytes):
-        missed_nothing = is_at_end = (
-            False  # A writer that is stuck, as on a full disk, is not idle.
-        )
-    latest = max([read_to, *(log.extent.last for log in sequels.values())])
+        # A writer that is stuck in a record, as on a full disk, is not idle.
+        missed_nothing = is_at_end = False
+    latest = max([read_to, *(log.extent.last for log in newer.values())])
     with editing_ledgers(lake, root.live_source) as ledgers:
         ledger = ledgers[watch.schedd]
         watch.look(ledger, now, latest, missed_nothing=missed_nothing, is_at_end=is_at_end)
         if missed_nothing and watch.is_live and waited <= OFTEN_MS:
-            ledger.add_covered((read_to, log.extent.first) for log in sequels.values())
+            ledger.add_covered((read_to, log.extent.first) for log in newer.values())
     return warnings
 
 
 def _is_current(root: Root) -> bool:
+    """Whether the live file may still be written: it is no rotation, or is the PATH itself."""
     return root.live_file == root.path or not listing.is_rotation(root.live_file)
 
 
-def _move_on(root: Root, newest: Reading) -> None:
+def _set_live_file(root: Root, newest: Reading) -> None:
     is_new_file = newest.known.id != root.live_id
     # A scheduler appends to its file. A mirror puts a new one in its place, and may stop doing so.
     is_replaced = newest.path == root.live_file and inode(newest.stamp) != inode(root.live_stamp)
@@ -82,6 +91,7 @@ def _move_on(root: Root, newest: Reading) -> None:
 
 
 def _note_loss(lake: Lake, root: Root, resumed: int) -> list[str]:
+    """Records the time up to `resumed` as lost, unless it is covered, and returns any warning."""
     watch = root.watch
     with editing_ledgers(lake, root.live_source) as ledgers:
         ledger = ledgers[watch.schedd]
@@ -94,7 +104,7 @@ def _note_loss(lake: Lake, root: Root, resumed: int) -> list[str]:
 def _follow_per_job_files(
     lake: Lake, root: Root, batches: Sequence[Reading], stamps: Mapping[str, str], now: int
 ) -> None:
-    """While the newest file of the last run is still there, the probe has taken none."""
+    """Nothing was missed if the last run's newest file is still there: the probe has taken none."""
     watch, is_found = root.watch, root.live_file in stamps
     latest = max([watch.newest, *(batch.extent.last for batch in batches)])
     if batches:
@@ -108,6 +118,7 @@ def _follow_per_job_files(
 
 
 def gap_warning(source: str, gap: Span) -> str:
+    """The message for a stretch of history that was gone before it could be read."""
     start, end = (f"{periods.from_ms(moment):%Y-%m-%d %H:%M:%S}" for moment in gap)
     return (
         f"History of {source} from {start} to {end} UTC was gone before it could be read, so that "

@@ -16,6 +16,11 @@ from corehours.schedulers.recognise import NotHistoryError
 
 
 def index(settings: Settings, paths: Sequence[StrPath], progress: Progress) -> list[dict[str, Any]]:
+    """Brings the week index of each file up to date, and returns a row for each week.
+
+    A row has the week's name, its jobs, and the number and ranges of its bytes. Undated records
+    come last, in a row whose week is None.
+    """
     listed = [listing.files_of(absolute(path)) for path in paths]
     files = {file: strict for found, strict in listed for file in found}
     jobs: Counter[str] = Counter()

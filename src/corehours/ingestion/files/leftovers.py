@@ -1,4 +1,4 @@
-"""What a PATH holds that did not become jobs: what is said of it, and when it gets another chance."""
+"""What did not become jobs: reports it, and removes the rejects of files that are read again."""
 
 from collections.abc import Sequence, Set
 
@@ -25,20 +25,24 @@ _WITHOUT_TEXT = tables.REJECTS.remove(tables.REJECTS.get_field_index("text"))
 def report_unread(
     result: IngestResult, root: str, readings: Sequence[Reading], *, had_jobs: bool
 ) -> None:
-    """Records that are not whole yet, and inputs with nothing but rejects."""
+    """Adds an error for each input with no readable record, and a warning for an unfinished end.
+
+    A scheduler's own file may end in the middle of a record. If it is still written, it may also
+    have only rejects so far, as long as the PATH has given jobs.
+    """
     has_jobs = had_jobs or any(reading.readable for reading in readings)
     for reading in readings:
         is_own = listing.is_schedulers_own(reading.path)
         may_grow = bool(reading.members) or (is_own and not listing.is_rotation(reading.path))
-        is_barren = reading.finished and not (reading.readable or reading.known.checkpoint)
-        if is_barren and reading.rejected and not (may_grow and has_jobs):
+        has_no_jobs = reading.finished and not (reading.readable or reading.known.checkpoint)
+        if has_no_jobs and reading.rejected and not (may_grow and has_jobs):
             result.errors.append(
                 NothingReadableError(
                     f"No record of {shown(root if reading.members else reading.path)} could be "
                     "read. See why with: corehours sql 'FROM rejects'"
                 )
             )
-        elif is_barren and reading.unclosed_bytes and not is_own:
+        elif has_no_jobs and reading.unclosed_bytes and not is_own:
             result.errors.append(
                 NothingReadableError(
                     f"{shown(reading.path)} ends before its first whole record. Copy it again."
@@ -52,7 +56,7 @@ def report_unread(
 
 
 def report_skipped(result: IngestResult, root: Root, others: Sequence[CorehoursError]) -> None:
-    """Files of a folder or a glob that are no job history."""
+    """Warns of the files of a folder or glob that are not job history. If none is, that is an error."""
     if root.sources:
         result.warnings += [f"Skipped: {error}" for error in others[:5]]
     elif len(others) == 1:
@@ -62,14 +66,17 @@ def report_skipped(result: IngestResult, root: Root, others: Sequence[CorehoursE
 
 
 def forget_rejects_of(lake: Lake, source: str, changed: Set[str]) -> None:
-    """Per-job files that were read while half copied, and are now read again."""
+    """Removes the rejects of per-job files that have changed: they may have been half copied."""
     if changed:
         paths = pa.array(sorted(map(stored_path, changed)))
         _forget(lake, source, pc.field("file").cast(pa.string()).isin(paths))
 
 
 def forget_torn_end(lake: Lake, source: str, file: KnownFile) -> None:
-    """The file may only have been half copied. If it is still torn, the reject lands again."""
+    """Removes the reject for a file's unfinished last record, as the file may have been half copied.
+
+    If the record is still unfinished, the reject lands again.
+    """
     is_in_file = (pc.field("file_id") >= file.id) & (pc.field("file_id") < file.id + 2**PART_BITS)
     _forget(lake, source, is_in_file & (pc.field("reason") == NEVER_FINISHED))
 

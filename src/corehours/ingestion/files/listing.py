@@ -16,7 +16,7 @@ _ROTATION = re.compile(rf".+?(?=[._-]){ROTATED}")
 
 
 def _log_names(*, spare: bool = True) -> tuple[str, ...]:
-    """What the schedulers call their logs. A spare log repeats another."""
+    """What the schedulers call their logs; with `spare`, also the logs that repeat another."""
     schedulers = registry.every()
     names = [name for each in schedulers for name in each.log_names]
     names += [name for each in schedulers for name in each.spare_log_names if spare]
@@ -46,7 +46,7 @@ def is_rotation(path: str) -> bool:
 
 
 def files_of(root: str) -> tuple[list[str], bool]:
-    """The files, and whether all must be job history, as opposed to some among other things."""
+    """A PATH's files, and whether all must be job history. If not, the others are skipped."""
     if os.path.isdir(root):
         files, strict = _in_folder(root)
         if not files:
@@ -55,7 +55,9 @@ def files_of(root: str) -> tuple[list[str], bool]:
     if root == STDIN or os.path.lexists(root):
         return [root], True
     if matches := sorted(glob.glob(root, recursive=True)):
-        files = [f for m in matches for f in (_in_folder(m)[0] if os.path.isdir(m) else [m])]
+        files = []
+        for match in matches:
+            files += _in_folder(match)[0] if os.path.isdir(match) else [match]
         return list(dict.fromkeys(files)), False
     if rotations_of(root):
         return [], True  # Rotated, and not yet written anew.
@@ -65,7 +67,7 @@ def files_of(root: str) -> tuple[list[str], bool]:
 
 
 def _refuse_parent(folder: str) -> None:
-    """Such a folder would look like a spool that has no history yet, night after night."""
+    """Raises if the history is in a folder below this one, which would else pass for an empty spool."""
     for below in ("*", "*/common"):
         for name in _log_names(spare=False):
             if found := sorted(glob.glob(f"{glob.escape(folder)}/{below}/{name}")):
@@ -75,7 +77,7 @@ def _refuse_parent(folder: str) -> None:
 
 
 def can_be_reread(root: str) -> bool:
-    """Unlike a stream or a schedd."""
+    """Whether a PATH can be read a second time, as a stream or a live server cannot."""
     return os.path.isabs(root) and not root.startswith(("/dev/", "/proc/"))
 
 
@@ -89,6 +91,7 @@ def rotations_of(file: str) -> list[str]:
 
 
 def _in_folder(folder: str) -> tuple[list[str], bool]:
+    """The files with a scheduler's names, and True; or, if there are none, all files and False."""
     with os.scandir(folder) as entries:
         names = [entry.name for entry in entries if entry.is_file() and entry.name[0] != "."]
     log = _any_of(_log_names(spare=False))
@@ -98,10 +101,11 @@ def _in_folder(folder: str) -> tuple[list[str], bool]:
 
 
 def _one_copy_each(files: list[str]) -> list[str]:
-    """While a file is being compressed, the original is still there and the copy is not whole."""
+    """The files, less any compressed copy beside its original: that copy may not be whole yet."""
     present = set(files)
     suffix = re.compile(f"{COMPRESSED}$")
-    return sorted(f for f in files if (plain := suffix.sub("", f)) == f or plain not in present)
+    copies = {file for file in files if suffix.search(file) and suffix.sub("", file) in present}
+    return sorted(file for file in files if file not in copies)
 
 
 def in_order_of_writing(file: str) -> list[str]:
@@ -113,9 +117,9 @@ def in_order_of_writing(file: str) -> list[str]:
 
     def age(rotation: str) -> tuple[bool, int]:
         digits = "".join(re.findall(r"\d", re.sub(f"{COMPRESSED}$", "", rotation[len(live) :])))
-        # A time stamp rises with time, and a serial number falls.
-        return (
-            (True, int(digits.ljust(20, "0"))) if len(digits) >= 6 else (False, -int(digits or 0))
-        )
+        # A date and time rises as files get newer, and a serial number falls.
+        if len(digits) >= 6:
+            return True, int(digits.ljust(20, "0"))
+        return False, -int(digits or 0)
 
     return [*sorted(rotations_of(live), key=age), *filter(os.path.isfile, [live])]

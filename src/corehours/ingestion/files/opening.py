@@ -1,4 +1,4 @@
-"""Opens a file as job history, and words what goes wrong with one."""
+"""Opens a file as job history, and puts into words what goes wrong with one."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _FIRST_RECORD_BEGUN = re.compile(rb"(?:\w+ = .*\n)*+[^\n]*")
 
 
 def open_history(lake: Lake, content: Content) -> tuple[Reader, catalog.KnownFile] | None:
-    """Its reader and its entry in the catalog; None while it has no record."""
+    """A file's reader and its entry in the catalog; None while it has no whole record yet."""
     head = content.head_text
     begun = listing.is_schedulers_own(content.path) and _FIRST_RECORD_BEGUN.fullmatch(head)
     try:
@@ -26,9 +26,9 @@ def open_history(lake: Lake, content: Content) -> tuple[Reader, catalog.KnownFil
         if begun:
             return None
         raise
-    if reader is None or (
-        begun and reader.resembles_a_new_log and content.size == len(content.head)
-    ):
+    if reader is None:
+        return None
+    if begun and reader.resembles_a_new_log and content.size == len(content.head):
         return None
     if content.is_stream:
         return reader, catalog.stream_file()
@@ -36,16 +36,18 @@ def open_history(lake: Lake, content: Content) -> tuple[Reader, catalog.KnownFil
 
 
 def described(extent: Extent, reader: Reader, path: str) -> Extent:
-    """With what a file's format and name say about the time that it covers."""
+    """The extent, marked as a log's or an extract's, and as under its scheduler's own name or not."""
     form: Form = "extract" if reader.is_extract else "log"
     return replace(extent, form=form, is_original=listing.is_schedulers_own(path))
 
 
 def shown(path: str) -> str:
+    """A path as messages give it."""
     return "Standard input" if path == listing.STDIN else path
 
 
 def unreadable(path: str, error: Exception) -> CorehoursError:
+    """The error to show for a file that could not be read, with the cause and the next step."""
     if isinstance(error, PermissionError):
         return CorehoursError(
             f"Cannot read {path}: permission denied. Run as a user who may read it."
@@ -56,7 +58,7 @@ def unreadable(path: str, error: Exception) -> CorehoursError:
 
 @contextmanager
 def naming_errors(lake: Lake, path: str) -> Iterator[None]:
-    """Any failure to read a file becomes one line that names it."""
+    """Turns any failure to read a file into one line that names it. The lake's own errors pass."""
     try:
         yield
     except NotHistoryError as error:

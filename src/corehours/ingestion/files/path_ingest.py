@@ -68,24 +68,21 @@ class Run:
 
 
 class PathIngest:
+    """One PATH's part of an ingest: `work` reads, and `record` notes how far it came."""
+
     def __init__(self, run: Run, path: str, wanted: str | None) -> None:
         self._run = run
         self._root = root = Root.load(run.lake, path)
         self._had_jobs = bool(root.sources and root.stamps)
-        if (
-            run.again
-            or root.wanted != wanted
-            or not set(root.sources) <= set(run.lake.source_names())
-        ):
+        if run.again or root.wanted != wanted or set(root.sources) - set(run.lake.source_names()):
             root.stamps, root.sources, root.wanted = {}, [], wanted
         self.readings: list[Reading] = []
         self._files: Files = {}
         self._stamps = dict(root.stamps)
-        """Each file that has been read to its end, as it was then."""
-        self._others: list[CorehoursError] = []
+        """The stamp of each file that has been read to its end, as it was then."""
+        self._skipped: list[CorehoursError] = []
         self._failed: set[str] = set()
-        self._whole = True
-        """Whether every file was read to its end."""
+        self._has_read_all = True
         self._pauses_of = cache(partial(read_pauses, run.lake))
         with naming_errors(run.lake, path):
             rotations.note_earlier(run.lake, path)
@@ -104,20 +101,23 @@ class PathIngest:
         return changed
 
     def work(self) -> Iterator[Work]:
+        """Yields the new pieces, the oldest file first. If files rotate meanwhile, it looks again."""
         changed = self._changed
         try:
             for _ in range(_MOST_PASSES):
-                small = {path: s for path, s in changed.items() if s and listing.is_per_job(path)}
-                for path in sorted(changed.keys() - small.keys(), key=self._age):
+                per_job_files = {
+                    path: s for path, s in changed.items() if s and listing.is_per_job(path)
+                }
+                for path in sorted(changed.keys() - per_job_files.keys(), key=self._age):
                     yield from self._guarded(path, self._file_work(path))
-                yield from self._guarded(self._root.path, self._per_job_work(small))
+                yield from self._guarded(self._root.path, self._per_job_work(per_job_files))
                 if not self._has_rotated():
                     return
-                self._whole, self._others, self._failed = True, [], set()
+                self._has_read_all, self._skipped, self._failed = True, [], set()
                 changed = self._list()
         except Stopped:
             pass
-        self._whole = False
+        self._has_read_all = False
 
     def _has_rotated(self) -> bool:
         """Whether a name has come, gone or been given to another file since the PATH was listed."""
@@ -143,19 +143,20 @@ class PathIngest:
         return status.st_mtime_ns if status else 0, path
 
     def _guarded(self, path: str, work: Iterator[Work]) -> Iterator[Work]:
-        """One bad file does not stop the others."""
+        """Yields one file's work, and notes its error instead of raising, so that the others still land."""
         try:
             with naming_errors(self._run.lake, path):
                 yield from work
         except CorehoursError as error:
             if isinstance(error, NotHistoryError) and not self._strict:
-                self._others.append(error)
+                self._skipped.append(error)
                 return
-            self._whole = False
-            is_rotated = not os.path.lexists(path) and self._has_rotated()
-            self._failed |= {path} if os.path.lexists(path) else set()
-            if not is_rotated:
-                self._run.result.fail(self._root.wanted, error)
+            self._has_read_all = False
+            if os.path.lexists(path):
+                self._failed.add(path)
+            elif self._has_rotated():
+                return  # The next pass reads it under its new name.
+            self._run.result.fail(self._root.wanted, error)
 
     def _file_work(self, path: str) -> Iterator[Work]:
         run = self._run
@@ -183,7 +184,7 @@ class PathIngest:
             try:
                 for piece in run.progress.reading(content, self._pieces(content, reading, start)):
                     reached = reached if piece.state == "unclosed" else piece.end
-                    piece.is_last_ever = is_finished
+                    piece.is_in_finished_file = is_finished
                     share = reading.bytes_rejected / max(reading.bytes_read, 1)
                     refuse_if_hopeless(content, reader, piece.start, reading.rejected, share)
                     yield reading, piece
@@ -200,6 +201,7 @@ class PathIngest:
         return max([self._root.watch.newest, *(t for each in self.readings for t in each.times)])
 
     def _pieces(self, content: Content, reading: Reading, start: int) -> Iterator[Piece]:
+        """The pieces from `start` on. For a period, only those in the week index, if that saves time."""
         run, reader = self._run, reading.reader
         little_left = start and content.size is not None and content.size - start < CHUNK_BYTES
         has_interim_records = run.period and reader.has_interim_records(content.head)
@@ -232,11 +234,8 @@ class PathIngest:
         failed: dict[str, OSError] = {}
         for members, piece in per_job.joined(sorted(files, key=self._age), reader, failed):
             reading = Reading(root.path, source, reader, known, timeline, members=members)
-            reading.earlier_time, reading.confirmed, reading.finished = (
-                root.watch.newest,
-                True,
-                True,
-            )
+            reading.earlier_time = root.watch.newest
+            reading.confirmed = reading.finished = True
             self.readings.append(reading)
             self._stamps.update((path, stamp(files[path])) for path in members.paths)
             run.progress.advance(piece.end)
@@ -249,17 +248,16 @@ class PathIngest:
                 raise unreadable(path, error)
 
     def record(self) -> None:
-        """Once the rows have landed."""
+        """Reports on the PATH, and saves its coverage and checkpoints. Call it once the rows have landed."""
         run, root = self._run, self._root
         for reading in self.readings:
-            run.result.of(reading.source.name).files += (
-                len(reading.members.paths) if reading.members else 1
-            )
+            files = len(reading.members.paths) if reading.members else 1
+            run.result.of(reading.source.name).files += files
         root.sources = sorted({*root.sources, *(r.source.name for r in self.readings)})
         for source in root.sources:
-            run.result.of(source)
+            run.result.of(source)  # It is reported even if it has nothing new.
         leftovers.report_unread(run.result, root.path, self.readings, had_jobs=self._had_jobs)
-        leftovers.report_skipped(run.result, root, self._others)
+        leftovers.report_skipped(run.result, root, self._skipped)
         confirmed = [reading for reading in self.readings if reading.confirmed]
         has_new_file = (
             any(run.again or not each.known.checkpoint for each in confirmed) or not root.stamps
@@ -275,16 +273,19 @@ class PathIngest:
             self._remember([reading for reading in confirmed if reading.finished])
 
     def _remember(self, finished: list[Reading]) -> None:
+        """Saves the files' stamps and the live file, for the next run."""
         run, root = self._run, self._root
         stamps = {path: self._stamps[path] for path in self._files if path in self._stamps}
         if stamps == root.stamps and 0 <= self._looked - root.watch.looked < _LOOK_AGAIN_MS:
             return
         unclosed = {
-            p: n for p, n in root.unclosed_bytes.items() if stamps.get(p) == root.stamps.get(p)
+            path: count
+            for path, count in root.unclosed_bytes.items()
+            if stamps.get(path) == root.stamps.get(path)
         }
         unclosed |= {reading.path: reading.unclosed_bytes for reading in finished}
         root.unclosed_bytes = {p: n for p, n in unclosed.items() if n and p in stamps}
-        if self._whole:
+        if self._has_read_all:
             run.result.warnings += follow(run.lake, root, finished, stamps, self._looked)
         else:  # The next run opens them again, and can then tell which file is the newest.
             for reading in finished:

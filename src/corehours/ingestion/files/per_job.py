@@ -11,18 +11,21 @@ from corehours.ingestion.reading import Members
 from corehours.schedulers.chunk import Chunk, text_start
 from corehours.schedulers.reader import LARGEST_RECORD, Reader
 
+_USUAL_BYTES = 1 << 16
+"""Enough for nearly any ad. Asking for the largest at once would allocate that much each time."""
+
 
 def joined(
     paths: Iterable[str], reader: Reader, failed: dict[str, OSError]
 ) -> Iterator[tuple[Members, Piece]]:
-    """A file that cannot be read is put in `failed`."""
+    """Yields the files in batches, each as one piece. One that cannot be read is put in `failed`."""
     batch: dict[str, bytes] = {}
     size = 0
     for path in paths:
         try:
             with open(path, "rb", buffering=0) as file:
-                ad = file.read(1 << 16)
-                batch[path] = ad + file.read(LARGEST_RECORD) if len(ad) == 1 << 16 else ad
+                ad = file.read(_USUAL_BYTES)
+                batch[path] = ad + file.read(LARGEST_RECORD) if len(ad) == _USUAL_BYTES else ad
         except OSError as error:
             failed[path] = error
             continue

@@ -14,14 +14,18 @@ _SAMPLES, _SAMPLE_BYTES = 8, 1 << 16
 def refuse_if_hopeless(
     content: Content, reader: Reader, position: int, rejects: int, rejected_share: float
 ) -> None:
-    """One bad stretch in a good file is no reason, so the rest of it is sampled first."""
+    """Raises if there are very many rejects, and they are most of the bytes read so far.
+
+    A good file can have one bad stretch, so the rest of a plain file is sampled first.
+    """
     if rejects <= MOST_REJECTS or rejected_share <= 0.5:
         return
     if content.size is not None:
         step = max((content.size - position) // _SAMPLES, 1)
         samples = [content.read(at, _SAMPLE_BYTES) for at in range(position, content.size, step)]
         parsed = [reader.parse(Chunk.of(sample)) for sample in samples]
-        if 2 * sum(each.jobs.num_rows > len(each.rejects) for each in parsed) >= len(parsed):
+        good = sum(each.jobs.num_rows > len(each.rejects) for each in parsed)
+        if good >= len(parsed) / 2:
             return
     raise CorehoursError(
         f"Most of {shown(content.path)} cannot be read, so it was left after {rejects:,} rejects. The "

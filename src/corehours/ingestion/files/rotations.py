@@ -30,7 +30,7 @@ def note_earlier(lake: Lake, path: str) -> None:
 
 
 def later_than(lake: Lake, path: str) -> list[str]:
-    """The rotations to read with a named file. If it has never been seen itself, that is all."""
+    """The rotations made since a file was first named; all of them, if it has never been there."""
     first_seen = lake.read_json(_file(lake, path))
     if not first_seen:
         return [] if os.path.lexists(path) else listing.rotations_of(path)
@@ -45,7 +45,7 @@ def later_than(lake: Lake, path: str) -> list[str]:
 
 
 def _identity(path: str) -> str | None:
-    """Stays the same when a finished file is renamed, copied or compressed."""
+    """A digest of a file's first bytes, which outlasts renaming, copying and compression."""
     try:
         with Content(path) as content:
             return digest(content.head[:_OPENING_BYTES])

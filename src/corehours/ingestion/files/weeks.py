@@ -31,6 +31,7 @@ from corehours.lake.layout import Lake
 from corehours.schedulers.reader import Parsed, Reader
 
 MARGIN_MS = 3_600_000
+"""Records this close to a period are read with it."""
 UNDATED = ""
 """The key for records with no time, and for the bytes of those that no dated record precedes."""
 
@@ -43,6 +44,8 @@ _SAVE_EVERY = 1 << 30
 
 @dataclass
 class WeekIndex:
+    """For each week of a file, or of a piece of one, how many jobs it has and which bytes to read."""
+
     length: int = 0
     """It covers the whole records before this offset."""
     jobs: dict[str, int] = field(default_factory=dict)
@@ -52,6 +55,7 @@ class WeekIndex:
     file_starts: list[int] = field(default_factory=list)
 
     def extend(self, more: WeekIndex) -> None:
+        """Appends the index of the bytes that follow."""
         self.length = more.length
         self.jobs = dict(Counter(self.jobs) + Counter(more.jobs))
         for week, ranges in more.ranges.items():
@@ -61,12 +65,13 @@ class WeekIndex:
         self.file_starts += more.file_starts
 
     def ranges_of(self, period: Period) -> list[Span]:
+        """The byte ranges to read for a period, with those of records that have no week."""
         weeks = {UNDATED, _ANY_WEEK, *map(periods.week_name, period.days)}
         return spans.union(span for week in weeks for span in self.ranges.get(week, ()))
 
 
 def in_period(jobs: pa.Table, period: Period) -> Mask:
-    """The records that a period's verdicts can rest on, and the undated ones that come with them."""
+    """Which jobs to land for a period: those near it by their own or GRACC's date, and undated ones."""
     start, end = periods.to_ms(period.start) - MARGIN_MS, periods.to_ms(period.end) + MARGIN_MS
     own, in_gracc = tables.record_times(jobs), tables.floats(jobs["gracc_end_time"])
     wanted: Mask = (own >= start) & (own < end) | (in_gracc >= start) & (in_gracc < end)
@@ -82,7 +87,10 @@ def update(
     progress: Progress,
     source_pauses: Pauses,
 ) -> tuple[WeekIndex, WeekIndex | None]:
-    """The file's index, brought up to date, and that of any last record that is not closed yet."""
+    """Scans and saves what a file's index lacks.
+
+    Returns the index, and a separate one for a last record that is not closed yet, if there is one.
+    """
     file = lake.state_file("weeks", str(known.id))
     unclosed = None
 
@@ -155,7 +163,7 @@ def _index_of(piece: Piece, parsed: Parsed) -> WeekIndex:
 
 
 def _ranges(starts: Ints, ends: Ints, own: Floats, also: Floats) -> dict[str, list[Span]]:
-    """Each record goes to the week of its `own` time, and to that of any other that it has."""
+    """The byte ranges of each week. A record is in every week within the margin of either time."""
     own_weeks = _week_numbers(own)
     weeks, records = [own_weeks], [np.arange(len(own))]
     for times in (own, tables.first_known(also, own)):
@@ -163,15 +171,14 @@ def _ranges(starts: Ints, ends: Ints, own: Floats, also: Floats) -> dict[str, li
             nearby = _week_numbers(times + margin)
             records.append(np.flatnonzero(nearby != own_weeks))
             weeks.append(nearby[records[-1]])
-    week, record = np.divmod(
-        np.sort(np.concatenate(weeks) * len(own) + np.concatenate(records)), len(own)
-    )
+    # Sorted by week and then by record, as one number.
+    keys = np.concatenate(weeks) * len(own) + np.concatenate(records)
+    week, record = np.divmod(np.sort(keys), len(own))
     breaks = (np.diff(week) != 0) | (starts[record[1:]] - ends[record[:-1]] > _RANGE_SLACK)
     first, last = np.append(True, breaks), np.append(breaks, True)
+    found = np.column_stack([week[first], starts[record[first]], ends[record[last]]])
     ranges: dict[str, list[Span]] = {}
-    for number, *span in np.column_stack(
-        [week[first], starts[record[first]], ends[record[last]]]
-    ).tolist():
+    for number, *span in found.tolist():
         ranges.setdefault(_name(number), []).append(span)
     return ranges
 
@@ -182,6 +189,6 @@ def _week_numbers(times: Floats) -> Ints:
 
 
 def _name(number: int) -> str:
-    return (
-        UNDATED if number < 0 else periods.week_name(date(1969, 12, 29) + 7 * number * periods.DAY)
-    )
+    if number < 0:
+        return UNDATED
+    return periods.week_name(date(1969, 12, 29) + 7 * number * periods.DAY)

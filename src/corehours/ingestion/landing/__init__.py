@@ -1,1 +1,1 @@
-"""Getting parsed records into the lake, each exactly once."""
+"""*Landing*: getting parsed records into the lake, each exactly once."""

@@ -29,7 +29,7 @@ _STORED = INCREMENTS.remove(INCREMENTS.get_field_index("file_offset"))
 
 
 class ContinuedJobs:
-    """Holds back one scheduler's such jobs, and lands them with their totals."""
+    """Holds back one scheduler's jobs that have interim records, and lands them with their totals."""
 
     def __init__(self, lake: Lake, pool: Executor, scheduler: Scheduler) -> None:
         self._lake, self._pool, self._scheduler = lake, pool, scheduler
@@ -50,6 +50,7 @@ class ContinuedJobs:
 
     @property
     def is_full(self) -> bool:
+        """Whether so many increments are in memory that it is time to `land` them."""
         return sum(part.num_rows for part in self._increments) > INCREMENTS_IN_MEMORY
 
     def land(self) -> Counter[str]:
@@ -79,16 +80,16 @@ class ContinuedJobs:
         held = pa.concat_tables([NO_JOBS, *self._held[source]])
         landed = pa.concat_tables([NO_JOBS, *self._landed(source, found)])
         is_finished = found.learn_from(landed)
-        # A finished row gives way only to a new reading of its own line, never to a copy's.
-        homes = dict(zip(found.endings_of(landed), landed["file_id"].to_pylist(), strict=True))
+        # A row with its whole usage is replaced only from the same file, never from a copy of it.
+        file_ids = dict(zip(found.endings_of(landed), landed["file_id"].to_pylist(), strict=True))
         finished = set(found.endings_of(landed.filter(is_finished)))
-        is_news = [
-            ending not in finished or homes[ending] == file
-            for ending, file in zip(
-                found.endings_of(held), held["file_id"].to_pylist(), strict=True
-            )
+        held_from = zip(found.endings_of(held), held["file_id"].to_pylist(), strict=True)
+        is_wanted = [
+            ending not in finished or file_ids[ending] == file for ending, file in held_from
         ]
-        rows = pa.concat_tables([landed.filter(~is_finished), held.filter(np.array(is_news, bool))])
+        rows = pa.concat_tables(
+            [landed.filter(~is_finished), held.filter(np.array(is_wanted, bool))]
+        )
         stage = Stage(self._lake, self._pool, "jobs", source, self._scheduler.name)
         stage.add(found.applied_to(rows))
         return stage.finish()
@@ -100,7 +101,7 @@ class ContinuedJobs:
 
 
 def _each_once(increments: pa.Table) -> pa.Table:
-    """In the order in which they were last read."""
+    """The increments without repeats, in the order in which they were last read."""
     keys = zip(
         increments["run"].to_pylist(),
         floats(increments["end_time"]).tolist(),

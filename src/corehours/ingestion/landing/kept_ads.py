@@ -22,11 +22,12 @@ from corehours.schedulers.registry import ENTRYPOINT
 
 
 def wanted_since(keep_days: float) -> float:
-    """In epoch milliseconds."""
+    """The time, in epoch milliseconds, from which ads are kept; infinity if none are."""
     return periods.now_ms() - keep_days * periods.DAY_MS if keep_days else math.inf
 
 
 def keep(lake: Lake, reader: Reader, chunk: Chunk, parsed: Parsed, wanted: Mask) -> None:
+    """Stores the ads of a chunk's `wanted` jobs, if its format has whole ads."""
     if (form := ENTRYPOINT.whole_ads().form_of(reader)) and wanted.any():
         left = tables.floats(parsed.jobs["left_queue_time"])[wanted]
         first, last = (periods.from_ms(float(time)).date() for time in (left.min(), left.max()))
@@ -35,7 +36,11 @@ def keep(lake: Lake, reader: Reader, chunk: Chunk, parsed: Parsed, wanted: Mask)
 
 
 def expire(lake: Lake, keep_days: float) -> None:
-    """Their age counts up to the newest record or setting, so a clock that is ahead deletes none."""
+    """Removes the ads that are older than `keep_days`.
+
+    Their age counts up to now, but no further than a day past the newest record or the last change
+    of the lake's settings. So a clock that is ahead deletes none.
+    """
     if not ad_store.index(lake):
         return
     times = [time for source in lake.source_names() for time in read_state(lake, source).times]
@@ -47,12 +52,13 @@ def expire(lake: Lake, keep_days: float) -> None:
 
 
 def parsed_frame(frame: Frame, attributes: Sequence[str] = ()) -> tuple[Reader, Chunk, Parsed]:
+    """Parses a frame of kept ads. Returns the reader and the chunk too, for fetching single ads."""
     reader, chunk = ENTRYPOINT.whole_ads().reader_of(frame.form), Chunk.of(frame.ads)
     return reader, chunk, reader.parse(chunk, attributes)
 
 
 def own_schedds(lake: Lake, source: str) -> set[str]:
-    """Ads are kept for the whole lake. These schedds' are this source's, and no other's."""
+    """The schedds that only this source has. Ads are kept for the whole lake, and told apart by these."""
     others = (read_schedds(lake, name) for name in lake.source_names() if name != source)
     return read_schedds(lake, source).difference(*others)
 
@@ -66,7 +72,7 @@ def are_from(schedds: Set[str], jobs: pa.Table) -> Mask:
 
 
 def drop(lake: Lake, unwanted: Callable[[pa.Table], Mask], since: date = date.min) -> None:
-    """`unwanted` is given the ads as jobs."""
+    """Removes kept ads from the day `since` on. `unwanted` is given them as jobs, and says which."""
 
     def without(frames: Iterator[Frame]) -> Iterator[Frame]:
         for frame in frames:
@@ -75,21 +81,18 @@ def drop(lake: Lake, unwanted: Callable[[pa.Table], Mask], since: date = date.mi
             if not gone.any():
                 yield frame
             elif not gone.all():
-                yield Frame.of(
-                    frame.form,
-                    frame.first_day,
-                    ENTRYPOINT.whole_ads().pack(reader, chunk, parsed, ~gone),
-                )
+                rest = ENTRYPOINT.whole_ads().pack(reader, chunk, parsed, ~gone)
+                yield Frame.of(frame.form, frame.first_day, rest)
 
     ad_store.rewrite_all(lake, without, since)
 
 
 def drop_repeats(lake: Lake, since: date) -> None:
-    """After history has been read again."""
+    """Removes the copies of kept ads that reading history again has added, from the day `since` on."""
     seen: set[int] = set()
 
     def is_repeat(jobs: pa.Table) -> Mask:
-        # A thinner copy of an ad must not stand in for the whole one.
+        # The number of values is in the key, so that a partial ad never displaces the whole one.
         filled = np.sum([tables.mask(column.is_valid()) for column in jobs.columns], axis=0)
         ids, left = jobs["gracc_id"].to_pylist(), tables.floats(jobs["left_queue_time"]).tolist()
         repeats = []

@@ -12,24 +12,26 @@ from corehours.lake.layout import Lake
 from corehours.lake.merge import at_places
 
 PLACED = pa.schema(tables.REJECTS.field(name) for name in ("file_id", "file_offset", "near_time"))
+"""The columns that say where a reject was read, and which day it is stored under."""
 
 
 def drop_redated(lake: Lake, source: str, read: pa.Table) -> None:
     """Takes the rejects that were just `read` out of any other day than the one they now have."""
-    days, spots = tables.day_numbers(tables.floats(read["near_time"])), _spots(read)
-    order = np.argsort(spots, kind="stable")
-    days, spots, read = days[order], spots[order], read.take(order)
+    days, keys = tables.day_numbers(tables.floats(read["near_time"])), _keys(read)
+    order = np.argsort(keys, kind="stable")
+    days, keys, read = days[order], keys[order], read.take(order)
     for place in lake.places("rejects", source):
         day = (place.day - periods.EPOCH).days if place.day else tables.UNDATED
         moved = []
         for rows in rows_at(lake, place, PLACED):
-            at = np.searchsorted(spots, _spots(rows), "right") - 1  # Its latest reading.
-            moved.append(
-                read.take(at[(spots[at] == _spots(rows)) & (days[at] != day)] % len(spots))
-            )
+            stored = _keys(rows)
+            at = np.searchsorted(keys, stored, "right") - 1  # Its latest reading.
+            is_moved = (keys[at] == stored) & (days[at] != day)
+            moved.append(read.take(at[is_moved]))
         if any(map(len, moved)):
             drop(lake, place, partial(at_places, pa.concat_tables(moved)))
 
 
-def _spots(rows: pa.Table) -> Ints:
+def _keys(rows: pa.Table) -> Ints:
+    """One number for each row's file and offset."""
     return np.asarray(rows["file_id"].to_numpy() ^ rows["file_offset"].to_numpy())

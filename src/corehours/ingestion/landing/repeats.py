@@ -28,14 +28,16 @@ _SUBMITTED = pa.schema([tables.JOBS.field("submit_time")])
 
 @dataclass
 class Arrivals:
-    """What was read in this run. Days are numbered from 1970."""
+    """The range of days of the jobs that one input gave in this run. Days are numbered from 1970."""
 
     earliest_day: float = np.inf
-    """On which one of the jobs was submitted, or ended."""
+    """The first day on which one of the jobs was submitted, or ended."""
     latest_day: float = -np.inf
-    thin_files: set[int] = field(default_factory=set)
+    partial_files: set[int] = field(default_factory=set)
+    """The ids of the files that may have given partial ads."""
 
     def note(self, jobs: pa.Table) -> None:
+        """Widens the range of days to take in these jobs."""
         ended, submitted = tables.record_times(jobs), tables.floats(jobs["submit_time"])
         earliest = np.fmin.reduce(np.fmin(ended, submitted), initial=np.inf)
         self.earliest_day = min(self.earliest_day, np.floor(earliest / periods.DAY_MS))
@@ -44,7 +46,7 @@ class Arrivals:
 
 
 def drop_other_copies(lake: Lake, pool: Executor, source: str, read: Iterable[Arrivals]) -> int:
-    """Returns how many rows it took out."""
+    """Keeps one row of each job that is on several days, and returns how many rows it removed."""
     earliest, latest = np.inf, -np.inf
     for arrivals in read:
         earliest, latest = min(earliest, arrivals.earliest_day), max(latest, arrivals.latest_day)
@@ -93,7 +95,7 @@ def _shared_keys(
 
 
 def _submit_days(rows: pa.Table) -> Ints:
-    """A row without one is left to the rule for incomplete ads."""
+    """The day of each row's submission; far in the future if unknown, which `tidying` deals with."""
     days = tables.day_numbers(tables.floats(rows["submit_time"]))
     return np.where(days == tables.UNDATED, np.iinfo(np.int32).max, days)
 

@@ -26,6 +26,8 @@ Work = tuple[Reading, Piece]
 
 
 class Landing:
+    """Takes pieces in with `take`, and has their rows on disk after `finish`."""
+
     def __init__(
         self, lake: Lake, pool: Executor, result: IngestResult, keep_ads_days: float
     ) -> None:
@@ -39,13 +41,14 @@ class Landing:
         self._times: dict[str, list[int]] = {}
 
     def take(self, work: Iterable[Work], period: Period | None) -> None:
+        """Parses the pieces and stages their rows, in order. With a period, only its jobs are staged."""
         for reading, piece, parsed in ordered_map(self._pool, self._parse, work):
             reading.note(piece, parsed)
             source, jobs = reading.source.name, reading.jobs(parsed)
             if period:
                 jobs = jobs.filter(in_period(jobs, period))
-            self._times[source] = sorted({*self._times.get(source, ()), *reading.times})
-            del self._times[source][1:-1]
+            if times := [*self._times.get(source, ()), *reading.times]:
+                self._times[source] = [min(times), max(times)]
             report = self._result.of(source)
             report.bytes_read += piece.end - piece.start
             report.records += jobs.num_rows + len(parsed.rejects)
@@ -59,6 +62,7 @@ class Landing:
                 self._reject_places.setdefault(source, []).append(rejects.select(PLACED.names))
 
     def add(self, source: str, table: str, rows: pa.Table) -> None:
+        """Stages rows for a source's `jobs` or `rejects`, less what was pruned or forgotten."""
         stages = self._jobs if table == "jobs" else self._rejects
         if source not in stages:
             kind = read_state(self._lake, source).kind
@@ -67,7 +71,7 @@ class Landing:
         stages[source].add(admit(source, rows))
 
     def finish(self) -> None:
-        """After this, all that was taken is on disk."""
+        """Writes all the staged rows to the lake."""
         while self._jobs:
             source, stage = self._jobs.popitem()
             self._result.of(source).new_jobs += stage.finish()
@@ -96,6 +100,7 @@ class Landing:
                 self._result.of(source).new_jobs += gained
 
     def _parse(self, work: Work) -> tuple[Reading, Piece, Parsed]:
+        """Parses a piece, on a worker thread, and keeps its recent ads whole."""
         reading, piece = work
         chunk = piece.chunk
         parsed = piece.parse(reading.reader, reading.source.attributes)

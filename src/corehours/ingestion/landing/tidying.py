@@ -1,4 +1,8 @@
-"""Takes out what a better reading has superseded: thinner or repeated rows, and mended rejects."""
+"""Removes what a better reading has superseded: partial ads, repeated rows and mended rejects.
+
+A *partial ad* was cut short, or has only some of a job's attributes, as a table's row has. A
+source's state lists the files with such ads as `thin_files`.
+"""
 
 from datetime import date
 from functools import partial
@@ -28,19 +32,23 @@ def _drop(lake: Lake, table: str, source: str, places: pa.Table) -> int:
     return dropped
 
 
-def drop_thinner_rows(lake: Lake, source: str) -> int:
-    """An ad that lacks the times that date or key its job can land beside the job's whole ad."""
-    thin_files = read_state(lake, source).thin_files
+def drop_partial_ads(lake: Lake, source: str) -> int:
+    """Removes the rows of partial ads whose job has a fuller row, and returns how many.
+
+    An ad that lacks the times in its job's key or date can land beside the job's whole ad.
+    """
+    files = read_state(lake, source).thin_files
     with query.scratch_database() as database, lake.reading():
         views.define_undamaged(database, lake, "jobs", [source])
-        found = query.relation(
-            database, "lake/thinner_rows", thin_files=thin_files
-        ).to_arrow_table()
+        found = query.relation(database, "lake/partial_ads", partial_files=files).to_arrow_table()
     return _drop(lake, "jobs", source, found)
 
 
 def drop_rows_named_elsewhere(lake: Lake, default: str, named: Source) -> list[date | None]:
-    """Returns the day of each row that it took out."""
+    """Removes the rows under a `default` name that the `named` source has too. Returns each one's day.
+
+    If there are any, the other rows from the named source's PATHs move to it.
+    """
     with query.scratch_database() as database, lake.reading():
         views.define_undamaged(database, lake, "jobs", [default])
         views.define_undamaged(database, lake, "jobs", [named.name], name="named")
@@ -51,7 +59,7 @@ def drop_rows_named_elsewhere(lake: Lake, default: str, named: Source) -> list[d
 
 
 def retry_rejects(lake: Lake, source: Source, landing: Landing) -> None:
-    """Reads each reject's stored text again, as its file may be long gone."""
+    """Parses each reject's stored text again, as its file may be long gone, and stages any job."""
     kind = read_state(lake, source.name).kind
     places = lake.places("rejects", source.name)
     for rejects in (rows for place in places for rows in rows_at(lake, place)):
@@ -71,6 +79,7 @@ def retry_rejects(lake: Lake, source: Source, landing: Landing) -> None:
 
 
 def drop_landed_rejects(lake: Lake, source: str) -> None:
+    """Removes the rejects that have since been read as jobs."""
     if not lake.days("rejects", source):
         return
     with query.scratch_database() as database, lake.reading():
