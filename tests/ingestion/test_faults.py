@@ -1,3 +1,5 @@
+"""Kills, full disks, parallel runs and bad inputs: no record is lost or doubled."""
+
 import gzip
 import os
 import random

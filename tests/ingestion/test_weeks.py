@@ -1,3 +1,5 @@
+"""The week index, and ingesting one week of a large file."""
+
 import random
 import subprocess
 from collections import Counter

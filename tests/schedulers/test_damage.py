@@ -1,3 +1,5 @@
+"""A short run of the fuzzer in fuzz.py."""
+
 import pytest
 
 from tests.schedulers import fuzz

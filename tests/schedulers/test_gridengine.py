@@ -1,3 +1,5 @@
+"""Grid Engine's accounting records in each dialect, whole and damaged."""
+
 import json
 import re
 from datetime import UTC, datetime

@@ -1,3 +1,5 @@
+"""HTCondor's ads and tables, read as jobs or as rejects."""
+
 import csv
 import re
 import subprocess

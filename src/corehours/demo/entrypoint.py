@@ -14,16 +14,18 @@ PROBE = f"htcondor-ce:{SCHEDD}"
 
 @dataclass
 class Forwarded:
+    """A grid job as the cluster's accounting has it (`line`), and as the entrypoint does (`ad`)."""
+
     line: Job
     ad: Job
 
     def records(self) -> str:
-        """The job as it was submitted, and the routed copy that went to Grid Engine."""
-        stamp = f"{periods.from_ms(self.ad.submit * 1000):%Y%m%d%H%M%S}"
+        """The entrypoint's history of the job: the routed copy that went to Grid Engine, then its source."""
+        submitted = f"{periods.from_ms(self.ad.submit * 1000):%Y%m%d%H%M%S}"
         name = f"{SCHEDD}_9619_{htcondor.global_id(self.ad, SCHEDD)}"
         routed = (
             f'JobUniverse = 9\nRoutedFromJobId = "{self.ad.number - 1}.0"\n'
-            f'GridJobId = "batch sge {name} sge/{stamp}/{self.line.number}"\n'
+            f'GridJobId = "batch sge {name} sge/{submitted}/{self.line.number}"\n'
         )
         source = replace(self.ad, number=self.ad.number - 1, fate="routed source")
         return "".join(
@@ -32,17 +34,21 @@ class Forwarded:
         )
 
     def document(self) -> gracc.Document:
+        """The document that the entrypoint's probe would give GRACC."""
         return gracc.from_htcondor(self.ad, PROBE, SCHEDD)
 
 
 def without_arrays(jobs: Iterable[Job], highest_number: int = 9_999_999) -> Iterator[Job]:
-    """An entrypoint submits each job singly."""
+    """The jobs numbered one by one, as an entrypoint submits them. Numbers wrap after the highest."""
     for count, job in enumerate(jobs):
         yield replace(job, number=count % highest_number + 1, index=0, is_payload=False)
 
 
 def forward(seed: int, lines: Iterable[Job]) -> Iterator[Forwarded]:
-    """The entrypoint polls the cluster, so it sees each start and end up to a minute or two late."""
+    """Gives an entrypoint's ad to each job of an OSG user that started.
+
+    The entrypoint polls the cluster, so it sees each start and end a minute or two late.
+    """
     rng = random.Random(seed)
     for count, line in enumerate(job for job in lines if job.owner.startswith("osg") and job.start):
         start, end = line.start + rng.randrange(90), line.end + rng.randrange(90, 150)

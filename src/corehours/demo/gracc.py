@@ -44,10 +44,12 @@ TEMPLATE = {
 
 
 def iso(seconds: int) -> str:
+    """Epoch seconds as GRACC writes a time."""
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def is_sent(job: Job) -> bool:
+    """Whether a probe would send the job to GRACC."""
     return job.fate in ("completed", "removed")
 
 
@@ -72,6 +74,7 @@ def _document(job: Job, global_id: str, probe: str, end: int) -> Document:
 
 
 def from_htcondor(job: Job, probe: str = HTCONDOR_PROBE, schedd: str = htcondor.SCHEDD) -> Document:
+    """GRACC's document for an HTCondor job. A removed job ends at its start plus its wall time."""
     removed = htcondor.is_removed(job)
     end = job.start + job.wall if removed else job.end
     return _document(job, f"condor.{htcondor.global_id(job, schedd)}", probe, end) | {
@@ -82,6 +85,7 @@ def from_htcondor(job: Job, probe: str = HTCONDOR_PROBE, schedd: str = htcondor.
 
 
 def from_gridengine(job: Job, probe: str = GRIDENGINE_PROBE) -> Document:
+    """GRACC's document for a Grid Engine job."""
     return _document(job, f"SGE:{job.host}.example.edu:{job.number}.{job.index}", probe, job.end)
 
 
@@ -92,7 +96,10 @@ def changed(document: Document, **fields: Any) -> Document:
 
 
 def hit(document: Document) -> Document:
-    """As in GRACC, a document's id is a digest of it, so only an altered resend is a duplicate."""
+    """A document as a search returns it, with its index and id.
+
+    As in GRACC, the id is a digest of the document, so only an altered resend is a duplicate.
+    """
     month = document.get("EndTime", "")[:7].replace("-", ".")
     return {
         "_index": f"gracc.osg.raw3-{'quarantine' if 'Quarantine' in document else month}",
@@ -102,6 +109,7 @@ def hit(document: Document) -> Document:
 
 
 def write_export(file: Path, documents: Iterable[Document]) -> None:
+    """Writes documents, or hits, as an export with one hit on each line."""
     with file.open("wb") as out:
         out.writelines(
             orjson.dumps(each if "_source" in each else hit(each), option=orjson.OPT_APPEND_NEWLINE)

@@ -21,6 +21,7 @@ def at_a_master(jobs: Iterable[Job]) -> Iterator[Job]:
 
 
 def record(job: Job) -> str:
+    """A job's line in `accounting`."""
     failed, exit_status = _FAILED_AND_EXIT.get(job.fate, (0, job.exit_code))
     requests = f"h_rt={job.requested_seconds},mem_free={job.requested_mb // job.cores}M"
     category = f"-U {job.project} -u {job.owner} -l {'gpu=1,' * job.gpus}{requests}"
@@ -39,6 +40,7 @@ def record(job: Job) -> str:
 
 
 def write_accounting(file: Path, jobs: Iterable[Job]) -> None:
+    """Writes an `accounting` file of these jobs, with its header."""
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("w") as out:
         out.write(HEADER)

@@ -145,14 +145,17 @@ def at_a_schedd(jobs: Iterable[Job]) -> Iterator[Job]:
 
 
 def global_id(job: Job, schedd: str = SCHEDD) -> str:
+    """The job's GlobalJobId."""
     return f"{schedd}#{job.number}.{job.index}#{job.submit}"
 
 
 def is_removed(job: Job) -> bool:
+    """Whether the job was removed, before or after it started."""
     return job.fate in ("removed", "never started")
 
 
 def ad(job: Job, schedd: str = SCHEDD, more: str = "") -> str:
+    """The job's ad as `Name = value` lines, with `more` of them at the end."""
     is_dagman = job.fate == "dagman"
     text = _TEMPLATES[bool(job.start)].format(
         j=job,
@@ -181,6 +184,7 @@ def ad(job: Job, schedd: str = SCHEDD, more: str = "") -> str:
 
 
 def with_banner(job: Job, text: str) -> str:
+    """An ad's text, followed by the banner that closes it in `history`."""
     completion = -1 if is_removed(job) else job.end
     return (
         f"{text}*** Offset = 0 ClusterId = {job.number} ProcId = {job.index} "
@@ -189,10 +193,12 @@ def with_banner(job: Job, text: str) -> str:
 
 
 def record(job: Job) -> str:
+    """A job's ad and banner, as in `history`."""
     return with_banner(job, ad(job))
 
 
 def write_spool(folder: Path, jobs: Iterable[Job], rotate_at: int = 20 * 2**20) -> None:
+    """Writes the jobs to `history` in a folder, and rotates that once it has `rotate_at` bytes."""
     folder.mkdir(parents=True, exist_ok=True)
     records: list[str] = []
     size = 0

@@ -14,7 +14,7 @@ Fate = Literal["completed", "removed", "never started", "dagman", "routed source
 
 @dataclass(slots=True)
 class Job:
-    """Times are epoch seconds."""
+    """A made-up job, for any scheduler. Times are epoch seconds."""
 
     number: int
     index: int
@@ -72,7 +72,7 @@ _FAILING_HOST = "node017"
 def make_jobs(
     seed: int, first_day: date, days: int, per_day: int, first_number: int = 1000
 ) -> Iterator[Job]:
-    """Exactly `per_day` jobs end on each day, in the order in which they end."""
+    """Yields exactly `per_day` jobs that end on each day, in the order in which they end."""
     rng, numbers = random.Random(seed), itertools.count(first_number)
     midnight = Period(first_day, first_day).milliseconds[0] // 1000
     for day in range(days):

@@ -31,12 +31,16 @@ users = ["osg*"]
 
 
 def is_demo(folder: Path) -> bool:
+    """Whether `corehours demo` wrote this folder, so that its files may be replaced."""
     config = folder / "corehours.toml"
     return config.is_file() and config.read_text().startswith(_MARK)
 
 
 def write_site(folder: Path, last_day: date, seed: int = 1, per_day: int = 600) -> Period:
-    """Returns the days that its history covers in full."""
+    """Writes the config, history and GRACC export, and returns the days that they cover in full.
+
+    The folder must be new, empty or an earlier demo.
+    """
     config = folder / "corehours.toml"
     if is_demo(folder):
         for name in ("lake", "spool", "airflow"):
