@@ -20,7 +20,7 @@ class Forwarded:
     ad: Job
 
     def records(self) -> str:
-        """The entrypoint's history of the job: the routed copy that went to Grid Engine, then its source."""
+        """The job's two ads: the routed copy that went to Grid Engine, then the one submitted."""
         submitted = f"{periods.from_ms(self.ad.submit * 1000):%Y%m%d%H%M%S}"
         name = f"{SCHEDD}_9619_{htcondor.global_id(self.ad, SCHEDD)}"
         routed = (

@@ -53,7 +53,7 @@ def _reads(source: Source, root: str) -> bool:
 
 
 def _hand_over(settings: Settings, lake: Lake, origin: str, target: Source) -> None:
-    """Renames `origin` if all of it goes to a new source; otherwise moves the rows of the target's PATHs."""
+    """Renames `origin` if all of it goes to a new source, or else moves the target's share."""
     was = read_state(lake, origin)
     # A default name, or a source that is being split, may hold the files of several sources.
     others = [each for each in settings.sources.values() if each != target]

@@ -123,7 +123,7 @@ class Reading:
         return with_columns(parsed.jobs, self._provenance(parsed.jobs["file_offset"].to_numpy()))
 
     def rejects(self, parsed: Parsed) -> pa.Table:
-        """A piece's rejects as rows for the lake, with their file, and the time and hours that are known."""
+        """A piece's rejects as rows for the lake, with what is known of their time and hours."""
         offsets, own_times = parsed.reject_offsets(), parsed.reject_times()
         columns = {
             "reason": pa.array([reject.reason for reject in parsed.rejects], pa.string()),

@@ -1,7 +1,8 @@
-"""After a PATH has been read, notes its newest file, and whether history was lost since the last run.
+"""After a PATH has been read, notes its newest file and any history lost since the last run.
 
 The *live file* is the one with the newest records. If it is still there at the next run, under any
-name, nothing was missed in between, and the time counts as known even if no job ended in it.
+name, and no other can have come and gone, the time between counts as known even if no job ended in
+it.
 """
 
 from collections.abc import Mapping, Sequence

@@ -67,7 +67,7 @@ def files_of(root: str) -> tuple[list[str], bool]:
 
 
 def _refuse_parent(folder: str) -> None:
-    """Raises if the history is in a folder below this one, which would else pass for an empty spool."""
+    """Raises if the history is in a subfolder. The folder would pass for an empty spool for ever."""
     for below in ("*", "*/common"):
         for name in _log_names(spare=False):
             if found := sorted(glob.glob(f"{glob.escape(folder)}/{below}/{name}")):

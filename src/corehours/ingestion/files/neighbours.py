@@ -1,4 +1,4 @@
-"""Marks where a rotation lies unread beside one that was read, so that its time never passes for a pause."""
+"""Marks in the coverage where a rotation was not read, so that its time never passes for a pause."""
 
 from collections.abc import Set
 from contextlib import suppress

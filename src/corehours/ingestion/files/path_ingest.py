@@ -143,7 +143,7 @@ class PathIngest:
         return status.st_mtime_ns if status else 0, path
 
     def _guarded(self, path: str, work: Iterator[Work]) -> Iterator[Work]:
-        """Yields one file's work, and notes its error instead of raising, so that the others still land."""
+        """Yields one file's work. An error is noted, not raised, so that other files still land."""
         try:
             with naming_errors(self._run.lake, path):
                 yield from work
@@ -248,7 +248,7 @@ class PathIngest:
                 raise unreadable(path, error)
 
     def record(self) -> None:
-        """Reports on the PATH, and saves its coverage and checkpoints. Call it once the rows have landed."""
+        """Once the rows have landed, reports on the PATH and saves its coverage and checkpoints."""
         run, root = self._run, self._root
         for reading in self.readings:
             files = len(reading.members.paths) if reading.members else 1

@@ -95,7 +95,7 @@ def _shared_keys(
 
 
 def _submit_days(rows: pa.Table) -> Ints:
-    """The day of each row's submission; far in the future if unknown, which `tidying` deals with."""
+    """The day of each row's submission. A row without one is a partial ad, and gets a far-off day."""
     days = tables.day_numbers(tables.floats(rows["submit_time"]))
     return np.where(days == tables.UNDATED, np.iinfo(np.int32).max, days)
 

@@ -122,7 +122,7 @@ def job_columns(
 
 
 def core_hours(wall: Floats, slots: Floats, is_task: Mask) -> Floats:
-    """Wall time by slots. A parallel task's line gets 0: the job's own line counts all its slots."""
+    """Wall time times slots, in hours. A parallel task gets 0: its job's line counts all the slots."""
     return np.where(is_task, 0, wall * slots / 3600)
 
 

@@ -87,7 +87,7 @@ class ReportingTotals(Totals):
 
 
 def _totals(increments: pa.Table) -> Iterator[Total]:
-    """A total for each final record, found by going back: an increment starts where the last ended."""
+    """A total for each final record. Each increment starts where the one before it ends."""
     names = ("start_time", "end_time", "cpu_seconds", "started_from", "started_by")
     starts, ends, cpu, earliest, latest = (floats(increments[name]).tolist() for name in names)
     endings = list(zip(increments["run"].to_pylist(), ends, strict=True))
