@@ -26,9 +26,8 @@ def move_newly_configured(settings: Settings, lake: Lake) -> None:
         for target in settings.sources.values():
             if _belongs_to(settings, lake, origin, target):
                 with lake.lock("upkeep"):
-                    if _belongs_to(
-                        settings, lake, origin, target
-                    ):  # Another run may have been first.
+                    # Another run may have been first.
+                    if _belongs_to(settings, lake, origin, target):
                         _hand_over(settings, lake, origin, target)
 
 

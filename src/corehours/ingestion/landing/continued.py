@@ -87,9 +87,8 @@ class ContinuedJobs:
         is_wanted = [
             ending not in finished or file_ids[ending] == file for ending, file in held_from
         ]
-        rows = pa.concat_tables(
-            [landed.filter(~is_finished), held.filter(np.array(is_wanted, bool))]
-        )
+        wanted = held.filter(np.array(is_wanted, bool))
+        rows = pa.concat_tables([landed.filter(~is_finished), wanted])
         stage = Stage(self._lake, self._pool, "jobs", source, self._scheduler.name)
         stage.add(found.applied_to(rows))
         return stage.finish()
