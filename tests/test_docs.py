@@ -5,13 +5,13 @@ import re
 import shlex
 import subprocess
 import sys
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
 from corehours import config
 from corehours.cli.main import program
+from corehours.config.sections import key_types
 from corehours.core import schema
 from corehours.core.verdicts import CAUSES
 from corehours.reports import catalogue
@@ -73,22 +73,47 @@ def test_the_config_examples_load():
         assert config.load().sources
 
 
-def test_every_command_key_cause_and_report_is_documented():
-    sections = (config.Settings, config.Source, config.Gracc, config.Checks, config.Alerts)
-    keys = {f.name for section in sections for f in fields(section)} - {
-        "name",
-        "file",
-        "gracc",
-        "checks",
-        "alerts",
-        "sources",
-        "former_sources",
-        "states_keep_ads_days",
-    }
+def entries(page, heading=None):
+    """The names that open the rows of a page's tables, or of those in one of its sections."""
+    sections = re.split(r"^## ", (ROOT / "docs" / page).read_text(), flags=re.MULTILINE)
+    text = "".join(each for each in sections if each.startswith(heading or ""))
+    cells = re.findall(r"^\| (`[^|]*)\|", text, re.MULTILINE)
+    return {name for cell in cells for name in re.findall(r"`(\w+)`", cell)}
+
+
+@pytest.mark.parametrize(
+    ("heading", "section"),
+    [
+        ("Top level", config.Settings),
+        ("`[sources", config.Source),
+        ("`[gracc]", config.Gracc),
+        ("`[checks]", config.Checks),
+        ("`[alerts]", config.Alerts),
+    ],
+)
+def test_every_key_has_a_row_in_its_own_section(heading, section):
+    assert key_types(section).keys() - entries("configuration.md", heading) == set()
+
+
+def test_every_cause_and_report_has_a_row():
+    assert CAUSES.keys() - entries("causes.md") == set()
+    assert set(catalogue.names()) - entries("reports.md") == set()
+
+
+def test_every_command_has_an_example_a_row_or_a_heading():
     groups = {name: getattr(command, "commands", ()) for name, command in program.commands.items()}
-    within = (f"{group} {name}" for group, names in groups.items() for name in names)
-    names = {*groups, *within, *keys, *CAUSES, *catalogue.names()}
-    assert {name for name in names if not re.search(rf"(`|corehours ){name}\b", ALL_TEXT)} == set()
+    commands = {f"{group} {name}".strip() for group in groups for name in groups[group] or [""]}
+    # In these two, rows open with keys and columns, some of which have a command's name.
+    pages = set(ROOT.glob("docs/*.md")) - {LAKE, ROOT / "docs/configuration.md"}
+    manual = "".join(page.read_text() for page in pages)
+    shown = r"(?m)(corehours |^\| `|^## `){}\b"
+    assert {name for name in commands if not re.search(shown.format(name), manual)} == set()
+
+
+def test_the_architecture_names_every_folder():
+    folders = [*ROOT.glob("src/corehours/**/__init__.py"), *ROOT.glob("transforms/**/*.sql")]
+    text = (ROOT / "docs/architecture.md").read_text()
+    assert {each.parent.name for each in folders if f"{each.parent.name}/`" not in text} == set()
 
 
 def test_links_lead_somewhere():

@@ -108,7 +108,10 @@ def backfill(airflow, first, last, **conf):
         "from_date": f"{first}T00:00:00Z",
         "to_date": f"{last}T00:00:00Z",
     }
-    answer = client(airflow)("POST", "/api/v2/backfills", json=asked | {"dag_run_conf": conf})
+    for _ in range(5):  # On SQLite, Airflow asks for a retry if the scheduler writes just then.
+        answer = client(airflow)("POST", "/api/v2/backfills", json=asked | {"dag_run_conf": conf})
+        if answer.status_code != 503:
+            break
     assert answer.ok, answer.text
     runs = (
         f"SELECT state FROM dag_run WHERE backfill_id = {answer.json()['id']} ORDER BY logical_date"

@@ -27,7 +27,7 @@ def section(name: str, value: object) -> dict[str, Any]:
     return value
 
 
-def _key_types(kind: type[Any]) -> dict[str, object]:
+def key_types(kind: type[Any]) -> dict[str, object]:
     plain = (str, int, float, Names)
     return {f.name: f.type for f in fields(kind) if f.type in plain and f.name != "name"}
 
@@ -40,11 +40,11 @@ def filled[Section: (Settings, Gracc, Checks, Alerts, Source)](
     `where` names the section in messages, and `also` has further names to suggest for a misspelt
     key.
     """
-    types: dict[str, object] = _key_types(type(defaults))
+    types: dict[str, object] = key_types(type(defaults))
     checked: dict[str, Any] = {}
     for key, value in values.items():
         if key not in types:
-            if homes := [home for kind, home in _HOMES.items() if key in _key_types(kind)]:
+            if homes := [home for kind, home in _HOMES.items() if key in key_types(kind)]:
                 raise CorehoursError(f"`{key}` is no key of {where}. Move it {' or '.join(homes)}.")
             raise unknown_name(f"key in {where}:", key, [*types, *also])
         checked[key] = _checked(value, types[key], f"`{key}` in {where}")

@@ -16,6 +16,7 @@ class Description:
     """The settings that a lake stores, and what upkeep has renamed, pruned and forgotten."""
 
     keep_ads_days: float | None = None
+    reports: list[str] = field(default_factory=list)
     gracc: dict[str, Any] = field(default_factory=dict)
     checks: dict[str, Any] = field(default_factory=dict)
     alerts: dict[str, Any] = field(default_factory=dict)

@@ -102,7 +102,10 @@ def _merge_lists(lake: Lake, draft: Path, place: Place, target: str) -> None:
         place = place._replace(source=target)
         own = lake.read_json(lake.file(place))
         if place.table == "resent":
-            merged = {"jobs": theirs["jobs"] | own.get("jobs", {})}
+            written = [*theirs["jobs"].items(), *own.get("jobs", {}).items()]
+            merged: dict[str, object] = {
+                "jobs": dict(sorted(written))
+            }  # Each job's latest time wins.
         else:
             both = [*theirs.get("sign_offs", ()), *own.get("sign_offs", ())]
             by_time = {entry["sign_off"]["at"]: entry for entry in both}

@@ -42,7 +42,8 @@ def completed(settings: Settings, stored: Description) -> Settings:
         settings = replace(
             settings,
             gracc=replace(gracc, ca_file=settings.gracc.ca_file or gracc.ca_file),
-            checks=from_json(Checks, stored.checks),
+            reports=tuple(stored.reports),
+            checks=from_json(Checks, _as_configured(stored.checks)),
             alerts=from_json(Alerts, stored.alerts),
             sources=_sources(stored.sources),
         )
@@ -69,13 +70,13 @@ def _with_stand_ins(sources: Mapping[str, Source], forgotten: Forgotten) -> dict
     }
 
 
-def _sources(stored: Mapping[str, Mapping[str, Any]]) -> dict[str, Source]:
-    def as_configured(values: Mapping[str, Any]) -> dict[str, Any]:
-        return {
-            key: tuple(each) if isinstance(each, list) else each for key, each in values.items()
-        }
+def _as_configured(values: Mapping[str, Any]) -> dict[str, Any]:
+    """JSON has lists where the settings have tuples."""
+    return {key: tuple(each) if isinstance(each, list) else each for key, each in values.items()}
 
-    return {n: from_json(Source, as_configured(v) | {"name": n}) for n, v in stored.items()}
+
+def _sources(stored: Mapping[str, Mapping[str, Any]]) -> dict[str, Source]:
+    return {n: from_json(Source, _as_configured(v) | {"name": n}) for n, v in stored.items()}
 
 
 def _with_new_names(sources: Mapping[str, Source], stored: Description) -> dict[str, Source]:
@@ -112,6 +113,7 @@ def store(lake: Lake, settings: Settings) -> None:
         settings = completed(settings, stored)
         stored.keep_ads_days = settings.keep_ads_days
         stored.gracc, stored.checks = asdict(settings.gracc), asdict(settings.checks)
+        stored.reports = list(settings.reports)
         stored.alerts = {"stale_after_hours": settings.alerts.stale_after_hours}
         stored.renamed = {o: n for o, n in stored.renamed.items() if o not in settings.sources}
         in_lake = lake.source_names()

@@ -133,6 +133,8 @@ def columns(
             axes.bar(places, heights, width, bottom, label=_label(name))
             if stacked:
                 bottom = [a + b for a, b in zip(bottom, heights, strict=True)]
+        if unit == "jobs":
+            axes.locator_params("y", integer=True)
         longest = max(len(_label(label)) for label in labels) + 3
         every = math.ceil(len(labels) * longest / 60)
         axes.set_xticks(range(0, len(labels), every), [_label(x) for x in labels[::every]])

@@ -93,13 +93,15 @@ class Scheduler:
         return self.log_reader()
 
     def log_reader(self) -> Reader:
-        """The reader for the files of `log_names`, for per-job files, and for a live history."""
+        """The reader for the files of `log_names`, and for a live history."""
         raise NotImplementedError
 
     # Further formats and files.
 
     spare_log_names: ClassVar[tuple[str, ...]] = ()
     """Logs that repeat those of `log_names`, and are read only from a folder without them."""
+    record_begun: ClassVar[re.Pattern[bytes]] = re.compile(rb"[^\n]*")
+    """What its log holds while the first record is still being written."""
     has_extracts: ClassVar[bool] = False
     """Whether it has a query tool whose output can be read."""
 
@@ -135,7 +137,8 @@ class Scheduler:
     blahp_name: ClassVar[str] = ""
     """What an entrypoint calls it in GridJobId, as in `batch sge ... sge/20270104/6`.
 
-    Such a cluster can have a `via`, and its own records do not say which jobs came from the grid.
+    The number there is its reader's `job_id`. Such a cluster can have a `via`, and its own records
+    do not say which jobs came from the grid.
     """
     probe_sends_gpus: ClassVar[bool] = False
     why_unmatchable: ClassVar[str] = ""

@@ -1,6 +1,5 @@
 """Opens a file as job history, and puts into words what goes wrong with one."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,16 +9,17 @@ from corehours.coverage.extent import Extent, Form
 from corehours.ingestion.files import catalog, listing
 from corehours.ingestion.files.content import READ_ERRORS, Content
 from corehours.lake.layout import Lake
+from corehours.schedulers import registry
 from corehours.schedulers.reader import Reader
 from corehours.schedulers.recognise import NotHistoryError, recognise
-
-_FIRST_RECORD_BEGUN = re.compile(rb"(?:\w+ = .*\n)*+[^\n]*")
 
 
 def open_history(lake: Lake, content: Content) -> tuple[Reader, catalog.KnownFile] | None:
     """A file's reader and its entry in the catalog; None while it has no whole record yet."""
     head = content.head_text
-    begun = listing.is_schedulers_own(content.path) and _FIRST_RECORD_BEGUN.fullmatch(head)
+    begun = listing.is_schedulers_own(content.path) and any(
+        scheduler.record_begun.fullmatch(head) for scheduler in registry.every()
+    )
     try:
         reader = recognise(head)
     except NotHistoryError:

@@ -52,7 +52,7 @@ def originals(lake: Lake, jobs: Sequence[Row]) -> dict[str, bytes]:
 def _from_file(path: str, wanted: Mapping[str, Row]) -> dict[str, bytes]:
     offsets, found = [job["file_offset"] for job in wanted.values()], {}
     with Content(path) as content:
-        if content.is_stream or not (reader := recognise(content.head[content.start :])):
+        if content.is_stream or not (reader := recognise(content.head_text)):
             return {}
         for piece in pieces(content, reader, min(offsets)):
             if piece.chunk:

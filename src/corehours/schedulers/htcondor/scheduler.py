@@ -33,6 +33,7 @@ class HTCondor(Scheduler):
     ids = _IDS
     record_sign = _JOB_ATTRIBUTE
     log_names = ("history",)
+    record_begun = re.compile(rb"(?:\w+ = .*\n)*+[^\n]*")
     has_extracts = True
     probe_sends_gpus = True
     has_queues = False
