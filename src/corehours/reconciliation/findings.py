@@ -21,6 +21,7 @@ def drifting(findings: pa.Table, days: Sequence[Verdict]) -> pa.Table:
 
 
 def largest(findings: pa.Table, days: Sequence[Verdict], how_many: int) -> list[dict[str, Any]]:
+    """The drifting jobs with the most unexplained core-hours."""
     jobs = drifting(findings, days)
     order = pc.sort_indices(jobs, [("unexplained_core_hours", "descending")])
     return list(jobs.take(order[:how_many]).to_pylist())

@@ -23,6 +23,8 @@ from corehours.reconciliation.comparison import DAYS_AT_ONCE, Comparison
 
 @dataclass
 class Reconciliation:
+    """The verdicts and findings of a period."""
+
     days: list[Verdict] = field(default_factory=list)
     """One verdict for each source and day."""
     findings: pa.Table = field(default_factory=tables.FINDINGS.empty_table, repr=False)
@@ -33,7 +35,7 @@ class Reconciliation:
 
     @property
     def status(self) -> Status:
-        """Days that were accepted do not count."""
+        """The worst of the days that have not been accepted; `incomplete` if a source failed."""
         unfinished: list[Status] = ["incomplete"] if self.errors or not self.days else []
         return verdicts.worst([*(day.status for day in self.days if day.is_open), *unfinished])
 
@@ -48,6 +50,7 @@ def reconcile(
     *,
     totals_first: bool = False,
 ) -> None:
+    """Checks each source, and adds what it finds to `result`. One that fails stops no other."""
     judge.start()
     if (lake := Lake(settings.lake)).is_writable:
         lake = open_for_writing(settings)
@@ -60,7 +63,10 @@ def reconcile(
         for name in sources:
             checker = _Checker(settings, name, gracc, location, probes, result)
             try:
-                checker.survey(period) if totals_first else checker.check(period)
+                if totals_first:
+                    checker.survey(period)
+                else:
+                    checker.check(period)
             except CorehoursError as error:
                 result.errors.append(error)
     result.days.sort(key=lambda verdict: (verdict.source, verdict.day))
@@ -126,4 +132,5 @@ class _Checker:
         self.result.warnings += [each for each in warnings if each not in self.result.warnings]
         if damage := [each for _, each in comparison.damage]:
             error = DamageError.of(damage)
-            self.result.errors += [error] * (str(error) not in map(str, self.result.errors))
+            if str(error) not in map(str, self.result.errors):
+                self.result.errors.append(error)

@@ -1,4 +1,4 @@
-"""What a day's differences have in common, with the evidence and the next step. Silent otherwise."""
+"""What a day's differences have in common, with the evidence and the next step."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -27,6 +27,7 @@ _PATTERNS = (
 
 
 def diagnose(work: Workspace, days: Sequence[DayBooks]) -> dict[date, list[str]]:
+    """For each day, the sentences on what its differing jobs have in common."""
     probe_spans = work.run("probe_spans").fetchall()
     notes = {day: list(differing.renamed(spans)) for day, spans in probe_spans}
     for books in days:
@@ -38,6 +39,7 @@ def diagnose(work: Workspace, days: Sequence[DayBooks]) -> dict[date, list[str]]
 
 
 def diagnose_totals(work: Workspace, days: Sequence[DayBooks]) -> dict[date, list[str]]:
+    """The same where only totals were compared, which can show only that `users` is needed."""
     return {
         books.day: [misnamed.advice_on_users(work, books.day)]
         for books in days

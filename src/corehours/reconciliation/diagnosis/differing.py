@@ -21,6 +21,7 @@ def _ask_for_removal(day: Evidence) -> str:
 
 
 def wrong_cores(day: Evidence) -> Iterator[str]:
+    """Says so if GRACC has the same wrong number of cores for most of the jobs that differ in it."""
     jobs = day.of("cores_differ")
     cores, count = commonest(jobs["gracc_cores"])
     if count:
@@ -35,6 +36,7 @@ def wrong_cores(day: Evidence) -> Iterator[str]:
 
 
 def absurd_walls(day: Evidence) -> Iterator[str]:
+    """Says so if GRACC has wall times of over a month that are ten times the site's or more."""
     jobs = day.of("wall_differs")
     theirs, ours = floats(jobs["gracc_wall_seconds"]), floats(jobs["local_wall_seconds"])
     if (absurd := (theirs > 10 * ours) & (theirs > 30 * 86400)).any():
@@ -45,6 +47,7 @@ def absurd_walls(day: Evidence) -> Iterator[str]:
 
 
 def time_zone(day: Evidence) -> Iterator[str]:
+    """Says so if most differing end times are off by the same whole number of hours."""
     jobs = day.of("time_differs")
     seconds, count = commonest(jobs["late_seconds"])
     if count and seconds and seconds % 3600 == 0:
@@ -57,6 +60,7 @@ def time_zone(day: Evidence) -> Iterator[str]:
 
 
 def other_probe(day: Evidence) -> Iterator[str]:
+    """Names the probe, outside the config's, that most of the strayed jobs are under."""
     probe, count = commonest(day.of("other_probe")["probe"])
     if count:
         yield (
@@ -66,6 +70,7 @@ def other_probe(day: Evidence) -> Iterator[str]:
 
 
 def renamed(spans: Sequence[tuple[str, int, int]]) -> Iterator[str]:
+    """Says when one probe took over from another. `spans` has each one's first and last end."""
     for (old, _, until), (new, since, _) in pairwise(spans):
         if until <= since:
             yield (
@@ -75,6 +80,7 @@ def renamed(spans: Sequence[tuple[str, int, int]]) -> Iterator[str]:
 
 
 def duplicates(day: Evidence) -> Iterator[str]:
+    """Says when the jobs ended that GRACC has more than once."""
     if len(ends := floats(day.of("duplicate_in_gracc")["end_ms"])) >= FEWEST_JOBS:
         yield (
             f"{len(ends):,} documents repeat jobs that ended between {clock(ends[0])} and "
@@ -84,6 +90,7 @@ def duplicates(day: Evidence) -> Iterator[str]:
 
 
 def local_users(day: Evidence) -> Iterator[str]:
+    """Names the owners outside `users` whose jobs GRACC credits."""
     if (jobs := day.of("unexpected_in_gracc")).num_rows >= FEWEST_JOBS:
         yield (
             f"GRACC credits {jobs.num_rows:,} jobs of local users "
@@ -93,6 +100,7 @@ def local_users(day: Evidence) -> Iterator[str]:
 
 
 def task_lines(day: Evidence) -> Iterator[str]:
+    """Says so if the time that GRACC counts twice is that of parallel jobs' task lines."""
     role, count = commonest(day.of("double_counted")["role"])
     if count and role == "task":
         yield (

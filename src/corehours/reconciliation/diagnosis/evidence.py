@@ -21,27 +21,34 @@ LEAST_SHARE = 0.8
 
 @dataclass
 class Evidence:
+    """One day's rows of day_evidence.sql, which every pattern is given."""
+
     work: Workspace
     day: date
     rows: pa.Table
 
     @property
     def resend(self) -> str:
+        """The command that writes this day's missing jobs and ticket file."""
         return resend_command(self.day, self.day)
 
     @property
     def probes(self) -> list[str]:
+        """The probes that count on this day."""
         return self.work.probes.get(self.day, [])
 
     def of(self, cause: str) -> pa.Table:
+        """The rows with that cause."""
         return self.rows.filter(pc.equal(self.rows["cause"], cause))
 
 
 def clock(milliseconds: float) -> str:
+    """The time of day in UTC, like 03:07."""
     return f"{periods.from_ms(milliseconds):%H:%M}"
 
 
 def share(some: int, of: int, noun: str) -> str:
+    """Words like "All 52 missing jobs", or "40 of the 52 missing jobs"."""
     return f"All {of:,} {noun}" if some == of > 1 else f"{some:,} of the {of:,} {noun}"
 
 
@@ -52,6 +59,7 @@ def commonest(values: pa.ChunkedArray) -> tuple[Any, int]:
 
 
 def listed(values: Iterable[str | None]) -> str:
+    """The first five distinct names, and how many more there are."""
     names = sorted(map(str, set(values)))
     more = f" and {len(names) - 5} more" if len(names) > 5 else ""
     return ", ".join(names[:5]) + more

@@ -8,6 +8,7 @@ from corehours.reconciliation.workspace import Workspace
 
 
 def other_site(day: Evidence) -> Iterator[str]:
+    """Names the sites that were credited in place of this one."""
     if (jobs := day.of("site_differs")).num_rows:
         yield (
             f"Jobs credited to {listed(jobs['site'].to_pylist())} rather than "
@@ -17,6 +18,7 @@ def other_site(day: Evidence) -> Iterator[str]:
 
 
 def other_vo(day: Evidence) -> Iterator[str]:
+    """Names the VOs that the ads give, and those that were credited instead."""
     if (jobs := day.of("vo_differs")).num_rows:
         credited = listed(vo or "no VO" for vo in jobs["vo"].to_pylist())
         yield (
@@ -29,6 +31,7 @@ def other_vo(day: Evidence) -> Iterator[str]:
 
 
 def no_cores(day: Evidence) -> Iterator[str]:
+    """Counts the jobs that earn nothing because their records give 0 cores."""
     if (jobs := day.of("no_cores")).num_rows:
         yield (
             f"Jobs whose wall time earns nothing, since their records give 0 cores: "
@@ -38,7 +41,7 @@ def no_cores(day: Evidence) -> Iterator[str]:
 
 
 def unfiltered_cluster(day: Evidence) -> Iterator[str]:
-    """Local users' jobs never go to GRACC, and would otherwise bury the real findings."""
+    """Advises `users` if some owners look like local users, whose jobs never go to GRACC."""
     if (jobs := day.of("maybe_local")).num_rows:
         unknown = listed(jobs["owner"].to_pylist())
         yield advice_on_users(day.work, day.day, unknown)

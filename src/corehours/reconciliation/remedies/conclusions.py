@@ -27,11 +27,15 @@ _SENTENCES = {
 
 
 def differing_fields(entry: Row) -> list[str]:
+    """The fields in which a document is not what the probe should have sent."""
     return [field for flag, field in _FIELDS.items() if entry.get(flag)]
 
 
 def conclusion(entries: Sequence[Row], not_reported: str | None, counted_tasks: int) -> str:
-    """`entries` has a row for each of the job's documents, its own first, or one row without any."""
+    """What the check found of a job, in a sentence or two.
+
+    `entries` has a row for each of the job's documents, its own first, or one row without any.
+    """
     return " ".join(_sentences(entries, not_reported, counted_tasks))
 
 

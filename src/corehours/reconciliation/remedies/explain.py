@@ -33,6 +33,8 @@ COMPARED = ("owner", "resource_type", "start_time", "end_time", "wall_seconds", 
 
 @dataclass
 class Explanation:
+    """One job beside GRACC's documents for it, and what the check makes of them."""
+
     source: str | None
     job_id: str
     gracc_id: str | None

@@ -25,7 +25,7 @@ def has_an_ad(gracc_id: str | None) -> bool:
 
 
 def originals(lake: Lake, jobs: Sequence[Row]) -> dict[str, bytes]:
-    """By `gracc_id`. Each job also has its `left_ms`, `file` and `file_offset`."""
+    """The records that can be found, by `gracc_id`. Each job gives `left_ms`, `file` and `file_offset`."""
     wanted = {job["gracc_id"]: job for job in jobs}
     days = {
         periods.from_ms(j["left_ms"]).date()
