@@ -27,13 +27,13 @@ with DAG(
 
     @task
     def accept(dag_run: Any = None) -> None:
+        from corehours.api.check_steps import accept_as_seen
+        from corehours.api.monitoring import load_settings
         from corehours.core import periods
-        from corehours.lake import site
-        from corehours.reconciliation.remedies.accept import accept_as_seen
 
         with without_traceback():
             source, day, reason, seen = map(dag_run.conf.get, ("source", "day", "reason", "seen"))
             user = dag_run.triggering_user_name
-            accept_as_seen(site.load(), source, periods.parse_day(day), reason, user, seen)
+            accept_as_seen(load_settings(), source, periods.parse_day(day), reason, user, seen)
 
     accept() >> announcing("accept", [])

@@ -27,11 +27,10 @@ with DAG(
 
     @task
     def list_sources() -> list[str]:
-        from corehours.lake import site
-        from corehours.operations import schedule
+        from corehours.api import monitoring
 
         with without_traceback():
-            return schedule.sources_to_read(site.load())
+            return monitoring.sources_to_read(monitoring.load_settings())
 
     ingest = Step.partial(task_id="ingest", map_index_template=BY_SOURCE)
     ingest.expand(given=list_sources()) >> announcing("ingest", ["ingest"])

@@ -97,7 +97,7 @@ def test_every_key_has_a_row_in_its_own_section(heading, section):
 
 def test_every_cause_and_report_has_a_row():
     assert CAUSES.keys() - entries("causes.md") == set()
-    assert set(catalogue.names()) - entries("reports.md") == set()
+    assert set(catalogue.built_in()) - entries("reports.md") == set()
 
 
 def test_every_command_has_an_example_a_row_or_a_heading():

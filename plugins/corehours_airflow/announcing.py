@@ -6,11 +6,10 @@ from typing import Any
 from airflow.sdk import Variable
 from airflow.sdk.exceptions import AirflowSkipException
 
+from corehours.api import monitoring
 from corehours.config import Settings
 from corehours.core import periods
 from corehours.core.errors import CorehoursError
-from corehours.lake import site
-from corehours.operations import failures, health
 from corehours_airflow import notifier
 from corehours_airflow.asking import asked
 from corehours_airflow.step import OUTCOME
@@ -20,7 +19,7 @@ _LAST_TOLD = "corehours_told_of_unwritable_lake"
 
 
 def finish(context: Any, step: str, tasks: Sequence[str]) -> None:
-    settings, pull, run = site.load(), context["ti"].xcom_pull, context["dag_run"]
+    settings, pull, run = monitoring.load_settings(), context["ti"].xcom_pull, context["dag_run"]
     sources = (pull("list_sources") or []) if tasks else []
     told = {
         outcome["source"]: outcome
@@ -33,11 +32,8 @@ def finish(context: Any, step: str, tasks: Sequence[str]) -> None:
     given_up = {each["source"]: each["reason"] for each in outcomes if "reason" in each}
     try:
         for source, reason in given_up.items():
-            if not any(
-                f.step == step for s in health.of_site(settings, source) for f in s.failures
-            ):
-                days = asked(run).period.days if step == "check" else []
-                failures.note(settings, source, step, reason, days)
+            days = asked(run).period.days if step == "check" else []
+            monitoring.note_unrecorded_failure(settings, source, step, reason, days)
     except CorehoursError as error:
         _tell_once_a_day(settings, str(error))
         raise

@@ -33,19 +33,18 @@ def _banners() -> list[Any]:
     """One at most, with a line for each kind of trouble."""
     from airflow.api_fastapi.common.types import UIAlert
 
-    from corehours.lake import site
-    from corehours.operations.alerts import alerts, worst_of_each_kind
+    from corehours.api import monitoring
     from corehours_airflow import runs
 
     overview = links.framed(links.page())
     try:
-        settings = site.load()
-        found = alerts(settings)
+        settings = monitoring.load_settings()
+        found = monitoring.alerts(settings)
         others = runs.unrecorded_trouble(settings, found)
     except Exception:
         found, others = [], ["the lake or the config cannot be read."]
     lines = []
-    for alert, more in worst_of_each_kind(found):
+    for alert, more in monitoring.worst_of_each_kind(found):
         link = links.framed(links.page(alert.source, alert.day)) if alert.day else overview
         lines.append(f"{_as_markdown(alert.text)} {_as_markdown(more)} [Details]({link})")
     lines += [f"{_as_markdown(text)} [Details]({overview})" for text in others]

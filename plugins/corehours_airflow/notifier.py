@@ -6,13 +6,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from html import escape
 
+from corehours.api import monitoring
+from corehours.api.monitoring import Alert, News, announce, told_in_full
 from corehours.config import Alerts, Settings
 from corehours.core.verdicts import Verdict, worst
-from corehours.lake import failure_store
-from corehours.lake.layout import Lake, NoLakeError
-from corehours.operations import schedule
-from corehours.operations.alerts import Alert, told_in_full
-from corehours.operations.announcements import News, announce
 from corehours.render.formats import to_json
 from corehours_airflow import links
 
@@ -31,17 +28,14 @@ class _Message:
     @property
     def shortened(self) -> list[tuple[str, str | None]]:
         more = len(self.lines) - _MOST_LINES
-        return [
-            *self.lines[:_MOST_LINES],
-            *[(f"And {more} more.", links.from_outside())] * (more > 0),
-        ]
+        if more <= 0:
+            return list(self.lines)
+        return [*self.lines[:_MOST_LINES], (f"And {more} more.", links.from_outside())]
 
 
 def send_news(settings: Settings, given_up: Collection[str]) -> None:
     """A channel that fails is an alert itself, and is offered the same news after the next run."""
-    try:
-        lake = Lake(settings.lake)
-    except NoLakeError:
+    if not monitoring.has_lake(settings):
         return
     wanted = _channels(settings.alerts)
     for channel in ("email", "webhook"):
@@ -52,10 +46,9 @@ def send_news(settings: Settings, given_up: Collection[str]) -> None:
             _log.exception("Could not send by %s", channel)
             # The error's own text could hold a webhook's secret address.
             reason = f"Nothing could be sent ({type(error).__name__}). See the log of `announce`."
-            failure_store.note(lake, schedule.sources_to_read(settings)[0], channel, reason)
+            monitoring.note_channel_failure(settings, channel, reason)
         else:
-            for source in settings.sources:
-                failure_store.clear(lake, source, channel)
+            monitoring.clear_channel_failure(settings, channel)
 
 
 def _announce(settings: Settings, channel: str, given_up: Collection[str]) -> None:

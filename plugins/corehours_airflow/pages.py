@@ -1,8 +1,6 @@
 """The "Core hours" pages: all sources, then a month, a day and a job. They only read the lake."""
 
-import io
 import re
-from collections.abc import Iterator
 from datetime import date
 from typing import Annotated
 from urllib.parse import urlencode, urlsplit
@@ -13,15 +11,12 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse, Response, StreamingResponse
 from starlette.exceptions import HTTPException as AnyHttpError
 
+from corehours.api import monitoring
+from corehours.api.monitoring import Health, alerts
 from corehours.config import Settings
 from corehours.core import periods
 from corehours.core.errors import CorehoursError
-from corehours.lake import site, verdict_store
-from corehours.lake.layout import Lake
-from corehours.operations import health
-from corehours.operations.alerts import alerts
-from corehours.operations.health import Health
-from corehours.render import dashboard, formats, html
+from corehours.render import dashboard, html
 from corehours.render.dashboard import Actions
 from corehours_airflow import access, links, runs
 
@@ -38,8 +33,8 @@ _for_editors = [Depends(access.require_editor)]
 def all_sources(request: Request, until: str = "", days: str = "") -> Response:
     if asked := _page_in_airflows_address(request):
         return RedirectResponse(asked)
-    settings = site.load()
-    sources = health.of_site(settings)
+    settings = monitoring.load_settings()
+    sources = monitoring.health_of_sources(settings)
     found = alerts(settings, sources)
     notices = runs.unrecorded_trouble(settings, found)
     notices += [f"{name} is not running. Switch it on, under Dags." for name in runs.paused()]
@@ -61,7 +56,7 @@ def _page_in_airflows_address(request: Request) -> str | None:
 def month_or_day(
     source: str, when: str, user: GetUserDep, run: str = "", dag: str = ""
 ) -> Response:
-    settings = site.load()
+    settings = monitoring.load_settings()
     known, pages = _source(settings, source), dashboard.Pages(settings, links.page)
     if len(when) <= len("2026-03"):
         return _page(pages.month(known, alerts(settings, [known]), _month(when)))
@@ -77,7 +72,7 @@ def month_or_day(
 
 @app.get("/{source}/{when}/job")
 def one_job(source: str, when: str, id: str) -> Response:
-    settings = site.load()
+    settings = monitoring.load_settings()
     text = dashboard.Pages(settings, links.page).job(_source(settings, source), _day(when), id)
     if not text:
         raise HTTPException(404, f"{source} has no finding on such a job on {when}.")
@@ -86,19 +81,12 @@ def one_job(source: str, when: str, id: str) -> Response:
 
 @app.get("/{source}/{when}/jobs.csv", dependencies=_for_editors)
 def jobs_as_csv(source: str, when: str) -> Response:
-    settings, day = site.load(), _day(when)
+    settings, day = monitoring.load_settings(), _day(when)
     if day not in _source(settings, source).verdicts:
         raise HTTPException(404, f"{source} has not been checked for {day}.")
-    findings = verdict_store.read_findings(Lake(settings.lake), source, day)
-
-    def parts() -> Iterator[str]:
-        for start in range(0, findings.num_rows + 1, 10_000):
-            rows = findings.slice(start, 10_000).to_pylist()
-            formats.write(text := io.StringIO(), "csv", findings.column_names, rows)
-            yield text.getvalue().partition("\r\n")[2] if start else text.getvalue()
-
+    pieces = monitoring.findings_as_csv(settings, source, day)
     download = {"Content-Disposition": f'attachment; filename="{source}-{day}.csv"'}
-    return StreamingResponse(parts(), media_type="text/csv", headers=_HEADERS | download)
+    return StreamingResponse(pieces, media_type="text/csv", headers=_HEADERS | download)
 
 
 @app.post("/{source}/{when}/recheck", dependencies=_for_editors)
@@ -125,7 +113,7 @@ def accept(
 
 
 def _start(dag: str, user: str, source: str, day: date, **more: str) -> Response:
-    _source(site.load(), source)
+    _source(monitoring.load_settings(), source)
     try:
         run = runs.start(dag, user, {"source": source, "day": str(day), **more})
     except CorehoursError as error:
@@ -134,7 +122,7 @@ def _start(dag: str, user: str, source: str, day: date, **more: str) -> Response
 
 
 def _source(settings: Settings, name: str) -> Health:
-    for found in health.of_site(settings, name):
+    for found in monitoring.health_of_sources(settings, name):
         return found
     raise HTTPException(404, "There is no source of that name.")
 

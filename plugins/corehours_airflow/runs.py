@@ -9,11 +9,10 @@ from airflow.utils.session import create_session
 from airflow.utils.types import DagRunTriggeredByType
 from sqlalchemy import select
 
+from corehours.api.monitoring import Alert, sources_to_read
 from corehours.config import Settings
 from corehours.core import periods
 from corehours.core.errors import CorehoursError
-from corehours.operations import schedule
-from corehours.operations.alerts import Alert
 
 INGEST, DAILY, ACCEPT = "corehours_ingest", "corehours_daily", "corehours_accept"
 
@@ -27,7 +26,7 @@ def paused() -> list[str]:
 def unrecorded_trouble(settings: Settings, alerts: Sequence[Alert]) -> list[str]:
     """Failures that can have left no trace in the lake."""
     try:
-        schedule.sources_to_read(settings)
+        sources_to_read(settings)
     except CorehoursError as error:
         return [str(error)]
     if any(alert.kind == "failing" for alert in alerts):

@@ -12,7 +12,6 @@ from airflow.sdk.exceptions import AirflowTaskTimeout
 
 from corehours.config import Settings
 from corehours.core.errors import CorehoursError, RetryableError
-from corehours.lake import site
 from corehours_airflow import links
 
 OUTCOME = "outcome"
@@ -79,13 +78,14 @@ class Step(BaseOperator):
         return links.from_outside(*where) or links.framed(links.page(*where))
 
     def execute(self, context: Any) -> object:
+        from corehours.api import monitoring
         from corehours_airflow import work
 
         self.context = context
         # The name in the UI. Airflow does not render the template for a task that exits.
         context["source_name"] = context["ti"].rendered_map_index = self.source
         with without_traceback(lambda: self.link):
-            self.settings: Settings = site.load()
+            self.settings: Settings = monitoring.load_settings()
             return getattr(work, self.task_id.removeprefix("check."))(self)
 
     def tell(self, **outcome: object) -> None:
@@ -93,10 +93,10 @@ class Step(BaseOperator):
 
     @contextmanager
     def noting_failure(self, step: str, days: list[date]) -> Iterator[None]:
-        from corehours.operations import failures
+        from corehours.api import monitoring
 
         try:
-            with failures.noting(self.settings, self.source, step, days):
+            with monitoring.noting_failure(self.settings, self.source, step, days):
                 try:
                     yield
                 except AirflowTaskTimeout:

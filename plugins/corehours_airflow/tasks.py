@@ -12,7 +12,6 @@ from airflow.sdk import (
     task_group,
 )
 
-from corehours.lake import site
 from corehours_airflow.asking import asked
 from corehours_airflow.step import RetryWhatMayPass, Step, without_traceback
 
@@ -43,19 +42,24 @@ def check_each_source(*, priority: int) -> None:
 
     @task.sensor(mode="reschedule", poke_interval=300, timeout=9 * 86400)
     def wait_for_gracc() -> bool:
-        from corehours.operations.health import last_settled_day
+        from corehours.api import monitoring
 
         with without_traceback():
             wanted = asked(get_current_context()["dag_run"])
-            return wanted.is_named or wanted.period.last <= last_settled_day(site.load())
+            if wanted.is_named:
+                return True
+            return wanted.period.last <= monitoring.last_settled_day(monitoring.load_settings())
 
     @task
     def list_sources() -> list[str]:
-        from corehours.operations import schedule
+        from corehours.api import monitoring
 
         with without_traceback():
-            settings, only = site.load(), asked(get_current_context()["dag_run"]).source
-            return schedule.sources_to_check(settings, only)
+            settings, only = (
+                monitoring.load_settings(),
+                asked(get_current_context()["dag_run"]).source,
+            )
+            return monitoring.sources_to_check(settings, only)
 
     @task_group
     def check(given: Any) -> None:

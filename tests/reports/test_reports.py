@@ -261,7 +261,7 @@ def test_overview(scheduler):
     ]
 
 
-@pytest.mark.parametrize("name", catalogue.names())
+@pytest.mark.parametrize("name", catalogue.built_in())
 def test_each_report_fits_a_terminal_makes_a_page_and_survives_nothing_and_zeros(name, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     corehours.ingest([s.write(s.jobs(per_day=300)) for s in (HTCONDOR, GRIDENGINE)])
@@ -286,7 +286,7 @@ def test_each_report_fits_a_terminal_makes_a_page_and_survives_nothing_and_zeros
 
 def test_reports_are_listed_and_mistakes_are_named():
     corehours.ingest(GRIDENGINE.write([job(1)]))
-    assert [row["report"] for row in cli_json("report")] == catalogue.names()
+    assert [row["report"] for row in cli_json("report")] == list(catalogue.built_in())
     for arguments, words in [
         ("weakly", "Did you mean 'weekly'?"),
         ("usage --by onwer", "Did you mean 'owner'?"),

@@ -1,5 +1,6 @@
 -- about: What was asked for against what was used, and the hours that could be saved
 -- by: owner project queue command
+-- needs: whole_jobs
 -- chart: bars | idle_hours evicted_hours failed_hours | core-hours | Hours that could be saved
 -- chart: bars | percent_cpu percent_memory percent_time | percent used | Used, of what was asked for
 WITH shares AS (

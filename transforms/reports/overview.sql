@@ -1,4 +1,6 @@
 -- about: A period on one page: headline figures and, with --html, the main charts
+-- title: Usage overview
+-- needs: whole_jobs
 -- with: usage week | Usage by week
 -- with: usage project | Usage by project
 -- with: load day | Load

@@ -1,5 +1,6 @@
 -- about: Jobs and core, CPU and GPU hours, with shares
 -- by: owner project group vo queue host source day week month
+-- takes: split
 -- chart: bars | core_hours cpu_hours | hours | Core and CPU hours
 -- chart: bars | jobs | jobs | Jobs
 WITH

@@ -1,4 +1,5 @@
 -- about: CPU time per slot in each ISO week
+-- needs: whole_jobs
 -- chart: columns | jobs | jobs | Jobs per week
 -- chart: columns | mean_hours median_hours | hours | CPU hours per slot
 WITH weeks AS (

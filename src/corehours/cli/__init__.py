@@ -1,1 +1,1 @@
-"""Parses arguments, calls the library, renders. Imports are lazy, to keep start-up short."""
+"""The commands. Each parses its arguments, calls its function of the API, and prints the result."""

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 import click
 
-from corehours.cli.options import Shared, shared_options, warn
-from corehours.core.errors import unknown_name
-from corehours.render import formats, text
-
-_FIELDS = ("submission_time", "starting_time", "finish_time")
+import corehours
+from corehours.cli.options import (
+    Shared,
+    shared_options,
+)
+from corehours.render import formats
 
 
 class _ListsAfterOptions(click.Command):
@@ -54,25 +55,13 @@ def distance(
 
     A and B are Batsim _jobs.csv files of the same jobs. Lateness is B minus A.
     """
-    from corehours.scheduling.distance import MEASURES, distances
-
-    for what, names, valid in (("type", types, MEASURES), ("field", fields, _FIELDS)):
-        if unknown := [name for name in names if name not in valid]:
-            raise unknown_name(what, unknown[0], valid)
-    types = list(MEASURES) if everything else list(dict.fromkeys(types)) or ["euclidean"]
-    fields = _FIELDS if everything else list(dict.fromkeys(fields)) or ["finish_time"]
-    found, left_out = distances((a, b), fields, types)
-    for jobs, why in (
-        (left_out.in_one, "in only one file"),
-        (left_out.in_neither, "in neither file (killed, failed or rejected)"),
-    ):
-        if jobs:
-            warn(f"Left out {text.count(jobs, 'job')} that succeeded {why}.")
+    result = corehours.distance(a, b, types=types, fields=fields, everything=everything)
+    shared.terminal.finish(result)
+    types = result.columns[1:]
     if shared.format == "csv":
-        shared.emit(
-            ["field", *types], ({"field": field} | values for field, values in found.items())
-        )
-    elif len(fields) == len(types) == 1:
-        click.echo(formats.to_json(found[fields[0]][types[0]]))
+        shared.emit(result.columns, result.rows)
+    elif len(result.rows) == len(types) == 1:
+        click.echo(formats.to_json(result.rows[0][types[0]]))
     else:
-        click.echo(formats.to_json(found))
+        by_field = {row["field"]: {name: row[name] for name in types} for row in result.rows}
+        click.echo(formats.to_json(by_field))

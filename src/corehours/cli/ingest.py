@@ -6,13 +6,19 @@ from collections.abc import Sequence
 
 import click
 
-from corehours.cli.ingesting import only_unsaid, progress_bar, report_problems, report_rejects
-from corehours.cli.options import Shared, period_options, quiet_option, say, shared_options
+import corehours
+from corehours.api.ingesting import Ingested
+from corehours.cli.options import (
+    PeriodOptions,
+    Shared,
+    period_options,
+    quiet_option,
+    shared_options,
+)
+from corehours.cli.terminal import complain, say, warn
 from corehours.core.errors import CorehoursError
-from corehours.core.periods import Period, now
-from corehours.render import text
-
-_COLUMNS = ("source", "files", "bytes_read", "records", "new_jobs", "rejects")
+from corehours.core.periods import now
+from corehours.render import formats, text
 
 
 @click.command()
@@ -24,12 +30,12 @@ _COLUMNS = ("source", "files", "bytes_read", "records", "new_jobs", "rejects")
 )  # fmt: skip
 @click.option("--again", is_flag=True, help="Read everything anew, stored rejects too.")
 @quiet_option
-@period_options()
+@period_options
 @shared_options
 def ingest(
     shared: Shared,
     paths: Sequence[str],
-    period: Period | None,
+    period: PeriodOptions,
     follow: bool,
     every: float,
     again: bool,
@@ -40,72 +46,57 @@ def ingest(
     PATH is a history or accounting file, the folder that holds it, a glob, or - for standard
     input. The format is recognised from the content. Without PATH, reads the configured sources.
     """
-    from corehours.ingestion import run
-
     if follow:
-        if period or again or "-" in paths:
+        if any(period.values()) or again or "-" in paths:
             raise CorehoursError(
                 "--follow reads files as they grow. Leave out the period, --again and -."
             )
-        return _follow(shared, paths, every, quiet=quiet)
-    if quiet:
-        return _quietly(shared, paths, period, again=again)
-    with progress_bar() as progress:
-        result = run.ingest(
-            shared.settings, paths, shared.source, period, again=again, progress=progress
-        )
-    rows = [
-        {name: getattr(report, name) for name in _COLUMNS} for report in result.sources.values()
-    ]
-    if rows or shared.format != "table":
-        shared.emit(_COLUMNS, rows)
-    elif not result.errors:
-        say("No jobs there yet.")
-    report_rejects(result)
-    report_problems(result.warnings, result.errors)
-    return 2 if result.errors else 0
-
-
-def _quietly(shared: Shared, paths: Sequence[str], period: Period | None, *, again: bool) -> int:
-    """New jobs are no news. A warning or an error is told once, when it begins."""
-    from corehours.ingestion import run
-
-    settings = shared.settings
-    occasion = " ".join(["ingest", str(shared.source), *map(run.absolute, paths)])
-    result = run.ingest(settings, paths, shared.source, period, again=again)
-    standing = [*result.warnings, *map(str, result.errors)]
-    news = only_unsaid(settings, occasion, standing)
-    report_rejects(result)
-    report_problems(
-        [warning for warning in result.warnings if warning in news],
-        [error for error in result.errors if str(error) in news],
+        _follow(shared, paths, every, quiet=quiet)
+        return 0
+    result = corehours.ingest(
+        paths,
+        source=shared.source,
+        **period,
+        again=again,
+        quiet=quiet,
+        **shared.site,
+        raise_errors=False,
+        listener=None if quiet else shared.terminal,
     )
+    if not quiet:
+        if result.rows or shared.format != "table":
+            shared.emit(result.columns, result.rows)
+        elif not result.errors:
+            say("No jobs there yet.")
+    _show_new_problems(result)
     return 2 if result.errors else 0
 
 
-def _follow(shared: Shared, paths: Sequence[str], every: float, *, quiet: bool) -> int:
-    from corehours.ingestion.follow import follow
+def _show_new_problems(result: Ingested) -> None:
+    for warning in (*result.rejects_warnings, *result.warnings):
+        if warning not in result.repeated:
+            warn(warning)
+    for error in result.errors:
+        if str(error) not in result.repeated:
+            complain(error)
 
+
+def _follow(shared: Shared, paths: Sequence[str], every: float, *, quiet: bool) -> None:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     if not quiet:
         say(f"Following, every {every:g} s. Stop with Ctrl-C.")
-    said: set[str] = set()
-    for result in follow(shared.settings, paths, shared.source, every, stop):
+    for result in corehours.follow(
+        paths, source=shared.source, every=every, stop=stop, **shared.site
+    ):
         for report in result.sources.values():
             if report.new_jobs and not quiet:
                 say(
                     f"{now():%Y-%m-%d %H:%M:%S} {report.source}: "
                     f"{text.count(report.new_jobs, 'new job')}"
                 )
-        report_rejects(result)
-        report_problems(
-            [warning for warning in result.warnings if warning not in said],
-            [error for error in result.errors if str(error) not in said],
-        )
-        said = {*result.warnings, *map(str, result.errors)}
-    return 0
+        _show_new_problems(result)
 
 
 @click.command()
@@ -113,13 +104,12 @@ def _follow(shared: Shared, paths: Sequence[str], every: float, *, quiet: bool) 
 @shared_options
 def index(shared: Shared, paths: Sequence[str]) -> None:
     """Show each ISO week's jobs and the byte ranges that hold them."""
-    from corehours.ingestion.files import index as week_index
+    result = corehours.index(paths, **shared.site, listener=shared.terminal)
+    rows = map(_with_short_ranges, result.rows) if shared.format == "table" else result.rows
+    shared.emit(result.columns, rows)
 
-    with progress_bar() as progress:
-        weeks = week_index.index(shared.settings, paths, progress)
-    if shared.format == "table":
-        for week in weeks:
-            spans = [f"{span['start']}-{span['end']}" for span in week["ranges"]]
-            more = f" and {len(spans) - 2} more" if len(spans) > 2 else ""
-            week["ranges"] = ", ".join(spans[:2]) + more
-    shared.emit(("week", "jobs", "bytes", "ranges"), weeks)
+
+def _with_short_ranges(week: formats.Row) -> formats.Row:
+    spans = [f"{span['start']}-{span['end']}" for span in week["ranges"]]
+    more = f" and {len(spans) - 2} more" if len(spans) > 2 else ""
+    return {**week, "ranges": ", ".join(spans[:2]) + more}

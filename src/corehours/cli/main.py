@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import click
 
+from corehours.api.files import explaining_file_errors
 from corehours.cli import (
     advise,
     airflow,
@@ -23,7 +24,8 @@ from corehours.cli import (
     sources,
     upkeep,
 )
-from corehours.cli.options import Group, complain
+from corehours.cli.options import Group
+from corehours.cli.terminal import complain
 from corehours.core.errors import CorehoursError
 
 COULD_NOT = 2
@@ -68,12 +70,16 @@ for _command in (
 
 
 def run(arguments: Sequence[str]) -> int:
-    """Status 1 means drift, so no failure may end with it, as Python's and click's own would."""
+    """Runs a command line, and returns its exit status.
+
+    Status 1 means drift, so no failure may end with it, as Python's and click's own would.
+    """
     words = [*arguments[1:], "--help"] if "help" in arguments[:1] else list(arguments)
     try:
-        with program.make_context("corehours", words) as context:
-            status = program.invoke(context)
-        sys.stdout.flush()
+        with explaining_file_errors():
+            with program.make_context("corehours", words) as context:
+                status = program.invoke(context)
+            sys.stdout.flush()
     except click.exceptions.Exit as stop:
         return stop.exit_code
     except click.ClickException as error:
@@ -84,11 +90,6 @@ def run(arguments: Sequence[str]) -> int:
         return 130
     except BrokenPipeError:
         return 141
-    except OSError as error:
-        complain(
-            f"Cannot use {error.filename or 'a file'}: {error.strerror or error}. Mend that, and "
-            "run again."
-        )
     except Exception as error:
         if os.getenv("COREHOURS_DEBUG"):
             raise
@@ -111,6 +112,7 @@ class _WithoutPandas:
 
 
 def main() -> None:
+    """The program's entry point: tunes the interpreter for one short run, and exits."""
     sys.meta_path.insert(0, _WithoutPandas())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

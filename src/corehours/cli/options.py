@@ -1,33 +1,31 @@
-"""The options that commands share, and the two output streams."""
+"""The options that commands share."""
 
 import functools
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import click
 
-from corehours import config
-from corehours.core import periods
+from corehours import Table
+from corehours.api.removing import Removal, Yes
+from corehours.cli.terminal import Terminal, ask
 from corehours.core.errors import CorehoursError, nearest_name
-from corehours.lake import site
-from corehours.lake.layout import Lake
 from corehours.render import formats
 
 Command = Callable[..., Any]
 
 
 class Choice(click.Choice[str]):
-    """In any letter case, and with the nearest choice for a misspelt one."""
+    """One of several words, in any letter case."""
 
     def __init__(self, choices: Iterable[str]) -> None:
         super().__init__(choices, case_sensitive=False)
 
     def get_invalid_choice_message(self, value: Any, ctx: click.Context | None) -> str:
+        """Suggests the nearest choice."""
         return f"{value!r}. {nearest_name(value, self.choices)}"
 
 
@@ -35,7 +33,6 @@ class _Amount(click.FloatRange):
     name = "number"
 
 
-POLICY_NAMES = ("rotation", "star", "free-cores")
 AMOUNT = _Amount(0)
 queues_option = click.option(
     "--queues", "queue_file", metavar="FILE", help="A CSV file with a row for each queue."
@@ -61,48 +58,67 @@ html_option = click.option(
 )
 
 
+class SiteOptions(TypedDict):
+    """--lake and --config, as the API's keyword arguments."""
+
+    lake: str | None
+    config: str | None
+
+
+class PeriodOptions(TypedDict):
+    """--day, --week, --from and --to, as the API's keyword arguments."""
+
+    day: str | None
+    week: str | None
+    first: str | None
+    last: str | None
+
+
 @dataclass
 class Shared:
-    lake_option: str | None
-    config_option: str | None
+    """The options that every command has, and where it prints."""
+
+    site: SiteOptions
     source: str | None
     format: formats.Format
-
-    @cached_property
-    def settings(self) -> config.Settings:
-        return site.load(self.config_option, self.lake_option)
-
-    @property
-    def lake(self) -> Lake:
-        return Lake(self.settings.lake)
+    terminal: Terminal = field(default_factory=Terminal)
 
     def emit(self, columns: Sequence[str], rows: Iterable[formats.Row]) -> None:
+        """Prints rows in the format that was asked for."""
         formats.write(sys.stdout, self.format, columns, rows)
+
+    def show(self, result: Table) -> None:
+        """Prints a result's rows, then its notes and warnings."""
+        self.emit(result.columns, result.rows)
+        self.terminal.finish(result)
+
+    def confirmation(self, *, yes: bool) -> Yes:
+        """For a function that removes data: prints what would go, and asks unless `yes`."""
+
+        def confirm(removal: Removal) -> bool:
+            self.emit(removal.columns, removal.rows)
+            if not yes:
+                ask(removal.question)
+            return True
+
+        return confirm
+
+    def refuse_source(self, what: str) -> None:
+        """For a command that cannot be limited to one source."""
+        if self.source:
+            raise CorehoursError(f"{what} is for the whole lake. Leave out --source.")
 
 
 class Group(click.Group):
     """Lists its commands in the order of their use."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order in which they were added, not the alphabet's."""
         return list(self.commands)
 
 
 quiet_option = click.option("--quiet", "-q", is_flag=True, help="Print only what has changed.")
 yes_option = click.option("--yes", is_flag=True, help="Do not ask.")
-
-
-def confirm(question: str, *, yes: bool) -> None:
-    """Before anything is removed. What would go has been shown."""
-    if yes:
-        return
-    if not sys.stdin.isatty():
-        raise CorehoursError(
-            "Nothing was changed: there is no terminal to ask at. To go ahead, add --yes."
-        )
-    with suppress(click.Abort):
-        if click.confirm(question, err=True):
-            return
-    raise CorehoursError("Nothing was changed.")
 
 
 def shared_options(command: Command) -> Command:
@@ -127,39 +143,21 @@ def shared_options(command: Command) -> Command:
     def wrapper(
         source: str | None, style: formats.Format, lake: str | None, file: str | None, **rest: Any
     ) -> Any:
-        return command(Shared(lake, file, source, style), **rest)
+        return command(Shared(SiteOptions(lake=lake, config=file), source, style), **rest)
 
     return wrapper
 
 
-def period_options(*, until_yesterday: bool = False) -> Callable[[Command], Command]:
-    """Gives a command `period`, which is None if none was asked for."""
+def period_options(command: Command) -> Command:
+    """Gives a command the options that name a period, as its argument `period`."""
 
-    def decorate(command: Command) -> Command:
-        @click.option("--day", metavar="DAY", help="One day, like 2019-04-28.")
-        @click.option("--week", metavar="WEEK", help="One ISO week, like 2021W07.")
-        @click.option("--from", "first", metavar="DAY", help="The first day.")
-        @click.option("--to", "last", metavar="DAY", help="The last day, included.")
-        @functools.wraps(command)
-        def wrapper(
-            *arguments: Any, day: str, week: str, first: str, last: str, **rest: Any
-        ) -> Any:
-            open_end = periods.yesterday() if until_yesterday else None
-            period = periods.parse_period(day, week, first, last, open_end=open_end)
-            return command(*arguments, period=period, **rest)
+    @click.option("--day", metavar="DAY", help="One day, like 2019-04-28.")
+    @click.option("--week", metavar="WEEK", help="One ISO week, like 2021W07.")
+    @click.option("--from", "first", metavar="DAY", help="The first day.")
+    @click.option("--to", "last", metavar="DAY", help="The last day, included.")
+    @functools.wraps(command)
+    def wrapper(*arguments: Any, day: str, week: str, first: str, last: str, **rest: Any) -> Any:
+        period = PeriodOptions(day=day, week=week, first=first, last=last)
+        return command(*arguments, period=period, **rest)
 
-        return wrapper
-
-    return decorate
-
-
-def say(message: str) -> None:
-    click.echo(message, err=True)
-
-
-def warn(message: str) -> None:
-    say(f"{click.style('Warning:', fg='yellow')} {message}")
-
-
-def complain(error: object) -> None:
-    say(f"{click.style('Error:', fg='red')} {error}")
+    return wrapper

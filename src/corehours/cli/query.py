@@ -1,22 +1,16 @@
 """`sql` and `status`."""
 
 import os
-import shutil
 import sys
-import tempfile
-from datetime import date
 from pathlib import Path
 
 import click
 
-from corehours.cli.options import Shared, say, shared_options, warn
-from corehours.cli.outputs import refuse_input
-from corehours.core import periods
-from corehours.core.errors import CorehoursError
-from corehours.lake import access
-from corehours.lake.damage import DamageError
-
-_TABLE_ROWS = 1000
+import corehours
+from corehours.cli.options import (
+    Shared,
+    shared_options,
+)
 
 
 @click.command()
@@ -30,37 +24,16 @@ def sql(shared: Shared, statement: str) -> None:
     \b
       corehours sql "SELECT owner, sum(core_hours) FROM jobs GROUP BY owner"
     """
-    import duckdb
-
-    from corehours.lake import query, views
-    from corehours.lake.sources import chosen_names
-    from corehours.render import relations
-
+    query: str | Path = statement
     if statement == "-":
-        statement = sys.stdin.read()
+        query = sys.stdin.read()
     elif os.path.isfile(statement) or (statement.endswith(".sql") and len(statement.split()) == 1):
-        statement = Path(statement).read_text(encoding="utf-8-sig")
-    if not statement.strip():
-        raise CorehoursError("The query is empty. Try: corehours sql 'FROM jobs LIMIT 5'")
-    lake = shared.lake
-    # The answer waits in a file, so that a slow pager never holds up an ingest.
-    with tempfile.NamedTemporaryFile("w+", encoding="utf-8", newline="") as answer:
-        try:
-            with query.scratch_database() as database, lake.reading():
-                names = chosen_names(lake, shared.source)
-                configured = {} if shared.source else shared.settings.all_sources
-                views.define_all(database, lake, names, configured, statement)
-                if (result := database.sql(statement)) is None:
-                    return
-                is_cut = relations.write(answer, shared.format, result, _TABLE_ROWS)
-        except duckdb.Error as error:
-            raise CorehoursError(
-                f"{error}\nTo see the columns: corehours sql 'DESCRIBE jobs'"
-            ) from None
-        answer.seek(0)
-        shutil.copyfileobj(answer, sys.stdout)
-    if is_cut:
-        say(f"These are the first {_TABLE_ROWS:,} rows. --format csv or json gives them all.")
+        query = Path(statement)
+    shared.terminal.finish(
+        corehours.sql(
+            query, source=shared.source, out=sys.stdout, format=shared.format, **shared.site
+        )
+    )
 
 
 @click.command()
@@ -75,56 +48,13 @@ def sql(shared: Shared, statement: str) -> None:
 @shared_options
 def status(shared: Shared, prometheus: str | None, day: str | None) -> None:
     """Show each source's coverage, gaps, backlog and recent verdicts."""
-    from dataclasses import asdict
-
-    from corehours.operations.status import DamagedSource, SourceStatus, source_statuses
-    from corehours.render import status as rendering
-
-    if day and prometheus:
-        raise CorehoursError("--prometheus is about all days. Leave out --day.")
-    if day:
-        _tell(shared, periods.parse_day(day))
-        return
-    found = source_statuses(shared.settings, shared.source)
-    statuses = [each for each in found if isinstance(each, SourceStatus)]
-    unreadable = [each for each in found if isinstance(each, DamagedSource)]
+    result = corehours.status(
+        source=shared.source, day=day, prometheus=prometheus, **shared.site, raise_errors=False
+    )
     if prometheus:
-        from corehours.render.prometheus import render
-
-        metrics = render(statuses, [each.source for each in unreadable])
-        refuse_input(shared, Path(prometheus))
-        try:
-            with click.open_file(prometheus, "w", atomic=prometheus != "-") as file:
-                file.write(metrics)
-        except OSError as error:
-            error.filename = prometheus  # It names the draft, which the user has never seen.
-            raise
-    elif shared.format == "table":
-        click.echo(rendering.render(statuses) if statuses or not unreadable else "")
-    else:
-        rows = [asdict(each) for each in statuses]
-        shared.emit(list(rows[0]) if rows else ["source"], rows)
-    if not prometheus:
-        if warning := access.openness_warning(shared.lake.root):
-            warn(warning)
-        if unreadable:
-            raise DamageError(" ".join(dict.fromkeys(each.error for each in unreadable)))
-        if damage := [each for source in statuses for each in source.damage]:
-            raise DamageError.of(damage)
-
-
-def _tell(shared: Shared, day: date) -> None:
-    from dataclasses import asdict
-
-    from corehours.core import schema
-    from corehours.operations.status import stories
-    from corehours.render.status import render_stories
-
-    told = stories(shared.settings, shared.source, day)
+        return
     if shared.format != "table":
-        rows = ({"source": s, "day": day, **asdict(e)} for s, story in told.items() for e in story)
-        shared.emit(["source", "day", *(column.name for column in schema.EVENTS)], rows)
-    elif told:
-        click.echo(render_stories(day, told))
-    else:
-        say(f"{day} has not been checked. Run: corehours reconcile --day {day}")
+        shared.emit(result.columns, result.rows)
+    elif result.rows or not day:
+        click.echo(result.text)
+    shared.terminal.finish(result, notes=None if shared.format == "table" else ())

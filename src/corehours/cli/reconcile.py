@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from corehours.cli.ingesting import ingest_first, report_problems
+import corehours
 from corehours.cli.options import (
+    PeriodOptions,
     Shared,
     gracc_option,
     html_option,
@@ -16,13 +17,11 @@ from corehours.cli.options import (
     probe_option,
     shared_options,
 )
-from corehours.cli.outputs import write_page
-from corehours.core.periods import Period
 from corehours.core.verdicts import CAUSES, EXIT_STATUS, Verdict
 from corehours.render import formats
 
 if TYPE_CHECKING:
-    from corehours.reconciliation.run import Reconciliation
+    from corehours.api.verdict_tables import Reconciled
 
 
 @click.command()
@@ -32,12 +31,12 @@ if TYPE_CHECKING:
 @click.option("--jobs", "list_jobs", is_flag=True, help="List every differing job instead.")
 @html_option
 @click.option("--totals", is_flag=True, help="Go job by job only on days whose totals differ.")
-@period_options(until_yesterday=True)
+@period_options
 @shared_options
 def reconcile(
     shared: Shared,
     paths: Sequence[str],
-    period: Period | None,
+    period: PeriodOptions,
     probes: Sequence[str],
     gracc: str | None,
     list_jobs: bool,
@@ -49,29 +48,26 @@ def reconcile(
     Ingests any PATH first; without one, the configured sources. The default period is yesterday,
     in UTC. Exits with 0 if all is well, 1 on drift, and 2 if a day could not be checked in full.
     """
-    from corehours.operations.workflow import ingest_and_reconcile
-
-    result = ingest_and_reconcile(
-        shared.settings,
+    result = corehours.reconcile(
         paths,
-        shared.source,
-        period,
-        gracc=gracc,
+        source=shared.source,
+        **period,
         probes=probes,
-        ingest=ingest_first,
-        totals_first=totals,
+        gracc=gracc,
+        totals=totals,
+        html=page,
+        **shared.site,
+        raise_errors=False,
+        listener=shared.terminal,
     )
     if result.days:
         (_show_jobs if list_jobs else show)(shared, result)
-    if result.days and page:
-        from corehours.render import html
-
-        write_page(shared, page, html.reconciliation(result.days, result.findings), [*paths, gracc])
-    report_problems(result.warnings, result.errors)
+    shared.terminal.finish(result)
     return EXIT_STATUS[result.status]
 
 
-def show(shared: Shared, result: Reconciliation) -> None:
+def show(shared: Shared, result: Reconciled) -> None:
+    """Prints each source's verdicts."""
     from corehours.render import reconciliation
 
     if shared.format != "table":
@@ -85,7 +81,7 @@ def show(shared: Shared, result: Reconciliation) -> None:
 
 
 def emit_verdicts(shared: Shared, verdicts: Sequence[Verdict]) -> None:
-    """As JSON or CSV."""
+    """Prints whole verdicts as JSON or CSV."""
     rows = [verdict.as_dict() for verdict in verdicts]
     if shared.format == "csv":
         for row in rows:  # The same columns every time.
@@ -94,7 +90,7 @@ def emit_verdicts(shared: Shared, verdicts: Sequence[Verdict]) -> None:
     shared.emit(list(rows[0]) if rows else ["source", "day", "status"], rows)
 
 
-def _show_jobs(shared: Shared, result: Reconciliation) -> None:
+def _show_jobs(shared: Shared, result: Reconciled) -> None:
     columns = result.findings.column_names
     if shared.format == "table":
         columns = ["source", "day", "job_id", "owner", "cause", "core_hours"]

@@ -5,13 +5,15 @@ from pathlib import Path
 
 import click
 
-from corehours import config
-from corehours.cli.ingesting import ingest_first, report_problems
-from corehours.cli.options import Shared, say, shared_options
+import corehours
+from corehours.api.trying_out import DEMO_FOLDER, run_demo
+from corehours.cli.options import (
+    Shared,
+    shared_options,
+)
 from corehours.cli.reconcile import show
+from corehours.cli.terminal import say
 from corehours.core import periods
-
-DEMO_FOLDER = "corehours-demo"
 
 
 @click.command()
@@ -19,29 +21,7 @@ DEMO_FOLDER = "corehours-demo"
 @shared_options
 def init(shared: Shared, systemd: bool) -> None:
     """Write a commented config, with any history found here."""
-    from corehours.operations.starter_config import write_config
-    from corehours.operations.systemd_units import write_units
-
-    existing = config.found_file(shared.config_option)
-    if systemd and existing and existing.exists():
-        file = existing
-    else:
-        file = config.config_file(shared.config_option)
-        found = write_config(file, shared.lake_option)
-        sources = f", with {', '.join(found)}." if found else ". Add your sources to it."
-        say(f"Wrote {file}{sources}")
-    if not systemd:
-        say("Then run: corehours reconcile")
-        return
-    units = write_units(config.load(file), Path.cwd())
-    names = " ".join(unit.name for unit in units)
-    timers = " ".join(unit.name for unit in units if unit.suffix == ".timer")
-    say(
-        f"Wrote units that use {file}. To start them, as root:\n\n"
-        f"  cp {names} /etc/systemd/system/\n"
-        f"  systemctl enable --now {timers}\n\n"
-        "While a day is open, `systemctl --failed` lists corehours-check, and its journal says why."
-    )
+    shared.terminal.finish(corehours.init(systemd=systemd, **shared.site, raise_errors=False))
 
 
 @click.command()
@@ -53,43 +33,25 @@ def demo(shared: Shared, folder: Path) -> int:
     Writes three weeks of both schedulers' history and a GRACC export with a few planted faults
     into FOLDER (./corehours-demo), then ingests and reconciles them.
     """
-    from corehours.demo.site import write_site
-    from corehours.lake import site
-    from corehours.operations.workflow import ingest_and_reconcile
-    from corehours.reconciliation import judge
-    from corehours.render import reconciliation
-
-    judge.start()
     say(f"Writing a made-up site to {folder}/")
-    period = write_site(folder, periods.yesterday())
-    # Its own config and lake, whatever the environment says: made-up jobs must not join real ones.
-    file = folder / "corehours.toml"
-    settings = site.load(file, shared.lake_option or folder / "lake")
-    result = ingest_and_reconcile(
-        settings, [], None, period, gracc=settings.gracc.url, ingest=ingest_first
-    )
-    report_problems(result.warnings, result.errors)
-    if result.errors:
+    made = run_demo(folder, lake=shared.site["lake"], listener=shared.terminal)
+    shared.terminal.finish(made.result)
+    if made.result.errors:
         return 2
-    drifted = [day for day in result.days if day.status == "drift"]
-    day = next(each.day for each in reversed(drifted) if each.source == "pool")
-    lost = next(
-        f"{row['job_id']} --source {row['source']}"
-        for row in result.findings.to_pylist()
-        if row["cause"] == "missing_in_gracc"
-    )
     if shared.format == "table":
-        latest = [each for each in drifted if (each.source, each.day) == ("pool", day)]
-        others = "".join(f"\n  {d.source}, {d.day}: {d.leading_cause}" for d in drifted)
-        click.echo(f"\nChecked 2 sources over {period}. These days drifted:\n{others}\n")
-        click.echo(reconciliation.render(latest, result.findings, 5))
+        from corehours.render import reconciliation
+
+        listed = "".join(f"\n  {d.source}, {d.day}: {d.leading_cause}" for d in made.drifted)
+        click.echo(f"\nChecked 2 sources over {made.period}. These days drifted:\n{listed}\n")
+        click.echo(reconciliation.render([made.example_day], made.result.findings, 5))
     else:
-        show(shared, result)
+        show(shared, made.result)
+    day, job = made.example_day.day, made.example_job
     say(
         "\nThe faults were planted. To try next:\n\n"
         f"  cd {shlex.quote(str(folder))}\n"
         f"  corehours reconcile --from {day - 6 * periods.DAY}\n"
-        f"  corehours explain {lost}\n"
+        f"  corehours explain {job['job_id']} --source {job['source']}\n"
         f"  corehours resend {day} --out to-send\n"
         "  corehours status\n"
         '  corehours sql "SELECT owner, sum(core_hours) FROM jobs GROUP BY owner"\n\n'

@@ -2,10 +2,13 @@
 
 import click
 
-from corehours.cli.options import Group, Shared, confirm, say, shared_options, warn, yes_option
-from corehours.lake.damage import DamageError
-from corehours.lake.sources import chosen_names
-from corehours.render.text import count
+import corehours
+from corehours.cli.options import (
+    Group,
+    Shared,
+    shared_options,
+    yes_option,
+)
 
 
 @click.group(cls=Group)
@@ -17,12 +20,7 @@ def source() -> None:
 @shared_options
 def list_(shared: Shared) -> None:
     """Show what each source holds, and where it is read from."""
-    from corehours.upkeep import sources
-
-    columns = ("source", "scheduler", "state", *sources.Holding._fields[1:], "read_from")
-    shared.emit(columns, sources.listed(shared.settings, shared.source))
-    if damage := sources.damage(shared.lake, shared.source):
-        raise DamageError.of(damage)
+    shared.show(corehours.sources(source=shared.source, **shared.site, raise_errors=False))
 
 
 @source.command()
@@ -31,13 +29,7 @@ def list_(shared: Shared) -> None:
 @shared_options
 def rename(shared: Shared, old: str, new: str) -> None:
     """Give a source another name. It keeps all that it has."""
-    from corehours.upkeep import sources
-
-    chosen_names(shared.lake, old)
-    sources.rename(shared.settings, old, new)
-    say(f"Renamed {old} to {new}.")
-    if old in shared.settings.sources:
-        say(f"Rename it in the config too. Until then, [sources.{old}] stands for {new}.")
+    shared.terminal.finish(corehours.rename_source(old, new, **shared.site))
 
 
 @source.command()
@@ -46,15 +38,7 @@ def rename(shared: Shared, old: str, new: str) -> None:
 @shared_options
 def retire(shared: Shared, name: str, undo: bool) -> None:
     """Stop reading and checking a source. It keeps its records, and raises no alert."""
-    from corehours.upkeep import sources
-
-    chosen_names(shared.lake, name)
-    sources.retire(shared.settings, name, undo=undo)
-    say(
-        f"{name} is back in service."
-        if undo
-        else f"Retired {name}. Its records still count in reports."
-    )
+    shared.terminal.finish(corehours.retire_source(name, undo=undo, **shared.site))
 
 
 @source.command()
@@ -63,13 +47,5 @@ def retire(shared: Shared, name: str, undo: bool) -> None:
 @shared_options
 def remove(shared: Shared, name: str, yes: bool) -> None:
     """Delete a source with its records, verdicts and sign-offs."""
-    from corehours.upkeep import sources
-
-    chosen_names(shared.lake, name)
-    held, verdicts = sources.holding(shared.lake, name), len(shared.lake.days("verdicts", name))
-    shared.emit((*held._fields, "verdicts"), [held._asdict() | {"verdicts": verdicts}])
-    confirm(f"Delete all of {name}? `corehours source retire` would keep it.", yes=yes)
-    sources.remove(shared.settings, name)
-    say(f"Removed {name}, with {count(held.records, 'record')}.")
-    if name in shared.settings.sources:
-        warn("Take it out of the config, or the next ingest reads it anew.")
+    result = corehours.remove_source(name, yes=shared.confirmation(yes=yes), **shared.site)
+    shared.terminal.finish(result)

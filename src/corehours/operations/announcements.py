@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from corehours.config import Settings
 from corehours.core import periods
+from corehours.core.errors import CorehoursError
 from corehours.core.verdicts import CAUSES, Verdict
 from corehours.lake.layout import Lake
 from corehours.operations import health
@@ -34,8 +35,8 @@ class News:
         return [*(alert.text for alert in self.alerts), *cleared]
 
 
-def standing(verdict: Verdict | None) -> str:
-    """What has to change to be news. A day that is fine, or accepted, is like one never checked."""
+def why_open(verdict: Verdict | None) -> str:
+    """A day's status and the causes behind it, or "" if it is not open. A change in this is news."""
     if not verdict or not verdict.is_open:
         return ""
     causes = [name for name in verdict.causes if CAUSES[name].counts_as == verdict.status]
@@ -77,9 +78,9 @@ def announce(
             remember(source, {_TROUBLES: now})
         for each in sources:
             before = heard[each.source]
-            if changed := [v for v in each.alerting if standing(v) != before.get(str(v.day), "")]:
+            if changed := [v for v in each.alerting if why_open(v) != before.get(str(v.day), "")]:
                 send(News(by_size(changed)))
-                remember(each.source, {str(verdict.day): standing(verdict) for verdict in changed})
+                remember(each.source, {str(verdict.day): why_open(verdict) for verdict in changed})
 
 
 def _troubles(
@@ -117,13 +118,20 @@ def _troubles(
     return troubles
 
 
-def unsaid(lake: Lake, occasion: str, messages: Sequence[str]) -> list[str]:
-    """The messages that the last such occasion did not have. Only their digests are stored."""
+def unsaid(settings: Settings, occasion: str, messages: Sequence[str]) -> list[str]:
+    """The messages that the last call for this `occasion` did not have; all, if the lake cannot tell.
+
+    `occasion` names a command and its arguments. Only the messages' digests are stored.
+    """
     digests = {
         hashlib.sha256(each.encode(errors="replace")).hexdigest()[:16]: each for each in messages
     }
-    with lake.editing(lake.root / "state" / "said.json") as stored:
-        said = stored.pop(occasion, [])
-        if digests:
-            stored[occasion] = sorted(digests)
+    try:
+        lake = Lake(settings.lake)
+        with lake.editing(lake.root / "state" / "said.json") as stored:
+            said = stored.pop(occasion, [])
+            if digests:
+                stored[occasion] = sorted(digests)
+    except CorehoursError, OSError:
+        return list(messages)
     return [message for digest, message in digests.items() if digest not in said]

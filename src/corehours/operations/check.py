@@ -23,14 +23,14 @@ Ingest = Callable[[Settings, tuple[()], str], IngestResult]
 
 
 @dataclass
-class Checked:
+class CheckResult:
     days: list[Verdict] = field(default_factory=list)
     """The verdicts that this check made."""
     open_days: list[Verdict] = field(default_factory=list)
     """All that are open now, whenever they were checked; the worst first."""
     alerts: list[Alert] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    errors: dict[str, CorehoursError] = field(default_factory=dict)
+    failed: dict[str, CorehoursError] = field(default_factory=dict)
     """By source, what kept it from being checked. The others have their verdicts."""
     without_a_whole_day: list[str] = field(default_factory=list)
     """The sources whose history does not yet cover a day that could be checked."""
@@ -39,7 +39,7 @@ class Checked:
 
     @property
     def status(self) -> Status:
-        is_unknown = bool(self.errors or self.without_a_whole_day) or any(
+        is_unknown = bool(self.failed or self.without_a_whole_day) or any(
             alert.kind == "unchecked" or (alert.failure and alert.failure.step == "lake")
             for alert in self.alerts
         )
@@ -52,7 +52,7 @@ def check(
     source: str | None = None,
     gracc: StrPath | None = None,
     ingest: Ingest = ingestion.ingest,
-) -> Checked:
+) -> CheckResult:
     judge.start()
     names = schedule.sources_to_check(settings, source)
     if not is_writable(settings):
@@ -60,7 +60,7 @@ def check(
             f"You may only read the lake at {settings.lake}, and `check` keeps what it finds. Run "
             "it as the lake's owner, or use `corehours reconcile`."
         )
-    result, location = Checked(), settings.gracc_to_use(gracc)
+    result, location = CheckResult(), settings.gracc_to_use(gracc)
     result.warnings += open_for_writing(settings).warnings
 
     @cache
@@ -76,18 +76,18 @@ def check(
                 if errors := land(name, None).with_rejects_as_warnings().errors:
                     raise errors[0]
         except CorehoursError as error:
-            result.errors[name] = error
+            result.failed[name] = error
     for name in names:
         try:
             _check_source(settings, name, location, land, result)
         except CorehoursError as error:
-            result.errors.setdefault(name, error)
-    _add_standing(settings, source, names, result)
+            result.failed.setdefault(name, error)
+    _add_what_is_open(settings, source, names, result)
     return result
 
 
 def _check_source(
-    settings: Settings, source: str, location: str, land: steps.Land, result: Checked
+    settings: Settings, source: str, location: str, land: steps.Land, result: CheckResult
 ) -> None:
     day = health.last_settled_day(settings)
     check = steps.begin(source, f"check {secrets.token_hex(8)}", Period(day, day), location)
@@ -119,7 +119,9 @@ def _check_source(
         published.raise_if_short()
 
 
-def _add_standing(settings: Settings, only: str | None, names: list[str], result: Checked) -> None:
+def _add_what_is_open(
+    settings: Settings, only: str | None, names: list[str], result: CheckResult
+) -> None:
     sources = health.of_site(settings, only)
     result.alerts = alerts(settings, sources)
     open_days = []

@@ -38,6 +38,7 @@ class LocalAirflow:
             )
         self.home, self.port, self.url = home.absolute(), port, f"http://127.0.0.1:{port}"
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.user = USER
         self.password = self._secret("passwords.json", USER, size=18)
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         # Its own settings only: another Airflow's database must not be touched.

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from corehours.config import PUBLIC_GRACC, Alerts, Checks, Gracc, Source
+from corehours.config import PUBLIC_GRACC, Alerts, Checks, Gracc, Source, StrPath
 from corehours.core.errors import CorehoursError
 from corehours.schedulers import registry
 
@@ -13,6 +13,7 @@ _TEMPLATE = """\
 
 lake = {lake}
 # keep_ads_days = 120   # how long whole HTCondor ads are kept, for `resend`
+# reports = ["reports"]   # SQL files of your own reports, or folders of them
 
 [gracc]
 # url = "{url}"    # or an export file
@@ -36,7 +37,7 @@ lake = {lake}
 {sources}"""
 
 
-def write_config(file: Path, lake: str | None) -> list[str]:
+def write_config(file: Path, lake: StrPath | None) -> list[str]:
     """Returns the history that it found in the usual places."""
     schedulers = [each for each in registry.every() if each.config_example]
     found = [path for each in schedulers if os.path.exists(path := each.usual_path())]

@@ -28,7 +28,7 @@ from corehours.lake.layout import Lake
 from corehours.lake.site import is_retired
 from corehours.lake.writing import writing_to
 from corehours.operations import schedule
-from corehours.operations.announcements import standing
+from corehours.operations.announcements import why_open
 from corehours.reconciliation import judge
 from corehours.reconciliation.comparison import DAYS_AT_ONCE, Comparison
 from corehours.schedulers import registry
@@ -76,6 +76,11 @@ def begin(source: str, run: str, period: Period, gracc: str | None = None) -> Ch
     return Check(source=source, run=run, asked=asked, periods=[asked], gracc=gracc, as_of="")
 
 
+def asked_period(check: Check) -> Period:
+    """The days that the run is about, without those that it only looks at again."""
+    return _period(check["asked"])
+
+
 def days_of(check: Check) -> list[date]:
     return [day for days in check["periods"] for day in _period(days).days]
 
@@ -84,7 +89,7 @@ def extract(
     settings: Settings, check: Check, land: Land, *, only_its_bytes: bool, recheck: bool
 ) -> Check:
     """Brings the source and its entrypoint up to date, and settles which days to check."""
-    source, period = check["source"], _period(check["asked"])
+    source, period = check["source"], asked_period(check)
     # Behind an entrypoint a job's two records can lie days apart, as when it is rerun or removed.
     margin = 7 * periods.DAY * bool(settings.source(source).via)
     for name in settings.readable_with(source):
@@ -152,7 +157,7 @@ def publish(settings: Settings, check: Check) -> Published:
             published.changed |= {
                 new.day
                 for new, old in zip(verdicts, before, strict=True)
-                if standing(new) != standing(old)
+                if why_open(new) != why_open(old)
             }
             published.damage += [each for _, each in comparison.damage]
     _clean_up(_folder(settings, check))

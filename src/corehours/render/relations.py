@@ -13,19 +13,17 @@ def write(
     file: IO[str], style: formats.Format, answer: duckdb.DuckDBPyRelation, table_rows: int
 ) -> bool:
     """Writes to a file that has a name. Returns whether a table had more than `table_rows`."""
-    if len(set(answer.columns)) < len(answer.columns):
-        answer = answer.select("*")  # This numbers the names that repeat.
     if style == "csv":
         write_csv(file.name, answer)
         return False
-    rows = _rows(answer)
+    remaining = rows(answer)
     formats.write(
         cast(TextIO, file),
         style,
         answer.columns,
-        islice(rows, table_rows if style == "table" else None),
+        islice(remaining, table_rows if style == "table" else None),
     )
-    return next(rows, None) is not None
+    return next(remaining, None) is not None
 
 
 def write_csv(path: str, answer: duckdb.DuckDBPyRelation) -> None:
@@ -41,6 +39,12 @@ def write_csv(path: str, answer: duckdb.DuckDBPyRelation) -> None:
     answer.select(", ".join(columns)).write_csv(path, header=True, use_tmp_file=False)
 
 
-def _rows(answer: duckdb.DuckDBPyRelation) -> Iterator[formats.Row]:
+def with_distinct_names(answer: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    """Numbers the column names that repeat, so that a row can be a dict."""
+    return answer.select("*") if len(set(answer.columns)) < len(answer.columns) else answer
+
+
+def rows(answer: duckdb.DuckDBPyRelation) -> Iterator[formats.Row]:
+    """Each row as a dict, fetched as it is needed."""
     names = answer.columns
     return (dict(zip(names, values, strict=True)) for values in answer.iter_rows())

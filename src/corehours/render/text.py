@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeGuard
 
 # A job's name could otherwise move the cursor, or retitle the window.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -102,10 +102,14 @@ def key_count(rows: Sequence[Sequence[object]]) -> int:
 
 def evenly_rounded(column: Sequence[object]) -> list[object]:
     """Beside thousands, fractions are noise; beside whole numbers, so is a third decimal."""
-    largest = max((abs(value) for value in column if isinstance(value, float)), default=0)
-    digits = None if 1000 <= largest < math.inf else 2 if largest >= 1 else 4
+
+    def is_finite(value: object) -> TypeGuard[float]:
+        return isinstance(value, float) and math.isfinite(value)
+
+    largest = max((abs(value) for value in column if is_finite(value)), default=0)
+    digits = None if largest >= 1000 else 2 if largest >= 1 else 4
     # A sum's last bits vary with the order of its terms, and must not tip a half either way.
-    return [round(round(v, 7), digits) if isinstance(v, float) else v for v in column]
+    return [round(round(v, 7), digits) if is_finite(v) else v for v in column]
 
 
 def fitted(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

@@ -1,116 +1,110 @@
-"""Runs reports over a choice of the lake's jobs."""
+"""Runs a report's SQL, and checks that the rows are what its opening comments promise."""
 
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
-from difflib import get_close_matches
+from decimal import Decimal
 
-from corehours.config import Settings
-from corehours.core.errors import CorehoursError, nearest_name, unknown_name
-from corehours.core.periods import DAY, EPOCH, LAST_YEAR, Period
-from corehours.lake import query, views
-from corehours.lake.layout import Lake
+import duckdb
+
+from corehours.core.errors import CorehoursError, nearest_name
+from corehours.lake import query
 from corehours.lake.query import Row
-from corehours.lake.sources import chosen_names
-from corehours.reports.catalogue import Report
+from corehours.reports.header import EXTRA_VIEWS, Report
 from corehours.schedulers import registry
+
+# DuckDB takes a PIVOT for several statements in one.
+_QUERIES = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)
 
 
 @dataclass
 class Answer:
+    """A report's rows. The columns that they are grouped by come first."""
+
     report: Report
+    by: list[str]
     columns: list[str]
     rows: list[Row]
     footer: list[str]
-
-
-@contextmanager
-def chosen_jobs(
-    settings: Settings,
-    source: str | None,
-    period: Period | None,
-    zone: str = "UTC",
-    excluded: Sequence[str] = (),
-) -> Iterator[query.Connection]:
-    """A database with the views of transforms/lake/report_views.sql."""
-    lake = Lake(settings.lake)
-    with query.scratch_database() as database, lake.reading():
-        names = chosen_names(lake, source)
-        # Those of transforms/lake/report_views.sql, which reaches back a month for long jobs.
-        days = period and Period(max(period.first - 31 * DAY, EPOCH), date(LAST_YEAR, 12, 31))
-        views.define(database, lake, "jobs", names, days)
-        clusters = [] if source else views.cluster_times(lake, names, settings.all_sources)
-        views.define_site_jobs(database, clusters)
-        query.run(
-            database,
-            "lake/report_views",
-            zone=_known_zone(database, zone),
-            first_day=period and period.first,
-            last_day=period and period.last,
-            excluded="|".join(map(_as_regex, excluded)) or None,
-        )
-        yield database
-
-
-def _as_regex(pattern: str) -> str:
-    return re.escape(pattern).replace(r"\*", ".*").replace(r"\?", ".")
-
-
-def unmatched(database: query.Connection, excluded: Sequence[str]) -> list[str]:
-    """A warning for each name or pattern that is no owner's."""
-    if not excluded:
-        return []
-    found = database.sql("SELECT DISTINCT coalesce(owner, '') FROM jobs").fetchall()
-    owners = [owner for [owner] in found]
-    return [
-        f"--exclude {name} matches no owner. {nearest_name(name, owners)}"
-        for name in excluded
-        if not any(map(re.compile(_as_regex(name)).fullmatch, owners))
-    ]
-
-
-def _known_zone(database: query.Connection, zone: str) -> str:
-    if zone.upper() == "UTC":
-        return "UTC"
-    zones = {
-        name.lower(): name
-        for [name] in database.sql("SELECT name FROM pg_timezone_names()").fetchall()
-    }
-    if zone.lower() not in zones:
-        nearest = [name for key, name in zones.items() if key.endswith(f"/{zone.lower()}")]
-        nearest += get_close_matches(zone, list(zones.values()), n=1, cutoff=0.8)
-        hint = f"Did you mean {nearest[0]}?" if nearest else "Name a place, like America/Chicago."
-        raise CorehoursError(f"Unknown time zone {zone!r}. {hint}")
-    return str(zones[zone.lower()])
+    """The lines below the table."""
 
 
 def answer(
     database: query.Connection, report: Report, by: Sequence[str] = (), *, split: bool = False
 ) -> Answer:
-    if (by and not report.by) or (split and not report.can_split):
-        raise CorehoursError(
-            f"The {report.name} report takes no {'--split' if split else '--by'}. Leave it out."
-        )
-    for name in by:
-        if name not in report.by:
-            raise unknown_name("grouping", name, report.by)
+    """Runs a report on a database from `chosen_jobs`. A fault in it is an error that names its file."""
+    report.check_options(by, split=split)
     by = list(dict.fromkeys(by)) or report.by[:1]
-    main, *footers = query.statements(f"reports/{report.name}")
-    if "whole_jobs" in main.text:  # It costs two passes, which most reports can do without.
-        query.run(database, "lake/whole_jobs")
+    for view in report.needs:
+        query.run(database, EXTRA_VIEWS[view])
     values = {"by": by, "split": split, "failed_codes": _failed_codes()}
-    database.execute(f"CREATE OR REPLACE TABLE answer AS {main.text}", main.bound(values))
-    result = database.execute("FROM answer")
-    columns = [*by, *(column[0] for column in result.description if column[0] not in report.by)]
-    rows = [{column: row[column] for column in columns} for row in query.rows(result)]
-    lines = [
-        line
-        for sql in footers
-        for [line] in database.execute(sql.text, sql.bound(values)).fetchall()
-    ]
-    return Answer(report, columns, rows, [line for line in lines if line])
+    try:
+        main, *footers = _statements(database, report, values)
+        database.execute(f"CREATE OR REPLACE TABLE answer AS {main.query}", _bound(main, values))
+        result = database.execute("FROM answer")
+        found, rows = [column[0] for column in result.description], query.rows(result)
+        lines = [
+            " ".join(str(cell) for cell in row if cell is not None)
+            for footer in footers
+            for row in database.execute(footer.query, _bound(footer, values)).fetchall()
+        ]
+    except duckdb.Error as error:
+        raise CorehoursError(
+            f"The report {report.file} failed: {error}\nMend its SQL. To see the columns: "
+            "corehours sql 'DESCRIBE jobs'. To read whole_jobs, it has to say `-- needs: whole_jobs`."
+        ) from None
+    _check_columns(report, found, rows)
+    columns = [*by, *(name for name in found if name not in report.by)]
+    rows = [{name: row[name] for name in columns} for row in rows]
+    return Answer(report, by, columns, rows, [line for line in lines if line])
+
+
+def _statements(
+    database: query.Connection, report: Report, values: Mapping[str, object]
+) -> list[duckdb.Statement]:
+    statements = database.extract_statements(report.sql)
+    if not statements or any(each.type not in _QUERIES for each in statements):
+        raise _fault(report, "must hold a SELECT, and nothing but SELECTs. For steps, use WITH.")
+    for name in sorted(name for each in statements for name in each.named_parameters):
+        if name not in values:
+            raise _fault(report, f"has the unknown parameter ${name}. {nearest_name(name, values)}")
+    parameters = statements[0].named_parameters
+    # Else a column would be dropped without its rows being added up.
+    if len(report.by) > 1 and "by" not in parameters:
+        raise _fault(
+            report,
+            "offers several groupings, but does not read $by. Select each like this: "
+            f"if(list_contains($by, '{report.by[0]}'), {report.by[0]}, NULL) AS {report.by[0]}",
+        )
+    if report.can_split and "split" not in parameters:
+        raise _fault(report, "says `-- takes: split`, but does not read $split. Remove that line.")
+    return statements
+
+
+def _bound(statement: duckdb.Statement, values: Mapping[str, object]) -> dict[str, object]:
+    """DuckDB refuses a parameter that the statement does not name."""
+    return {name: values[name] for name in statement.named_parameters}
+
+
+def _check_columns(report: Report, columns: Sequence[str], rows: Sequence[Row]) -> None:
+    charted = [name for chart in report.charts for name in chart.columns]
+    sections = [report.sections] if report.sections else []
+    for key, names in (("by", report.by), ("sections", sections), ("chart", charted)):
+        for name in names:
+            if name not in columns:
+                raise _fault(
+                    report,
+                    f"has no column {name!r} for its `-- {key}:` line. {nearest_name(name, columns)}",
+                )
+    if sections and len(columns) == 1:
+        raise _fault(report, "has nothing to show in its sections. Select another column too.")
+    for name in charted:
+        is_numeric = all(isinstance(row[name], int | float | Decimal | None) for row in rows)
+        if not is_numeric or name in (*report.by, *sections):
+            raise _fault(report, f"cannot chart {name!r}. Name a column of amounts.")
+
+
+def _fault(report: Report, problem: str) -> CorehoursError:
+    return CorehoursError(f"The report {report.file} {problem}")
 
 
 def _failed_codes() -> list[Row]:

@@ -4,12 +4,15 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from corehours.core.errors import CorehoursError
 from corehours.core.periods import DAY, Period, from_ms
 from corehours.lake import query, views
 from corehours.lake.layout import Lake
 from corehours.lake.query import Row
 from corehours.lake.sources import chosen_names, read_state
+from corehours.schedulers import registry
 from corehours.schedulers.queues import Queue, Request
+from corehours.scheduling import files
 from corehours.scheduling.policy import Rotation
 
 _HISTORY_DAYS = 14
@@ -33,7 +36,28 @@ def queue_history(lake: Lake, source: str | None) -> dict[str, Row]:
         }
 
 
+def queue_reader(
+    queue_file: str | None, history: Mapping[str, Row], warn: files.Warn
+) -> Callable[[], list[Queue]]:
+    """A function that reads the queues: from the file, else from the scheduler, else from history."""
+    if queue_file:
+        return lambda: files.read_queues(queue_file, warn)
+    if live_queues := registry.queue_monitor():
+        return lambda: with_history(live_queues(), history)
+    if not history:
+        raise CorehoursError(
+            "No queues are known. "
+            "Give --queues FILE, load Grid Engine's settings, or ingest its history."
+        )
+    warn(
+        "This is from history alone, which cannot see the jobs waiting now. "
+        "Give --queues, or load Grid Engine's settings."
+    )
+    return lambda: from_history(history)
+
+
 def from_history(history: Mapping[str, Row]) -> list[Queue]:
+    """The queues as history shows them, taken to have no job waiting."""
     queues = [
         Queue(name, row["cpus"], row["max_seconds"], waiting_jobs=0)
         for name, row in history.items()

@@ -1,6 +1,7 @@
-"""Reads the Standard Workload Format."""
+"""Reads and writes the Standard Workload Format."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -8,8 +9,9 @@ import pyarrow.compute as pc
 
 from corehours.core.errors import CorehoursError
 from corehours.core.tables import Floats, Ints, Mask, floats, mask
+from corehours.lake import query
 from corehours.schedulers.chunk import NUMBER, decode, numbers
-from corehours.scheduling.workload import Workload, distinct
+from corehours.scheduling.workload import Workload, distinct, from_lake
 
 _FIELDS, _FEWEST_FIELDS = 18, 5
 _SUBMIT, _WAIT, _RUN, _ALLOCATED = 2, 3, 4, 5
@@ -139,3 +141,17 @@ def _total(sizes: str) -> int:
     ungrouped = re.sub(r"^(\d\d?),(\d{3})\s*$", r"\1\2", sizes)
     first, *others = (int(size) for size in re.findall(r"(\d+)(?:\.\d*)?", ungrouped))
     return first if first == sum(others) and len(others) > 1 else first + sum(others)
+
+
+def write_from_lake(file: Path, database: query.Connection) -> None:
+    """Writes the jobs of the view `chosen` that ran. Names become numbers."""
+    workload = from_lake(database)
+    with file.open("w") as out:
+        out.write(
+            "; Version: 2.2\n"
+            f"; MaxJobs: {len(workload.submit)}\n"
+            f"; UnixStartTime: {workload.origin:.0f}\n"
+            f"; MaxProcs: {workload.peak_cores()}\n"
+        )
+        query.relation(database, "export/schedule").create("schedule")
+        out.writelines(f"{line}\n" for [line] in query.relation(database, "export/swf").iter_rows())

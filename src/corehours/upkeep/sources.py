@@ -35,12 +35,12 @@ def listed(settings: Settings, only: str | None) -> list[query.Row]:
     names = chosen_names(lake, only) if only else sorted({*lake.source_names(), *settings.sources})
     for name in names:
         state, source = read_state(lake, name), settings.source(name)
-        standing = "configured" if name in settings.sources else "not configured"
+        in_config = "configured" if name in settings.sources else "not configured"
         rows.append(
             {
                 "source": name,
                 "scheduler": state.scheduler.column_value or None,
-                "state": "retired" if state.is_retired else standing,
+                "state": "retired" if state.is_retired else in_config,
                 **holding(lake, name)._asdict(),
                 "read_from": source.schedd or ", ".join(source.path or state.roots),
             }
