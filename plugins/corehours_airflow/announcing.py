@@ -19,6 +19,7 @@ _LAST_TOLD = "corehours_told_of_unwritable_lake"
 
 
 def finish(context: Any, step: str, tasks: Sequence[str]) -> None:
+    """Ends a run. `step` is ingest, check or accept; `tasks` are those that report on each source."""
     settings, pull, run = monitoring.load_settings(), context["ti"].xcom_pull, context["dag_run"]
     sources = (pull("list_sources") or []) if tasks else []
     told = {

@@ -13,10 +13,12 @@ _OPTIONAL = ["null", "string"]
 
 
 def day_param() -> Param:
+    """The trigger form's optional day."""
     return Param(None, type=_OPTIONAL, format="date", description="One UTC day, like 2019-04-28")
 
 
 def week_param() -> Param:
+    """The trigger form's optional ISO week."""
     return Param(
         None,
         type=_OPTIONAL,
@@ -26,10 +28,13 @@ def week_param() -> Param:
 
 
 def source_param() -> Param:
+    """The trigger form's optional source."""
     return Param(None, type=_OPTIONAL, description="One source; all, if left empty")
 
 
 class Asked(NamedTuple):
+    """What a run is to check."""
+
     period: Period
     source: str | None
     is_a_week: bool
@@ -39,6 +44,7 @@ class Asked(NamedTuple):
 
 
 def asked(run: Any) -> Asked:
+    """Reads a DAG run's period and source from its form, or else from its interval."""
     conf, is_a_week = run.conf or {}, run.dag_id == "corehours_backfill"
     unit = "week" if is_a_week else "day"
     # A run that was triggered with no date has no interval.

@@ -61,7 +61,7 @@ def _as_markdown(text: str) -> str:
 
 
 def install() -> None:
-    """The UI's module copies the setting when it is imported, before or after the plugin."""
+    """Adds the banner to Airflow's setting, and to the copy that its UI may have made already."""
     if not isinstance(settings.DASHBOARD_UIALERTS, _LiveAlerts):
         settings.DASHBOARD_UIALERTS = _LiveAlerts(settings.DASHBOARD_UIALERTS)
     if module := sys.modules.get(_UI_CONFIG):

@@ -8,5 +8,7 @@ from corehours.core import resources
 
 
 class CorehoursDags(LocalDagBundle):
+    """A DAG bundle of the package's own dags folder."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__(path=str(resources.folder("dags")), **options)

@@ -14,11 +14,12 @@ def _base() -> str:
 
 
 def in_airflow(path: str) -> str:
+    """A path with the prefix under which Airflow is served."""
     return urlsplit(_base()).path + path
 
 
 def page(source: str | None = None, when: date | str | None = None) -> str:
-    """All sources; or one source's month, like 2026-03, or its day."""
+    """The path of the page of all sources; or of one source's month, like 2026-03, or its day."""
     return in_airflow(f"{PREFIX}/{source}/{when}" if source else f"{PREFIX}/")
 
 
@@ -28,6 +29,7 @@ def framed(path: str) -> str:
 
 
 def login(then: str) -> str:
+    """The path of Airflow's login, which goes on to `then`."""
     return in_airflow(f"/api/v2/auth/login?{urlencode({'next': then})}")
 
 

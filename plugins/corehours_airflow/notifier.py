@@ -34,7 +34,7 @@ class _Message:
 
 
 def send_news(settings: Settings, given_up: Collection[str]) -> None:
-    """A channel that fails is an alert itself, and is offered the same news after the next run."""
+    """Sends what has changed by each channel. One that fails raises an alert, and is tried next run."""
     if not monitoring.has_lake(settings):
         return
     wanted = _channels(settings.alerts)
@@ -57,6 +57,7 @@ def _announce(settings: Settings, channel: str, given_up: Collection[str]) -> No
 
 
 def send_trouble(settings: Settings, text: str) -> None:
+    """Sends a text by each channel, without the lake, which may be what is failing."""
     for send in _channels(settings.alerts).values():
         send(settings.alerts, _Message("failing", [(text, links.from_outside())]))
 

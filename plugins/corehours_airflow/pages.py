@@ -31,6 +31,7 @@ _for_editors = [Depends(access.require_editor)]
 
 @app.get("/")
 def all_sources(request: Request, until: str = "", days: str = "") -> Response:
+    """The first page, with the months up to `until`. `days=all` lists every open day."""
     if asked := _page_in_airflows_address(request):
         return RedirectResponse(asked)
     settings = monitoring.load_settings()
@@ -56,6 +57,7 @@ def _page_in_airflows_address(request: Request) -> str | None:
 def month_or_day(
     source: str, when: str, user: GetUserDep, run: str = "", dag: str = ""
 ) -> Response:
+    """A source's month or day. `dag` and `run` name a run that a button has just started."""
     settings = monitoring.load_settings()
     known, pages = _source(settings, source), dashboard.Pages(settings, links.page)
     if len(when) <= len("2026-03"):
@@ -72,6 +74,7 @@ def month_or_day(
 
 @app.get("/{source}/{when}/job")
 def one_job(source: str, when: str, id: str) -> Response:
+    """A job's findings on a day."""
     settings = monitoring.load_settings()
     text = dashboard.Pages(settings, links.page).job(_source(settings, source), _day(when), id)
     if not text:
@@ -81,6 +84,7 @@ def one_job(source: str, when: str, id: str) -> Response:
 
 @app.get("/{source}/{when}/jobs.csv", dependencies=_for_editors)
 def jobs_as_csv(source: str, when: str) -> Response:
+    """A day's findings, as a download."""
     settings, day = monitoring.load_settings(), _day(when)
     if day not in _source(settings, source).verdicts:
         raise HTTPException(404, f"{source} has not been checked for {day}.")
@@ -91,6 +95,7 @@ def jobs_as_csv(source: str, when: str) -> Response:
 
 @app.post("/{source}/{when}/recheck", dependencies=_for_editors)
 def recheck(source: str, when: str, user: GetUserDep, token: Field = "") -> Response:
+    """Starts the daily DAG for one source and day."""
     access.require_own_form(user, token)
     return _start(runs.DAILY, user.get_name(), source, _day(when))
 
@@ -104,6 +109,7 @@ def accept(
     reason: Field = "",
     seen: Field = "",
 ) -> Response:
+    """Starts the DAG that signs off a day. `seen` is the fingerprint of the verdict on the page."""
     access.require_own_form(user, token)
     if not 0 < len(reason.strip()) <= _LONGEST_REASON:
         raise HTTPException(

@@ -16,6 +16,8 @@ async def _pages(*request: Any) -> None:
 
 
 class CorehoursPlugin(AirflowPlugin):
+    """Adds the pages, their menu entry, the weekly timetable and the banner to Airflow."""
+
     name = "corehours"
     timetables = [WholeWeeks]  # noqa: RUF012
     fastapi_apps = [{"app": _pages, "url_prefix": links.PREFIX, "name": "Core hours"}]  # noqa: RUF012
@@ -30,4 +32,5 @@ class CorehoursPlugin(AirflowPlugin):
 
     @classmethod
     def on_load(cls, *args: Any, **kwargs: Any) -> None:
+        """Installs the banner."""
         banner.install()

@@ -18,7 +18,7 @@ INGEST, DAILY, ACCEPT = "corehours_ingest", "corehours_daily", "corehours_accept
 
 
 def paused() -> list[str]:
-    """Those of the scheduled DAGs that will not run."""
+    """The scheduled DAGs that are paused or not loaded."""
     found = {name: DagModel.get_dagmodel(name) for name in (INGEST, DAILY)}
     return [name for name, dag in found.items() if not dag or dag.is_paused]
 
@@ -42,7 +42,7 @@ def unrecorded_trouble(settings: Settings, alerts: Sequence[Alert]) -> list[str]
 
 
 def start(dag_id: str, user: str, conf: Mapping[str, str]) -> str:
-    """Returns the new run's id."""
+    """Triggers a DAG in a user's name, and returns the new run's id."""
     dag = DagModel.get_dagmodel(dag_id)
     if not dag or dag.is_paused:
         raise CorehoursError(
@@ -60,6 +60,7 @@ def start(dag_id: str, user: str, conf: Mapping[str, str]) -> str:
 
 
 def state_of(dag_id: str, run_id: str) -> str | None:
+    """A run's state, such as "running". None if there is no such run."""
     query = select(DagRun.state).where(DagRun.dag_id == dag_id, DagRun.run_id == run_id)
     with create_session() as session:
         state: str | None = session.scalar(query)

@@ -24,6 +24,7 @@ class _Exit(SystemExit):
 
 @contextmanager
 def without_traceback(link: Callable[[], str | None] = lambda: None) -> Iterator[None]:
+    """Logs a CorehoursError sentence by sentence, with a link, and fails the task."""
     try:
         yield
     except CorehoursError as error:
@@ -35,9 +36,10 @@ def without_traceback(link: Callable[[], str | None] = lambda: None) -> Iterator
 
 
 class RetryWhatMayPass(RetryPolicy):
-    """Airflow shows a decision's reason above the log, and as its last line."""
+    """Retries a RetryableError, and no other CorehoursError. Airflow shows the reason above the log."""
 
     def evaluate(self, exception: BaseException, *_: Any, **__: Any) -> RetryDecision:
+        """Decides on a failed task. Any other exception is left to Airflow's default."""
         if not isinstance(exception, _Exit):
             return RetryDecision.default()
         reason = str(exception.__cause__).splitlines()[-1]
@@ -70,14 +72,17 @@ class Step(BaseOperator):
 
     @property
     def source(self) -> str:
+        """The name of the source that this task is for."""
         return str(self.given if isinstance(self.given, str) else self.given["source"])
 
     @property
     def link(self) -> str:
+        """The address of the day's page; of the first page, while no day is known."""
         where = (self.source, self.day) if self.day else ()
         return links.from_outside(*where) or links.framed(links.page(*where))
 
     def execute(self, context: Any) -> object:
+        """Loads the settings, and calls the task's function."""
         from corehours.api import monitoring
         from corehours_airflow import work
 
@@ -89,10 +94,12 @@ class Step(BaseOperator):
             return getattr(work, self.task_id.removeprefix("check."))(self)
 
     def tell(self, **outcome: object) -> None:
+        """Leaves this source's outcome for the run's last task."""
         self.context["ti"].xcom_push(OUTCOME, {"source": self.source, **outcome})
 
     @contextmanager
     def noting_failure(self, step: str, days: list[date]) -> Iterator[None]:
+        """Records an error or a timeout of the block in the lake, and for the run's last task."""
         from corehours.api import monitoring
 
         try:

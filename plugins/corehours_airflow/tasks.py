@@ -78,7 +78,7 @@ def check_each_source(*, priority: int) -> None:
 
 
 def announcing(step: str, tasks: Sequence[str]) -> Any:
-    """A run's last task. As a teardown it runs whatever happened, and leaves a red run red."""
+    """A run's last task, which sends the news. As a teardown it always runs, and a red run stays red."""
 
     @task(outlets=[VERDICTS] if step == "check" else [], retries=0)
     def announce() -> None:

@@ -16,6 +16,7 @@ class WholeWeeks(CronDataIntervalTimetable):
     def next_dagrun_info(
         self, *, last_automated_data_interval: DataInterval | None, restriction: TimeRestriction
     ) -> DagRunInfo | None:
+        """The next week to run, with the earliest allowed start moved back to its Monday."""
         if restriction.earliest:
             midnight = restriction.earliest.in_timezone("UTC").start_of("day")
             restriction = restriction._replace(earliest=midnight - timedelta(midnight.weekday()))

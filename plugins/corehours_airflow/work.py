@@ -38,6 +38,7 @@ def _land(step: Step, source: str, period: Period | None) -> Ingested:
 
 
 def extract(step: Step) -> Check:
+    """Begins a source's check: reads its new history, and settles which days to check."""
     run = step.context["dag_run"]
     wanted = asked(run)
     check = steps.begin(step.source, f"{run.dag_id} {run.run_id}", wanted.period)
@@ -59,19 +60,22 @@ def _carry_on(step: Step, next_step: Callable[[Settings, Check], Check]) -> Chec
 
 
 def pull_gracc(step: Step) -> Check:
+    """Fetches GRACC's documents for those days."""
     return _carry_on(step, steps.pull)
 
 
 def match(step: Step) -> Check:
+    """Pairs the local jobs with GRACC's documents."""
     return _carry_on(step, steps.match)
 
 
 def validate(step: Step) -> Check:
+    """Runs the suites that decide each day's verdict."""
     return _carry_on(step, steps.validate)
 
 
 def publish(step: Step) -> str:
-    """Publishes first and fails last: on the run's own open days, and on others that changed."""
+    """Stores the verdicts, then fails if the run's own day is open, or another day newly is."""
     period = steps.asked_period(step.given)
     step.day = period.last
     with step.noting_failure("check", steps.days_of(step.given)):

@@ -21,6 +21,8 @@ _NAMED_SOURCES = 3
 
 @dataclass(frozen=True)
 class Alert:
+    """One kind of trouble at one source."""
+
     source: str
     kind: Kind
     text: str
@@ -33,6 +35,7 @@ class Alert:
 
 
 def summary(verdict: Verdict) -> str:
+    """A verdict in one sentence."""
     where = f"{verdict.source}, {verdict.day}"
     how = f" ({caveat})" if (caveat := verdict.caveat()) else ""
     if verdict.status == "ok":
@@ -48,20 +51,21 @@ def summary(verdict: Verdict) -> str:
 
 
 def told_in_full(verdict: Verdict) -> str:
-    """With the diagnosis and the next step, unless it has been signed off."""
+    """A verdict with its diagnosis and next step; or, if it was accepted, by whom and why."""
     if sign_off := verdict.accepted:
         return f"{verdict.source}, {verdict.day}: accepted by {sign_off.by}: {sign_off.reason}"
     return " ".join([summary(verdict), *verdict.notes])
 
 
 def by_size(verdicts: Iterable[Verdict]) -> list[Verdict]:
-    """Drift before incomplete, the most unexplained core-hours first, and then the latest."""
+    """Sorts verdicts: drift first, then by unexplained core-hours, then the latest first."""
     return sorted(
         verdicts, key=lambda v: (v.status == "drift", v.unexplained_core_hours, v.day), reverse=True
     )
 
 
 def alerts(settings: Settings, sources: Sequence[Health] | None = None) -> list[Alert]:
+    """The alerts of `sources`, or of the whole site, the worst first."""
     found = [
         alert
         for each in (health.of_site(settings) if sources is None else sources)
@@ -82,7 +86,7 @@ def _open_days(_: Settings, source: Health) -> Iterator[Alert]:
 
 
 def _days(how_many: int, which: str = "") -> str:
-    return f"{how_many:,} {which}day{'s' * (how_many != 1)}"
+    return f"{how_many:,} {which}day{'' if how_many == 1 else 's'}"
 
 
 def _failing(_: Settings, source: Health) -> Iterator[Alert]:
@@ -95,6 +99,7 @@ def _failing(_: Settings, source: Health) -> Iterator[Alert]:
 
 
 def describe(failure: Failure) -> str:
+    """A sentence on a failing step: since when, and why."""
     if failure.step == "lake":
         return f"the lake is damaged. {failure.reason}"
     since = f"{failure.since:%Y-%m-%d %H:%M} UTC"
@@ -110,6 +115,7 @@ def _unchecked(settings: Settings, source: Health) -> Iterator[Alert]:
 
 
 def describe_unchecked(source: Health) -> str:
+    """A sentence on a source's unchecked days: how many, since when, and the likely reason."""
     days, failing = source.unchecked, [each.step for each in source.failures]
     if step := next((step for step in ("ingest", "check") if step in failing), None):
         reason = f"Its {step} is failing."
@@ -136,7 +142,7 @@ def _stale(settings: Settings, source: Health) -> Iterator[Alert]:
 
 
 def worst_of_each_kind(found: Sequence[Alert]) -> Iterator[tuple[Alert, str]]:
-    """With a sentence on the other sources that have that trouble, so that a large site fits a screen."""
+    """The worst alert of each kind, with a sentence that names the other sources that have one."""
     for kind in get_args(Kind):
         if same := [alert for alert in found if alert.kind == kind]:
             others = [*dict.fromkeys(a.source for a in same if a.source != same[0].source)]

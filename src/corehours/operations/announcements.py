@@ -22,15 +22,17 @@ _OVER = {"unchecked": "no day is overdue any more", "lake": "the lake is whole a
 
 @dataclass
 class News:
+    """What has changed since a channel was last told: the content of one message."""
+
     verdicts: list[Verdict] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
     """Steps that have begun to fail, and days that have been left unchecked."""
     cleared: list[tuple[str, str]] = field(default_factory=list)
-    """Those that are over: the source, and what to say of it."""
+    """The alerts that have ended: the source, and what to say of it."""
 
     @property
     def sentences(self) -> list[str]:
-        """Of all but the verdicts."""
+        """A sentence for each new alert, and for each that has cleared."""
         cleared = (f"{source}: {text}." for source, text in self.cleared)
         return [*(alert.text for alert in self.alerts), *cleared]
 
@@ -50,9 +52,10 @@ def announce(
     given_up: Collection[str],
     only: str | None = None,
 ) -> None:
-    """Sends one piece of news on all that keeps days unchecked, then one on each source's verdicts.
+    """Calls `send` with what the channel has not been told yet, and records that it now has.
 
-    `given_up` are the sources that will not be retried. If `send` fails, what is left keeps.
+    One call is for failing steps and unchecked days, and one more for each source's verdicts.
+    `given_up` are the sources that will not be retried. If `send` fails, the rest is sent next time.
     """
     lake = Lake(settings.lake)
     with lake.lock(f"announce-{channel}"):
@@ -70,7 +73,8 @@ def announce(
             own = [alert for alert in current if alert.source == each.source]
             known, has_given_up = heard[each.source].get(_TROUBLES, {}), each.source in given_up
             now = _troubles(news, channel, each, own, known, has_given_up=has_given_up)
-            troubles |= {each.source: now} if now != known else {}
+            if now != known:
+                troubles[each.source] = now
         if news.sentences:
             news.alerts.sort(key=current.index)
             send(news)
@@ -92,7 +96,10 @@ def _troubles(
     *,
     has_given_up: bool,
 ) -> dict[str, str]:
-    """Adds a source's failing steps and unchecked days to the news. Returns what will have been heard."""
+    """Adds a source's failing steps and unchecked days to the news.
+
+    Returns what the channel knows of them once the news is sent, to compare with next time.
+    """
     troubles = {}
     for alert in current:
         if alert.kind == "unchecked":

@@ -24,6 +24,8 @@ Ingest = Callable[[Settings, tuple[()], str], IngestResult]
 
 @dataclass
 class CheckResult:
+    """What a check found, and what is open after it."""
+
     days: list[Verdict] = field(default_factory=list)
     """The verdicts that this check made."""
     open_days: list[Verdict] = field(default_factory=list)
@@ -39,6 +41,7 @@ class CheckResult:
 
     @property
     def status(self) -> Status:
+        """The worst status of the open days; at best incomplete, if anything is left unchecked."""
         is_unknown = bool(self.failed or self.without_a_whole_day) or any(
             alert.kind == "unchecked" or (alert.failure and alert.failure.step == "lake")
             for alert in self.alerts
@@ -53,6 +56,7 @@ def check(
     gracc: StrPath | None = None,
     ingest: Ingest = ingestion.ingest,
 ) -> CheckResult:
+    """Ingests, then checks each source's days that need it. A source that fails stops no other."""
     judge.start()
     names = schedule.sources_to_check(settings, source)
     if not is_writable(settings):

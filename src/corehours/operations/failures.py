@@ -18,6 +18,7 @@ def note(
     days: Iterable[date] = (),
     gracc: str | None = None,
 ) -> None:
+    """Records in the lake that a source's step failed, and for which days."""
     with writing_to(settings.lake):
         failure_store.note(open_for_writing(settings), source, step, reason, days, gracc)
 
@@ -26,6 +27,7 @@ def note(
 def noting(
     settings: Settings, source: str, step: str, days: Iterable[date] = (), gracc: str | None = None
 ) -> Iterator[None]:
+    """Records any exception of the block as a failure of that step, and raises it again."""
     try:
         yield
     except Exception as error:

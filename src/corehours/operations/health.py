@@ -24,10 +24,12 @@ OVERDUE_AFTER = timedelta(hours=24)
 
 @dataclass
 class Health:
+    """A source's verdicts, unchecked days and failing steps."""
+
     source: str
     state: SourceState = field(default_factory=SourceState)
     first_day: date = date.max
-    """The first that the history covers in full, and so the first that can raise an alert."""
+    """The first day that the history covers in full, and so the first that can raise an alert."""
     last_day: date = date.max
     """Of a source that is not read any more, the last that its history covers in full."""
     verdicts: dict[date, Verdict] = field(default_factory=dict)
@@ -38,15 +40,17 @@ class Health:
     failures: list[Failure] = field(default_factory=list)
 
     def is_watched(self, day: date) -> bool:
+        """Whether a day can raise an alert: it is not before the history, and the source is in use."""
         return day >= self.first_day and not self.state.is_retired
 
     def is_checked(self, day: date) -> bool:
-        """Not by a trial, and not before the day was over."""
+        """Whether a day has a verdict that counts: no trial's, and made after the day ended."""
         verdict = self.verdicts.get(day)
         return bool(verdict and not verdict.is_trial and day < verdict.checked_at.date())
 
     @property
     def is_damaged(self) -> bool:
+        """Whether a file of the source in the lake is missing or damaged."""
         return any(failure.step == "lake" for failure in self.failures)
 
     @property
@@ -56,30 +60,32 @@ class Health:
 
     @property
     def checked_days(self) -> list[date]:
+        """The days that can raise an alert and have a verdict that counts."""
         return [verdict.day for verdict in self.alerting]
 
     @property
     def open_days(self) -> list[Verdict]:
+        """The verdicts that raise an alert now: drift or incomplete, and not accepted."""
         return [verdict for verdict in self.alerting if verdict.is_open]
 
 
 def known_sources(settings: Settings, lake: Lake) -> list[str]:
-    """Those in the lake, and those that are configured but have landed nothing yet."""
+    """The sources in the lake, and those that are configured but have landed nothing yet."""
     return sorted({*lake.source_names(), *settings.sources})
 
 
 def can_be_reconciled(state: SourceState) -> bool:
-    """A table of chosen attributes is checked only when it is asked for by name."""
+    """Whether its records can be matched with GRACC's. If not, it is checked only by name."""
     return not state.scheduler.why_unmatchable
 
 
 def last_settled_day(settings: Settings, margin: timedelta = timedelta()) -> date:
-    """The latest whose records have all had time to reach GRACC."""
+    """The latest day whose records have all had time to reach GRACC, `margin` ago."""
     return (periods.now() - timedelta(hours=settings.gracc.lag_hours) - margin).date() - DAY
 
 
 def of_site(settings: Settings, only: str | None = None) -> list[Health]:
-    """Each source that has history or should have. Damage to one source hides no other."""
+    """The health of each source that has history or should have. Damage to one hides no other."""
     readable = {name for name, source in settings.sources.items() if source.is_readable}
     try:
         lake = Lake(settings.lake)
@@ -94,7 +100,8 @@ def of_site(settings: Settings, only: str | None = None) -> list[Health]:
                 damage = [
                     each for table in RECORDS for each in survey.survey(lake, table, [name]).damage
                 ]
-            health.failures += [Failure.of_damage(DamageError.of(damage))] if damage else []
+            if damage:
+                health.failures.append(Failure.of_damage(DamageError.of(damage)))
         except CorehoursError as error:
             health = Health(name, failures=[Failure.of_damage(error)])
         found.append(health)
@@ -102,6 +109,7 @@ def of_site(settings: Settings, only: str | None = None) -> list[Health]:
 
 
 def of_source(settings: Settings, lake: Lake, source: str) -> Health:
+    """Reads one source's health from the lake, without looking for damaged files."""
     health = Health(source, read_state(lake, source))
     coverage = _coverage(lake, health)
     if coverage.start is not None:

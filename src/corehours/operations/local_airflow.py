@@ -31,6 +31,8 @@ _START_SECONDS = 240
 
 
 class LocalAirflow:
+    """An Airflow with its own home folder, database and password. `extra` adds to its environment."""
+
     def __init__(self, home: Path, port: int, extra: Mapping[str, str]) -> None:
         if not importlib.util.find_spec("airflow"):
             raise CorehoursError(
@@ -71,7 +73,7 @@ class LocalAirflow:
         return str(json.loads(file.read_text())[key])
 
     def start(self, *arguments: str) -> subprocess.Popen[bytes]:
-        """Any Airflow command, with its output in a log named after it."""
+        """Starts any Airflow command, with its output in a log named after it."""
         with (self.home / f"{arguments[0]}.log").open("ab") as log:
             return subprocess.Popen(
                 [sys.executable, "-P", "-m", "airflow", *arguments],
@@ -83,6 +85,7 @@ class LocalAirflow:
             )
 
     def run(self, *arguments: str) -> None:
+        """Runs an Airflow command to its end. It is an error if it fails."""
         if self.start(*arguments).wait():
             raise CorehoursError(
                 f"`airflow {' '.join(arguments)}` failed. See {self.home}/{arguments[0]}.log."
@@ -90,6 +93,7 @@ class LocalAirflow:
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        """Starts Airflow's components, waits until they are healthy, and stops them after the block."""
         try:
             socket.create_server(("127.0.0.1", self.port)).close()
         except OSError as error:
@@ -108,6 +112,7 @@ class LocalAirflow:
             yield
 
     def check_alive(self) -> None:
+        """Raises an error if a component has stopped."""
         for name, process in self._processes.items():
             if process.poll() is not None:
                 raise CorehoursError(f"Airflow's {name} stopped. See {self.home}/{name}.log.")

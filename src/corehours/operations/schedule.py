@@ -15,7 +15,10 @@ _ALL_RETIRED = "Every source is retired. To check one all the same, name it as t
 
 
 def sources_to_read(settings: Settings) -> list[str]:
-    """Never none: a run with nothing to do would look like a run that found nothing wrong."""
+    """The configured sources that are in use and have history to read.
+
+    Having none is an error: a run with nothing to do would look like one that found nothing wrong.
+    """
     readable = [name for name, source in settings.sources.items() if source.is_readable]
     if not readable:
         where = settings.file or "a config; `corehours init` writes one"
@@ -49,20 +52,24 @@ def chosen_sources(settings: Settings, source: str | None) -> list[str]:
 
 
 def sources_to_check(settings: Settings, source: str | None) -> list[str]:
-    """For a scheduled check, which has no point without history to read."""
+    """As `chosen_sources`, for a scheduled check: it is an error if no history is configured."""
     if not source:
         sources_to_read(settings)
     return chosen_sources(settings, source)
 
 
 def checkable_part(settings: Settings, source: str, period: Period) -> list[Period]:
-    """Of a source that is not read any more, only the days that its history covers."""
+    """The period, as a list; cut short or left out where a source that is no longer read has ended."""
     last = min(period.last, health.of_source(settings, Lake(settings.lake), source).last_day)
     return [Period(period.first, last)] if period.first <= last else []
 
 
 def owed_days(settings: Settings, source: str, day: date, location: str) -> list[Period]:
-    """That day, the few before it, and each earlier one that needs another look, in runs of days."""
+    """The days that a daily check takes: `day`, the few before it, and earlier ones that need it.
+
+    An earlier day needs it if it is unchecked or open, has new records, or was checked against
+    another GRACC or with --probe. Adjacent days are joined into periods.
+    """
     known = health.of_source(settings, Lake(settings.lake), source)
     failed = {each for failure in known.failures for each in failure.days}
     recent = day - settings.checks.recheck_days * DAY

@@ -38,7 +38,7 @@ lake = {lake}
 
 
 def write_config(file: Path, lake: StrPath | None) -> list[str]:
-    """Returns the history that it found in the usual places."""
+    """Writes a new config file, and returns the history that it found in the usual places."""
     schedulers = [each for each in registry.every() if each.config_example]
     found = [path for each in schedulers if os.path.exists(path := each.usual_path())]
     examples = [

@@ -29,6 +29,8 @@ RECENT_DAYS = 7
 
 @dataclass
 class DayStatus:
+    """A day's verdict in brief."""
+
     day: date
     status: Status
     unexplained_core_hours: float
@@ -45,17 +47,23 @@ class DayStatus:
 
 @dataclass
 class Interval:
+    """A stretch of time."""
+
     start: datetime
     end: datetime
 
 
 @dataclass
 class Gap(Interval):
+    """A stretch whose history was lost, and whether that has been signed off."""
+
     accepted: bool
 
 
 @dataclass
 class SourceStatus:
+    """All that `status` shows of one source."""
+
     source: str
     scheduler: str | None
     jobs: int
@@ -70,7 +78,7 @@ class SourceStatus:
     verdicts: list[DayStatus]
     """The last few, and every earlier one that is not ok."""
     last_checked_day: date | None
-    """Trials aside."""
+    """The latest day with a verdict that counts, which that of a trial does not."""
     unchecked_days: list[date]
     """The covered days of the last 120 whose check is overdue."""
     failures: list[Failure]
@@ -81,12 +89,13 @@ class SourceStatus:
     """The files that are missing or damaged. The figures above leave them out."""
 
     def open_days(self, status: Status) -> list[DayStatus]:
+        """The days of that status that raise an alert."""
         return [day for day in self.verdicts if day.alerts and day.status == status]
 
 
 @dataclass
 class DamagedSource:
-    """One of which nothing can be said until the lake is repaired."""
+    """A source of which nothing can be said until the lake is repaired."""
 
     source: str
     error: str
@@ -95,6 +104,7 @@ class DamagedSource:
 def source_statuses(
     settings: Settings, only: str | None = None
 ) -> list[SourceStatus | DamagedSource]:
+    """The status of every source, or of `only` that one."""
     lake = Lake(settings.lake)
     names = health.known_sources(settings, lake)
     if only and only not in names:
@@ -156,7 +166,7 @@ def _gap(lake: Lake, source: str, coverage: Coverage, span: Span) -> Gap:
 
 
 def stories(settings: Settings, only: str | None, day: date) -> dict[str, list[Event]]:
-    """What has happened to a day, for each source that has anything to tell."""
+    """A day's events, by source. A source without any is left out."""
     lake = Lake(settings.lake)
     told = {name: verdict_store.story(lake, name, day) for name in chosen_names(lake, only)}
     return {name: story for name, story in told.items() if story}

@@ -40,6 +40,8 @@ Land = Callable[[str, Period | None], IngestResult]
 
 
 class Check(TypedDict):
+    """One source's check, as plain data that a workflow manager can pass from step to step."""
+
     source: str
     run: str
     asked: list[str]
@@ -53,6 +55,8 @@ class Check(TypedDict):
 
 @dataclass
 class Published:
+    """The verdicts that the last step made, and anything that went wrong in storing them."""
+
     verdicts: list[Verdict] = field(default_factory=list)
     changed: set[date] = field(default_factory=set)
     """The days that were open for another reason before, or not at all."""
@@ -61,6 +65,7 @@ class Published:
     """Why the verdicts that were in the lake have stayed there."""
 
     def raise_if_short(self) -> None:
+        """Raises an error if the lake is damaged, or a verdict that counts could not be stored."""
         if self.damage:
             raise DamageError.of(self.damage)
         if self.not_stored and not any(verdict.is_trial for verdict in self.verdicts):
@@ -72,6 +77,7 @@ class Published:
 
 
 def begin(source: str, run: str, period: Period, gracc: str | None = None) -> Check:
+    """A new check of a source. `run` is a name that keeps its working files apart from others'."""
     asked = _named(period)
     return Check(source=source, run=run, asked=asked, periods=[asked], gracc=gracc, as_of="")
 
@@ -82,6 +88,7 @@ def asked_period(check: Check) -> Period:
 
 
 def days_of(check: Check) -> list[date]:
+    """Every day that is checked, those that are looked at again included."""
     return [day for days in check["periods"] for day in _period(days).days]
 
 
@@ -91,7 +98,7 @@ def extract(
     """Brings the source and its entrypoint up to date, and settles which days to check."""
     source, period = check["source"], asked_period(check)
     # Behind an entrypoint a job's two records can lie days apart, as when it is rerun or removed.
-    margin = 7 * periods.DAY * bool(settings.source(source).via)
+    margin = periods.DAY * (7 if settings.source(source).via else 0)
     for name in settings.readable_with(source):
         if name != source and is_retired(settings, name):
             continue
@@ -110,6 +117,7 @@ def extract(
 
 
 def pull(settings: Settings, check: Check) -> Check:
+    """Fetches GRACC's documents for the days into the check's working files."""
     location, folder = settings.gracc_to_use(check["gracc"]), _folder(settings, check)
     as_of = periods.now()
     with writing_to(settings.lake):
@@ -127,6 +135,7 @@ def pull(settings: Settings, check: Check) -> Check:
 
 
 def match(settings: Settings, check: Check) -> Check:
+    """Pairs the local jobs with GRACC's documents."""
     for days in check["periods"]:
         with _comparison(settings, check, _period(days)) as comparison:
             comparison.match(datetime.fromisoformat(check["as_of"]))
@@ -134,6 +143,7 @@ def match(settings: Settings, check: Check) -> Check:
 
 
 def validate(settings: Settings, check: Check) -> Check:
+    """Runs the suites, and keeps the verdicts among the working files."""
     judge.start()
     location, as_of = settings.gracc_to_use(check["gracc"]), datetime.fromisoformat(check["as_of"])
     for days in check["periods"]:
@@ -144,6 +154,7 @@ def validate(settings: Settings, check: Check) -> Check:
 
 
 def publish(settings: Settings, check: Check) -> Published:
+    """Stores the verdicts and findings in the lake, and removes the working files."""
     published = Published()
     for days in check["periods"]:
         with _comparison(settings, check, _period(days)) as comparison:

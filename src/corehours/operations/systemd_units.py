@@ -35,7 +35,7 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "%": "%%", "$":
 
 
 def write_units(settings: Settings, folder: Path) -> list[Path]:
-    """A service and a timer for the daily check, and another pair for the ingests between."""
+    """Writes a service and a timer for the daily check, and a pair for the ingests between."""
     # Half an hour after GRACC's lag. The spread keeps all sites from asking GRACC at once.
     hour, minute = divmod(round(60 * settings.gracc.lag_hours + 30) % (24 * 60), 60)
     units = {

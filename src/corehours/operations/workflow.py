@@ -30,7 +30,10 @@ def ingest_and_reconcile(
     ingest: Ingest | None = None,
     totals_first: bool = False,
 ) -> Reconciliation:
-    """Without `paths`, the configured sources are brought up to date, lest new jobs seem lost."""
+    """Ingests `paths` and checks their sources against GRACC. The default period is yesterday.
+
+    Without `paths` it ingests the configured sources, since new jobs would otherwise seem lost.
+    """
     judge.start()
     from corehours.ingestion import run as ingestion
     from corehours.reconciliation import run as reconciliation

@@ -84,7 +84,7 @@ def _short(value: float) -> str:
 
 
 def waterfall(start: float, steps: Sequence[tuple[str, float, str]], end: float) -> Markup:
-    """From local to GRACC core-hours; each step has its name, its amount and its colour's name."""
+    """A chart from local to GRACC core-hours. Each step has a name, an amount and a colour's name."""
     levels = list(itertools.accumulate((amount for _, amount, _ in steps), initial=start))
     low, high = min(*levels, end), max(*levels, end)
     # The steps are small beside the totals, so the axis does not start at 0.
@@ -125,6 +125,7 @@ def _side_by_side(groups: int, nth: int, of: int) -> list[float]:
 def columns(
     labels: Sequence[object], series: Series, unit: str, *, stacked: bool = False
 ) -> Markup:
+    """Upright bars, a group for each label: side by side, or `stacked`."""
     with (drawing := _Drawing()).axes() as axes:
         width, bottom = _GROUP_WIDTH / (1 if stacked else len(series)), [0.0] * len(labels)
         for nth, (name, values) in enumerate(series.items()):
@@ -143,6 +144,7 @@ def columns(
 
 
 def bars(labels: Sequence[object], series: Series, unit: str) -> Markup:
+    """Horizontal bars, a group for each label, from the top down."""
     with (drawing := _Drawing()).axes(1.1 + (0.12 + 0.14 * len(series)) * len(labels)) as axes:
         height = _GROUP_WIDTH / len(series)
         for nth, (name, values) in enumerate(series.items()):
@@ -156,6 +158,7 @@ def bars(labels: Sequence[object], series: Series, unit: str) -> Markup:
 
 
 def lines(positions: Sequence[Any], series: Series, unit: str) -> Markup:
+    """A line for each series, over numbers or times. An unknown value leaves a break."""
     with (drawing := _Drawing()).axes() as axes:
         for name, values in series.items():
             heights = [float("nan") if value is None else value for value in values]
@@ -164,7 +167,7 @@ def lines(positions: Sequence[Any], series: Series, unit: str) -> Markup:
                 heights,
                 label=_label(name),
                 linewidth=1.3,
-                marker="." * (len(positions) < 40),
+                marker="." if len(positions) < 40 else "",
             )
         if isinstance(positions[0], date):
             zone = getattr(positions[0], "tzinfo", None)

@@ -24,6 +24,8 @@ _LISTED_DAYS = 10
 
 
 class Actions(NamedTuple):
+    """What a day's page needs for its buttons, and to show the run that one of them started."""
+
     token: str | None
     """Goes into each form. None for a user who may not act."""
     run_state: str | None = None
@@ -34,6 +36,8 @@ class Actions(NamedTuple):
 
 @dataclass
 class Pages:
+    """Makes the HTML of each page."""
+
     settings: Settings
     link: Callable[..., str]
     """The address of all sources, given nothing; or of a source's month or day."""
@@ -47,13 +51,18 @@ class Pages:
         *,
         lists_all: bool,
     ) -> str:
+        """The first page: the alerts, a year of months for each source, and the open days."""
         months = [Period.month(last_month)]
         while len(months) < _MONTHS and months[0].first > periods.EPOCH:
             months.insert(0, Period.month(months[0].first - DAY))
         begins = [day for each in sources for day in (each.first_day, *list(each.verdicts)[:1])]
         earliest = min(begins, default=date.max)
         troubled = [alert.source for alert in alerts]
-        worst_first = sorted(sources, key=lambda each: [*troubled, each.source].index(each.source))
+
+        def rank(source: Health) -> int:
+            return troubled.index(source.source) if source.source in troubled else len(troubled)
+
+        worst_first = sorted(sources, key=rank)
         marker, open_days = Marker(self.settings), by_size(v for s in sources for v in s.open_days)
         checked = [each.checked_days for each in sources if self._is_live(each)]
         months = [each for each in months if each.last >= earliest] or months[-1:]
@@ -97,6 +106,7 @@ class Pages:
         )
 
     def month(self, source: Health, alerts: Sequence[Alert], first: date) -> str:
+        """A source's calendar for the month that starts on `first`, and its open days."""
         month, marker = Period.month(first), Marker(self.settings)
         days = [*[None] * first.weekday(), *((day, marker.day(source, day)) for day in month.days)]
         open_days = by_size(each for each in source.open_days if each.day in month.days)
@@ -113,6 +123,7 @@ class Pages:
         )
 
     def day(self, source: Health, day: date, actions: Actions) -> str:
+        """A source's day: its verdict, differing jobs and events, and the buttons."""
         verdict, checked, story = source.verdicts.get(day), None, []
         if verdict:
             lake = Lake(self.settings.lake)
@@ -136,7 +147,7 @@ class Pages:
         )
 
     def job(self, source: Health, day: date, job_id: str) -> str | None:
-        """None if the day has no finding on it."""
+        """A job's findings on a day. None if there is none."""
         import pyarrow.compute as pc
 
         if day not in source.verdicts:

@@ -8,6 +8,7 @@ from corehours.render.text import printable, table, wrapped
 
 
 def render(job: Explanation) -> str:
+    """A job's local, expected and GRACC values side by side, then the conclusion and its record."""
     title = printable(f"Job {job.job_id} of {job.source or 'no source'}")
     parts = [f"{click.style(title, bold=True)}\n{printable(job.gracc_id or '')}".strip()]
     for number, document in enumerate(job.documents or [{}], 1):
@@ -32,7 +33,8 @@ def render(job: Explanation) -> str:
 
 def _rows(job: Explanation, document: Row) -> list[list[object]]:
     sides = (job.local or {}, job.expected or {}, document)
+    differing = document.get("differs", ())
     return [
-        [name, *(side.get(name) for side in sides), "<-" * (name in document.get("differs", ()))]
+        [name, *(side.get(name) for side in sides), "<-" if name in differing else ""]
         for name in (*COMPARED, "core_hours")
     ]

@@ -19,6 +19,7 @@ FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 
 
 def write(out: TextIO, style: Format, columns: Sequence[str], rows: Iterable[Row]) -> None:
+    """Writes rows in a format. JSON has each row's every key; the others have `columns` only."""
     if style == "json":
         separator = "["
         for row in rows:
@@ -34,6 +35,7 @@ def write(out: TextIO, style: Format, columns: Sequence[str], rows: Iterable[Row
 
 
 def to_json(value: object) -> str:
+    """A value as JSON on one line. A duration becomes seconds, and an unknown type text."""
     options = orjson.OPT_UTC_Z | orjson.OPT_NON_STR_KEYS
     try:
         return orjson.dumps(value, _plain, options).decode()
@@ -44,7 +46,7 @@ def to_json(value: object) -> str:
 
 
 def flattened(row: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Nested objects as columns of their own."""
+    """A row's names and values, with each key of a nested object as a column of its own."""
     for key, value in row.items():
         if isinstance(value, dict):
             yield from flattened(value, f"{prefix}{key}_")

@@ -42,6 +42,7 @@ def _prose(sentence: str) -> Markup:
 
 
 def page(template: str, **values: object) -> str:
+    """Fills in a template of render/templates."""
     return (
         _environment()
         .get_template(f"{template}.html")
@@ -50,13 +51,14 @@ def page(template: str, **values: object) -> str:
 
 
 def page_in_airflow(template: str, **values: object) -> str:
-    """It may run one script, which follows Airflow's dark mode."""
+    """Fills in a template, with the one script that is allowed: it follows Airflow's dark mode."""
     script = (Path(__file__).parent / "templates" / "in_airflow.js").read_bytes()
     digest = f"sha256-{base64.b64encode(hashlib.sha256(script).digest()).decode()}"
     return page(template, script={"text": Markup(script.decode()), "digest": digest}, **values)
 
 
 def reconciliation(verdicts: Sequence[Verdict], findings: pa.Table) -> str:
+    """The page of `reconcile --html`. The verdicts are in the order of source and day."""
     by_source = (list(days) for _, days in groupby(verdicts, lambda verdict: verdict.source))
     sources = [checked(days, findings) for days in by_source]
     period = Period(verdicts[0].day, verdicts[-1].day)

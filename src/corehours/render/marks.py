@@ -23,6 +23,8 @@ LEGEND = {
 
 
 class Mark(NamedTuple):
+    """How a cell of a calendar is coloured and labelled."""
+
     kind: str
     """A key of `LEGEND`, or empty where there is neither history nor verdict."""
     label: str = ""
@@ -30,11 +32,14 @@ class Mark(NamedTuple):
 
 
 class Marker:
+    """Chooses the marks of days and months, as of now."""
+
     def __init__(self, settings: Settings) -> None:
         self._today, self._graccs = periods.now().date(), settings.usual_graccs
         self._overdue = health.last_settled_day(settings, health.OVERDUE_AFTER)
 
     def day(self, source: Health, day: date) -> Mark:
+        """A day's mark: its verdict, or why it has none."""
         verdict = source.verdicts.get(day)
         if day >= self._today:
             return Mark("due", "today") if day == self._today else Mark("")
@@ -48,7 +53,8 @@ class Marker:
         if verdict.accepted:
             return Mark("accepted", "accepted")
         if verdict.status == "ok":
-            caveat = caveat or "with newer records" * (day in source.outdated)
+            if not caveat and day in source.outdated:
+                caveat = "with newer records"
             return Mark("qualified" if caveat else "ok", "ok?" if caveat else "ok", caveat)
         if not source.is_watched(day):
             return Mark("accepted", verdict.status, "raises no alert")
@@ -56,7 +62,7 @@ class Marker:
         return Mark(verdict.status, label, caveat)
 
     def month(self, source: Health, month: Period) -> Mark:
-        """That of its worst day, with a count of the others that are not ok."""
+        """A month's mark: that of its worst day, with a count of the days that are not ok."""
         marks = {day: self.day(source, day) for day in month.days}
         tally = Counter(mark.kind for mark in marks.values())
         kinds = ("drift", "unchecked", "incomplete", "qualified", "accepted")

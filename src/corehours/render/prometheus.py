@@ -58,7 +58,7 @@ _GAUGES: dict[str, tuple[str, Callable[[SourceStatus], float | None]]] = {
 
 
 def render(statuses: Sequence[SourceStatus], unreadable: Sequence[str] = ()) -> str:
-    """An `unreadable` source has only the gauge of damage."""
+    """Every gauge of every source. An `unreadable` source has only the gauge of damage."""
     lines = []
     for name, (meaning, measure) in _GAUGES.items():
         lines += [f"# HELP corehours_{name} {meaning}", f"# TYPE corehours_{name} gauge"]

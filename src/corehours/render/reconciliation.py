@@ -20,6 +20,7 @@ _COLOURS = {"ok": "green", "drift": "red", "incomplete": "yellow"}
 
 
 def render(days: Sequence[Verdict], findings: pa.Table, listed: int = 10) -> str:
+    """One source's days, totals, causes, `listed` largest differing jobs, and verdict."""
     largest = largest_findings(findings, days, listed)
     whole = combined(days)
     probes = f"probe {', '.join(whole.probes)}" if whole.probes else "no probe found"
@@ -45,7 +46,7 @@ def _days(days: Sequence[Verdict]) -> str:
             day.local.core_hours,
             day.gracc.core_hours,
             f"{day.unexplained_percent:.2f}%",
-            day.leading_cause or "totals only" * (day.compared == "totals"),
+            day.leading_cause or ("totals only" if day.compared == "totals" else ""),
         ]
         for day in days
     ]
@@ -112,7 +113,7 @@ def _worth_saying(day: Verdict, *, among_many: bool) -> list[str]:
 
 
 def notes(days: Sequence[Verdict], of_day: Callable[[Verdict], Sequence[str]]) -> Iterator[str]:
-    """Each once, with its days. Several days that call for a resend get one instruction."""
+    """The days' notes, each once with its days. Several days to resend get one instruction."""
     own = {day.day: resend_command(day.day, day.day) for day in days}
     to_resend = [day.day for day in days if any(own[day.day] in note for note in of_day(day))]
     found: dict[str, list[Verdict]] = {}

@@ -12,7 +12,7 @@ from corehours.render import formats
 def write(
     file: IO[str], style: formats.Format, answer: duckdb.DuckDBPyRelation, table_rows: int
 ) -> bool:
-    """Writes to a file that has a name. Returns whether a table had more than `table_rows`."""
+    """Writes an answer to a file that has a name. Returns whether a table was cut at `table_rows`."""
     if style == "csv":
         write_csv(file.name, answer)
         return False
@@ -27,7 +27,7 @@ def write(
 
 
 def write_csv(path: str, answer: duckdb.DuckDBPyRelation) -> None:
-    """By DuckDB, which is some thirty times as fast as Python at it."""
+    """Writes an answer as CSV through DuckDB, which is some thirty times as fast as Python at it."""
     columns = []
     for name, kind in zip(answer.columns, answer.types, strict=True):
         value = column = '"' + name.replace('"', '""') + '"'

@@ -14,6 +14,7 @@ from corehours.scheduling.workload import Workload
 def notes(
     workload: Workload, queues: Sequence[Queue], rows: Sequence[Row], *, are_observed: bool
 ) -> list[str]:
+    """The lines below a replay's table: the queues' sizes, how far to trust it, and what is left out."""
     sizes = ", ".join(f"{queue.name} {queue.cpus:,}" for queue in queues)
     origin = " Sizes and limits come from the workload; --queues sets them." if are_observed else ""
     said = [f"CPUs: {sizes}.{origin}"]
@@ -37,6 +38,7 @@ def page(
     cpus: int,
     said: Sequence[str],
 ) -> str:
+    """A page with the table, and charts of the waiting jobs and the utilisation under each policy."""
     from corehours.render import charts, html
 
     end = max(np.nanmax(schedule.start + workload.run, initial=1) for schedule in schedules)

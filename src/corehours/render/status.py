@@ -7,13 +7,14 @@ import click
 
 from corehours.core import periods
 from corehours.lake.events import Event
-from corehours.operations.status import DayStatus, Interval, SourceStatus
+from corehours.operations.status import DayStatus, Gap, Interval, SourceStatus
 from corehours.render.text import cell, count, number, size
 
 _MOST_LINES = 12
 
 
 def render(statuses: Sequence[SourceStatus]) -> str:
+    """A block of lines for each source."""
     return "\n\n".join(map(_source, statuses)) or "The lake is empty. Run `corehours ingest PATH`."
 
 
@@ -35,7 +36,7 @@ def _source(status: SourceStatus) -> str:
             f"{cell(status.first_record)} to {cell(newest)} UTC" if newest else "nothing yet"
         ],
         "Newest": [f"{_age(newest)} ago"] if newest else [],
-        "Gaps": [_interval(gap) + ", accepted" * gap.accepted for gap in status.gaps] or ["none"],
+        "Gaps": list(map(_gap, status.gaps)) or ["none"],
         "Skipped": list(map(_interval, status.not_ingested)),
         "Unread": ["unknown: its path cannot be read" if unread is None else size(unread)],
         "Rejects": [cell(status.rejects)],
@@ -44,7 +45,8 @@ def _source(status: SourceStatus) -> str:
     title = click.style(status.source, bold=True)
     if status.scheduler:
         title += f" ({status.scheduler})"
-    title += ", retired" * status.retired
+    if status.retired:
+        title += ", retired"
     body = [
         f"  {'' if n else label:<9} {value}"
         for label, values in lines.items()
@@ -63,6 +65,10 @@ def _interval(span: Interval) -> str:
     return f"{cell(span.start)} to {cell(span.end)}"
 
 
+def _gap(gap: Gap) -> str:
+    return f"{_interval(gap)}, accepted" if gap.accepted else _interval(gap)
+
+
 def _day(day: DayStatus) -> str:
     details = [f"{day.day}  {day.status} {day.caveat or ''}".rstrip()]
     if day.status == "drift":
@@ -79,6 +85,7 @@ def _day(day: DayStatus) -> str:
 
 
 def render_stories(day: date, stories: Mapping[str, Sequence[Event]]) -> str:
+    """A day's events, under a heading for each source."""
     parts = []
     for source, story in stories.items():
         title = click.style(f"{source}, {day}", bold=True)
@@ -87,6 +94,7 @@ def render_stories(day: date, stories: Mapping[str, Sequence[Event]]) -> str:
 
 
 def told_story(story: Sequence[Event]) -> list[str]:
+    """A line for each of a day's events: found, resent, confirmed or accepted."""
     return [
         f"{cell(event.at)} UTC  {_told(event, story[:position])}"
         + (f" ({event.user})" if event.user else "")
@@ -107,4 +115,5 @@ def _told(event: Event, earlier: Sequence[Event]) -> str:
     details += [event.note] if event.note else []
     if event.status == "ok":
         return f"{'Confirmed' if was_open else 'Checked'}: {', '.join(details)}"
-    return f"{'Still open' if was_open and earlier[-1].status != 'ok' else 'Found'}: {', '.join(details)}"
+    is_still_open = was_open and earlier[-1].status != "ok"
+    return f"{'Still open' if is_still_open else 'Found'}: {', '.join(details)}"

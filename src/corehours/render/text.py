@@ -14,10 +14,12 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:
+    """The text with its control characters written as escapes."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def wrapped(sentence: str, indent: str = "") -> str:
+    """A sentence in lines of 80 columns. `indent`, such as "- ", starts the first."""
     return textwrap.fill(
         printable(sentence), 80, initial_indent=indent, subsequent_indent=" " * len(indent),
         break_on_hyphens=False, break_long_words=False,
@@ -25,11 +27,12 @@ def wrapped(sentence: str, indent: str = "") -> str:
 
 
 def number(value: float, *, signed: bool = False) -> str:
-    """Two decimals, or as many as a small amount needs to be seen."""
+    """An amount with two decimals, or four if it is small."""
     if not value:
         return "0.00"
     decimals = 2 if abs(value) >= 0.1 or value == round(value, 2) else 4
-    return f"{value:{'+' * signed},.{decimals}f}"
+    sign = "+" if signed else ""
+    return f"{value:{sign},.{decimals}f}"
 
 
 def words(column: str) -> str:
@@ -40,10 +43,12 @@ def words(column: str) -> str:
 
 
 def count(how_many: float, noun: str) -> str:
+    """A number with its noun: "1 job", "2,000 jobs"."""
     return f"{how_many:,.0f} {noun}{'' if how_many == 1 else 's'}"
 
 
 def size(bytes_: float) -> str:
+    """A number of bytes in the unit that suits it: "1.5 MB"."""
     for unit in ("B", "kB", "MB", "GB"):
         if bytes_ < 999.5:
             return f"{bytes_:.3g} {unit}"
@@ -52,6 +57,7 @@ def size(bytes_: float) -> str:
 
 
 def cell(value: object) -> str:
+    """Any value as the text of a table's cell. An unknown one is "-"."""
     match value:
         case None:
             return "-"
@@ -76,7 +82,7 @@ def _is_number(value: object) -> bool:
 def table(
     headers: Sequence[str], rows: Sequence[Sequence[object]], align: str = "", *, fold: bool = False
 ) -> str:
-    """`align` has an l or an r for each column; by default, numbers go right."""
+    """A plain table. `align` has an l or an r for each column; by default, numbers go right."""
     import tabulate
 
     tabulate.MIN_PADDING = 0  # Reports have to fit 80 columns.
@@ -91,6 +97,7 @@ def table(
 
 
 def usage(finding: Mapping[str, Any], side: str) -> str | None:
+    """A finding's cores and wall time on one side, "local" or "gracc": "8 x 3,600 s"."""
     cores, wall = finding[f"{side}_cores"], finding[f"{side}_wall_seconds"]
     return None if wall is None else f"{'?' if cores is None else cores} x {wall:,.0f} s"
 
@@ -101,7 +108,7 @@ def key_count(rows: Sequence[Sequence[object]]) -> int:
 
 
 def evenly_rounded(column: Sequence[object]) -> list[object]:
-    """Beside thousands, fractions are noise; beside whole numbers, so is a third decimal."""
+    """Rounds a column's floats alike: to no decimals if one reaches 1,000, two if 1, else four."""
 
     def is_finite(value: object) -> TypeGuard[float]:
         return isinstance(value, float) and math.isfinite(value)

@@ -20,7 +20,7 @@ _HARMLESS_TEXT = ("scheduler", "job_id", "role", "status", "gracc_resource_type"
 
 
 def key_of(settings: Settings) -> bytes | None:
-    """None if the lake has none that this user may read."""
+    """The key for pseudonyms: the environment's, else the lake's. None if none may be read."""
     if given := os.getenv("COREHOURS_ANONYMIZE_KEY"):
         return os.fsencode(given)
     with suppress(NoLakeError):

@@ -20,7 +20,7 @@ OBSERVED = ("wait_p50_seconds", "wait_p95_seconds")
 
 
 def queue_history(lake: Lake, source: str | None) -> dict[str, Row]:
-    """By queue, over the last two weeks that the lake holds."""
+    """Each queue's size, run times and waits, over the last two weeks that the lake holds."""
     # Kinds of job stand in for queues only where no scheduler has real ones.
     clusters = [name for name in lake.source_names() if read_state(lake, name).scheduler.has_queues]
     names = chosen_names(lake, source) if source else clusters or lake.source_names()
@@ -66,6 +66,7 @@ def from_history(history: Mapping[str, Row]) -> list[Queue]:
 
 
 def with_history(queues: list[Queue], history: Mapping[str, Row]) -> list[Queue]:
+    """Gives each queue the mean run time and the wait that its history shows, and returns them."""
     for queue in queues:
         if past := history.get(queue.name):
             queue.mean_run_seconds = past["mean_run_seconds"]
@@ -82,6 +83,10 @@ def advise(
     *,
     why: bool = False,
 ) -> Iterator[Row]:
+    """Places the jobs one by one, and yields each one's queue and score.
+
+    `monitor` reads the queues: at the start, and then every `refresh_seconds`.
+    """
     policy, refreshed = policy_type(monitor()), time.monotonic()
     for name, job in jobs:
         if refresh_seconds and time.monotonic() - refreshed >= refresh_seconds:

@@ -48,6 +48,7 @@ def _walltimes(workload: Workload) -> Floats:
 
 
 def write_workload(file: Path, workload: Workload) -> None:
+    """Writes the jobs as a workload for Batsim, each with a delay profile of its run time."""
     delays = np.maximum(workload.run, _SHORTEST_DELAY)
     columns = (workload.submit, workload.cores, _walltimes(workload), delays)
     jobs = [
@@ -66,7 +67,7 @@ def write_workload(file: Path, workload: Workload) -> None:
 
 
 def write_jobs(file: Path, workload: Workload, start: Floats) -> None:
-    """As Batsim 3 to 5 do: a job that was placed nowhere has empty times."""
+    """Writes a schedule as the `_jobs.csv` of Batsim 3 to 5. An unplaced job has empty times."""
     ran, rows = ~np.isnan(start), len(start)
     run, finish = np.where(ran, workload.run, np.nan), start + workload.run
     turnaround = finish - workload.submit

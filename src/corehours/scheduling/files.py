@@ -37,7 +37,7 @@ def _sheet(path: str, required: Sequence[str], optional: Sequence[str], warn: Wa
 
 
 def read_queues(path: str, warn: Warn) -> list[Queue]:
-    """A blank or negative figure means that there is no data, or no limit."""
+    """Reads a CSV file of queues. A blank or negative figure means no data, or no limit."""
     sheet = _sheet(path, ("queue", "cpus"), (*_LIMITS, *_MONITORED), warn)
     names = sheet.text("queue").to_pylist()
     if repeated := [name for name, count in Counter(names).items() if count > 1 or not name]:
@@ -58,13 +58,14 @@ def read_queues(path: str, warn: Warn) -> list[Queue]:
 
 
 def length_of(files: float, files_per_hour: float) -> float:
-    """In seconds; 0, for unknown, without a rate. A job that names no files has one."""
+    """A job's seconds, from its files (at least one) and its rate. 0, for unknown, without a rate."""
     if not 0 < files_per_hour < math.inf:
         return 0
     return 3600 * (files if files > 0 else 1) / files_per_hour
 
 
 def read_jobs(path: str, warn: Warn) -> list[tuple[str, Request]]:
+    """Reads a CSV file of jobs: each one's id, and what it asks for."""
     sheet = _sheet(path, ("job_id",), _JOB_COLUMNS, warn)
 
     def column(name: str) -> Floats:

@@ -19,6 +19,7 @@ class Rotation:
         self.refresh()
 
     def replace_queues(self, queues: Sequence[Queue]) -> None:
+        """Takes newly read queues, and remembers when each was last chosen."""
         turns = {queue.name: turn for queue, turn in zip(self.queues, self._turns, strict=True)}
         self.queues, self._fitting = queues, {}
         self._turns = [turns.get(queue.name, 0) for queue in queues]
@@ -28,13 +29,14 @@ class Rotation:
         """Call when the queues' monitoring data is new, and so includes the jobs placed so far."""
 
     def score(self, queue: int, job: Request) -> float:
-        """Lower is better; infinite where there is no data."""
+        """How good a queue is for a job. Lower is better; infinite where there is no data."""
         return math.inf
 
     def add_load(self, queue: int, job: Request) -> None:
-        pass
+        """Counts a job that was just placed, which the monitoring data does not show yet."""
 
     def fitting(self, job: Request) -> list[int]:
+        """The numbers of the queues whose limits allow the job."""
         if (found := self._fitting.get(job)) is None:
             found = self._fitting[job] = [
                 n for n, q in enumerate(self.queues) if not q.objection(job)
@@ -42,7 +44,10 @@ class Rotation:
         return found
 
     def place(self, job: Request) -> tuple[int, float]:
-        """The chosen queue's number, or -1, and its score. Of equals, the one chosen longest ago."""
+        """Chooses a queue, and returns its number (-1 if none fits) and its score.
+
+        Of queues with equal scores, it takes the one that was chosen longest ago.
+        """
         best, lowest, turns = -1, math.inf, self._turns
         for queue in self.fitting(job):
             score = self.score(queue, job)
@@ -56,11 +61,12 @@ class Rotation:
 
 
 class Star(Rotation):
-    """The STAR experiment's: estimated wait + waiting jobs x mean run time / CPUs."""
+    """The STAR experiment's policy: estimated wait + waiting jobs x mean run time / CPUs."""
 
     name = "star"
 
     def refresh(self) -> None:
+        """Works out each queue's load from its monitoring data."""
         self._loads = [self._load(queue) for queue in self.queues]
 
     @staticmethod
@@ -71,20 +77,23 @@ class Star(Rotation):
         return float(int(wait + queue.waiting_jobs * run / queue.cpus))
 
     def score(self, queue: int, job: Request) -> float:
+        """The queue's load, in whole seconds."""
         load = self._loads[queue]
         return load if load == math.inf else int(load)
 
     def add_load(self, queue: int, job: Request) -> None:
+        """Adds the job's length, shared among the queue's CPUs."""
         chosen = self.queues[queue]
         self._loads[queue] += (job.seconds or chosen.mean_run_seconds or 0) / chosen.cpus
 
 
 class FreeCores(Rotation):
-    """How long until enough cores come free for the waiting jobs and this one."""
+    """Chooses by how long it takes until enough cores are free for the waiting jobs and this one."""
 
     name = "free-cores"
 
     def refresh(self) -> None:
+        """Works out how many cores each queue is short of, and how fast they come free."""
         self._shortfalls = [
             math.inf
             if q.free_cores is None or q.waiting_jobs is None
@@ -97,10 +106,12 @@ class FreeCores(Rotation):
         self._paces = [(q.mean_run_seconds or 3600) / max(q.cpus, 1) for q in self.queues]
 
     def score(self, queue: int, job: Request) -> float:
+        """Below 1 if the job can start at once; else 1 + the seconds until it can."""
         shortfall = self._shortfalls[queue] + job.cores
         return self._ranks[queue] if shortfall <= 0 else 1 + shortfall * self._paces[queue]
 
     def add_load(self, queue: int, job: Request) -> None:
+        """Adds the job's cores to those that the queue is short of."""
         self._shortfalls[queue] += job.cores
 
 

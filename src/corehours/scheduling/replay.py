@@ -27,6 +27,8 @@ _JOBS_WORTH_A_PROCESS = 50_000
 
 @dataclass
 class Schedule:
+    """Each job's start and queue under one policy. NaN and -1 for a job that fits nowhere."""
+
     policy: str
     start: Floats
     queue: Ints
@@ -40,7 +42,7 @@ def replay(
     backfills: bool,
     refresh_seconds: float,
 ) -> list[Schedule]:
-    """What really happened, if the workload says, and then each policy's schedule."""
+    """Returns the schedule that really happened, if the workload has it, and one for each policy."""
     unknown = sorted(set(workload.queue_names) - {queue.name for queue in queues})
     if unknown and RECORDED in policies:
         raise CorehoursError(
@@ -72,6 +74,7 @@ def _schedule(
 
 
 def measures(workload: Workload, schedule: Schedule, cpus: int) -> Row:
+    """A schedule's waits, slowdown and utilisation, as a row of `replay`'s table."""
     ran = ~np.isnan(schedule.start)
     row: Row = {"policy": schedule.policy, "jobs": int(ran.sum()), "unplaced": int((~ran).sum())}
     names = (

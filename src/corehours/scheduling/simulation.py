@@ -138,7 +138,7 @@ def simulate(
     backfills: bool,
     refresh_seconds: float,
 ) -> tuple[Floats, Ints]:
-    """Each job's start and queue, or NaN and -1. Without a policy, jobs go to their recorded queue."""
+    """Returns each job's start and queue, or NaN and -1. Without a policy, jobs keep their queue."""
     jobs, queues = _Jobs(workload), [replace(queue) for queue in queues]
     machines = [_Machine(n, queue, jobs, backfills=backfills) for n, queue in enumerate(queues)]
     numbers = {queue.name: n for n, queue in enumerate(queues)}

@@ -27,7 +27,7 @@ _SIZE = re.compile(
 
 
 def is_swf(path: str, head: bytes) -> bool:
-    """By its name or its first job. Some writers give names, not numbers, from the user on."""
+    """Whether a file is SWF, by its name or its first job. Fields from the user on may be names."""
     first_job = next(filter(None, _without_comments(_lines(head)).to_pylist()), "").split()
     is_numeric = all(re.fullmatch(NUMBER, cell) for cell in first_job[:_STATUS])
     is_named = re.search(r"\.swf(\.\w+)?$", path, re.IGNORECASE)
@@ -76,6 +76,7 @@ class _JobLines:
 
 
 def read_workload(path: str, data: bytes) -> Workload:
+    """Reads an SWF file's jobs, and the machine's size if a header gives it."""
     lines = _lines(data)
     jobs = _JobLines(path, lines)
     submit, status, allocated = map(jobs.number, (_SUBMIT, _STATUS, _ALLOCATED))

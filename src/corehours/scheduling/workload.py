@@ -14,7 +14,7 @@ from corehours.schedulers.queues import Queue
 
 @dataclass
 class Workload:
-    """In the order of submission. Times are seconds from `origin`; NaN is unknown."""
+    """Jobs as columns, in the order of submission. Times are seconds from `origin`; NaN is unknown."""
 
     ids: pa.Array
     submit: Floats
@@ -34,7 +34,7 @@ class Workload:
 
     @classmethod
     def of(cls, ids: pa.Array, queues: pa.Array, **columns: Floats) -> Workload:
-        """Leaves out the jobs that never ran."""
+        """Builds a workload from columns in any order, without the jobs that never ran."""
         usable = np.flatnonzero(
             (columns["run"] >= 0) & (columns["cores"] >= 1) & (columns["submit"] >= 0)
         )
@@ -61,13 +61,13 @@ class Workload:
         )
 
     def peak_cores(self, jobs: Mask | slice = slice(None)) -> int:
-        """The most that were in use at once; a job that never started counts from its submission."""
+        """The most cores in use at once. A job with no start counts from its submission."""
         start, cores = first_known(self.start, self.submit)[jobs], self.cores[jobs]
         moments, changes = np.append(start, start + self.run[jobs]), np.append(cores, -cores)
         return int(max(np.cumsum(changes[np.lexsort((changes, moments))]).max(), cores.max()))
 
     def fit_to_machine(self) -> None:
-        """For a file that gives the machine's size, but not how its queues share it."""
+        """Where a file gives the machine's size but not its queues', merges them or adds a remark."""
         if not self.cpus or len(self.queue_names) == 1:
             return
         if np.isnan(self.start).all():
@@ -81,7 +81,7 @@ class Workload:
             )
 
     def observed_queues(self) -> list[Queue]:
-        """Each as large, and with as long a limit, as it was seen to be."""
+        """The queues, each with the most cores and the longest job that it was seen to have."""
         longest = np.fmax(self.requested_seconds, self.run)
         alone = self.cpus if len(self.queue_names) == 1 else None
         return [
@@ -95,7 +95,7 @@ class Workload:
 
 
 def from_lake(database: query.Connection) -> Workload:
-    """`database` has the view `chosen`."""
+    """The jobs of the database's view `chosen` that ran."""
     jobs = query.relation(database, "export/schedule").to_arrow_table()
     origin = pc.min(jobs["submit"]).as_py() or 0
     workload = Workload.of(
@@ -111,7 +111,7 @@ def from_lake(database: query.Connection) -> Workload:
 
 
 def distinct(ids: pa.Array) -> pa.Array:
-    """A rerun or a wrapped number is marked as Batsim marks a resubmission: `12#1`."""
+    """Makes job ids unique. One that repeats is marked as Batsim marks a resubmission: `12#1`."""
     codes = pc.dictionary_encode(ids := ids.fill_null("job")).indices.to_numpy()
     order = np.argsort(codes, kind="stable")
     repeat = np.empty(len(ids), np.int64)

@@ -1,6 +1,6 @@
 """`lake backup`: a copy that opens as a lake, made while ingests go on.
 
-Checkpoints are copied before the rows that they stand for, so they are never ahead. The tables are
+Checkpoints are copied before the rows that they describe, so they are never ahead. The tables are
 copied once at leisure, and what has changed since is copied again while no file can be swapped.
 """
 
@@ -24,6 +24,7 @@ _CHECKPOINTS = ("paths", "schedds", "files")
 
 
 def back_up(lake: Lake, folder: Path, progress: Progress) -> Lake:
+    """Copies the lake into a new or empty folder, and returns the copy."""
     if folder.resolve().is_relative_to(lake.root.resolve()):
         raise CorehoursError(f"{folder} lies inside the lake. Give a folder outside it.")
     if folder.exists() and set(os.listdir(folder)) - {"lost+found"}:

@@ -24,7 +24,7 @@ _FREE_TEXT = ("diagnosis", "message", "reason", "by", "user", "note")
 
 
 def records_of(lake: Lake, owner: str) -> list[query.Row]:
-    """By source. A name that is nowhere is an error, unless it has been forgotten before."""
+    """A person's records and core-hours, by source. An unknown name is an error."""
     with query.scratch_database() as database, lake.reading():
         for table in ("jobs", "findings"):
             views.define(database, lake, table, lake.source_names())
@@ -42,7 +42,7 @@ def _owners(lake: Lake) -> list[str]:
 
 
 def forget(settings: Settings, owner: str, progress: Progress) -> str:
-    """Returns the stand-in. After a crash, the same call finishes it."""
+    """Replaces a person's name everywhere, and returns its stand-in. After a crash, call it again."""
     with writing(settings, alone=True) as lake:
         if damage := verify(lake).damage:  # A name could stay in a file that cannot be rewritten.
             raise DamageError.of(damage)

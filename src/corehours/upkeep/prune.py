@@ -1,4 +1,4 @@
-"""`lake prune`: takes out the records before a day. Verdicts, sign-offs and stories stay."""
+"""`lake prune`: takes out the records before a day. Verdicts, sign-offs and events stay."""
 
 import shutil
 from datetime import date
@@ -23,6 +23,7 @@ from corehours.upkeep.sources import Holding, holding
 
 
 def what_goes(lake: Lake, source: str | None, before: date) -> list[Holding]:
+    """What each source holds from before that day."""
     if before > periods.now().date():
         raise CorehoursError(
             f"{before} is in the future, so new records would go too. Give an earlier day."
@@ -31,6 +32,7 @@ def what_goes(lake: Lake, source: str | None, before: date) -> list[Holding]:
 
 
 def prune(settings: Settings, source: str | None, before: date, progress: Progress) -> None:
+    """Removes the records and kept ads from before that day, and bars them from later ingests."""
     with writing(settings, alone=True) as lake:
         names, start = chosen_names(lake, source), Period(before, before).milliseconds[0]
         schedds = kept_ads.own_schedds(lake, source) if source else None

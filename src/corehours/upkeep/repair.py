@@ -33,6 +33,8 @@ _LONGEST_STAY_DAYS = 14
 
 @dataclass
 class Repair:
+    """The damage that a repair found, and the part of it that could not be mended."""
+
     found: list[Damage]
     lost: list[Damage] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -41,7 +43,7 @@ class Repair:
 def repair(
     config_file: StrPath | None, lake: Lake, backup: Lake | None, progress: Progress
 ) -> Repair:
-    """The settings are loaded only once the lake's own description can be read again."""
+    """Mends the lake as far as it can. It loads the settings late, since they may be damaged too."""
     ids = {each.marker.get("id") for each in (lake, backup) if each} - {None}
     if backup and len(ids) > 1:
         raise CorehoursError(
@@ -88,7 +90,8 @@ def _start_anew(lake: Lake, damage: Sequence[Damage], backup: Lake | None) -> It
     """Sets each damaged file aside, with one in its place that says what it lacks. Gives what is lost."""
     for place in dict.fromkeys(each.place for each in damage if each.place):
         if place.table in CHECKS:
-            yield from filter(None, [restoring.restore_check(lake, place, backup)])
+            if lost := restoring.restore_check(lake, place, backup):
+                yield lost
             continue
         commit.land(lake, place, _key(lake, place), (), 0)
         if place in lake.touched and lake.touched[place][1].lacks > survey.UNKNOWN_NUMBER // 2:
@@ -108,7 +111,7 @@ def _start_anew(lake: Lake, damage: Sequence[Damage], backup: Lake | None) -> It
 
 
 def _read_again(settings: Settings, lake: Lake, name: str, progress: Progress) -> list[str]:
-    """From wherever it was ever read. Returns why any of that could not be."""
+    """Ingests a source anew from every path that it was ever read from. Returns the errors."""
     source, others = settings.source(name), [s for n, s in settings.sources.items() if n != name]
     roots = [
         root
@@ -117,7 +120,8 @@ def _read_again(settings: Settings, lake: Lake, name: str, progress: Progress) -
         if not any(each.holds(root) for each in (source, *others))
     ]
     problems = []
-    for paths in [*([[]] * source.is_readable), *([root] for root in roots)]:
+    configured: list[list[str]] = [[]] if source.is_readable else []  # No path means the config's.
+    for paths in [*configured, *([root] for root in roots)]:
         try:
             result = ingest(settings, paths, name, again=True, progress=progress)
             problems += [str(error) for error in result.with_rejects_as_warnings().errors]

@@ -20,7 +20,7 @@ _IRREPLACEABLE = ("site.json", "anonymize.key", "increments.parquet")
 
 
 def restore_state(lake: Lake, backup: Lake | None) -> list[Damage]:
-    """Returns what is lost."""
+    """Restores the lake's state files from their spares or the backup, and returns those it could not."""
     lost = []
     # The description first, since it says which copy of the key is right.
     for file in sorted(state_files(lake), key=lambda file: file.name != "site.json"):
@@ -30,7 +30,8 @@ def restore_state(lake: Lake, backup: Lake | None) -> list[Damage]:
             if file == file_of_description(lake):
                 with lake.rewriting(file) as draft:
                     lake.write_json(draft, file, asdict(Description()))
-            lost += [Damage(file, "could not be restored")] * (file.name in _IRREPLACEABLE)
+            if file.name in _IRREPLACEABLE:
+                lost.append(Damage(file, "could not be restored"))
     try:
         pseudonym_key.read(lake)
     except DamageError:
@@ -76,11 +77,10 @@ def _is_a_copy(lake: Lake, source: str) -> bool:
 
 
 def in_backup(lake: Lake, backup: Lake, place: Place) -> Place:
-    """Under the name that its source had then."""
+    """The same place in a backup, under the name that its source had then."""
     names = (place.source, *read_state(lake, place.source).former_names)
-    return place._replace(
-        source=next(filter(backup.source_names().__contains__, names), place.source)
-    )
+    backed_up = backup.source_names()
+    return place._replace(source=next((name for name in names if name in backed_up), place.source))
 
 
 def _rebuild(lake: Lake, source: str) -> None:
@@ -105,11 +105,12 @@ def _rebuild(lake: Lake, source: str) -> None:
             state.widen([time for extent in extents for time in (extent.first, extent.last)])
             for file in lake.state_files("paths"):
                 root = lake.read_json(file)
-                state.roots += [root["path"]] * (source in root["sources"])
+                if source in root["sources"]:
+                    state.roots.append(root["path"])
 
 
 def restore_check(lake: Lake, place: Place, backup: Lake | None) -> Damage | None:
-    """A verdict, its findings or its story. Returns what is lost."""
+    """Restores a day's verdict, findings or events. Returns the damage that remains, if any."""
     assert place.day
     file, listed = lake.file(place), manifest.read(lake, place.source, place.table).seal_of(place)
     copies = [

@@ -15,6 +15,8 @@ from corehours.lake.writing import writing
 
 
 class Holding(NamedTuple):
+    """How much a source holds, and from when to when."""
+
     source: str
     records: int
     core_hours: float
@@ -23,7 +25,7 @@ class Holding(NamedTuple):
 
 
 def holding(lake: Lake, source: str, last_day: date | None = None) -> Holding:
-    """Of the files that can be read, so that what is damaged can still be removed."""
+    """What a source holds up to `last_day`. Damaged files are left out, so that they can be removed."""
     with query.scratch_database() as database, lake.reading():
         views.define_undamaged(database, lake, "jobs", [source])
         [totals] = query.run(database, "lake/holding", last_day=last_day).fetchall()
@@ -31,6 +33,7 @@ def holding(lake: Lake, source: str, last_day: date | None = None) -> Holding:
 
 
 def listed(settings: Settings, only: str | None) -> list[query.Row]:
+    """A row for each source: its scheduler, its state, what it holds and where it is read from."""
     lake, rows = Lake(settings.lake), []
     names = chosen_names(lake, only) if only else sorted({*lake.source_names(), *settings.sources})
     for name in names:
@@ -49,12 +52,13 @@ def listed(settings: Settings, only: str | None) -> list[query.Row]:
 
 
 def damage(lake: Lake, only: str | None) -> list[Damage]:
-    """What `listed` had to leave out."""
+    """The damaged files of jobs, which `listed` leaves out of its figures."""
     with lake.reading():
         return survey.survey(lake, "jobs", chosen_names(lake, only)).damage
 
 
 def rename(settings: Settings, old: str, new: str) -> None:
+    """Gives a source, and all that the lake keeps of it, a name that is not in use."""
     with writing(settings, alone=True) as lake:
         chosen_names(lake, old)
         if check_source_name(new) in lake.source_names():
@@ -67,6 +71,7 @@ def rename(settings: Settings, old: str, new: str) -> None:
 
 
 def retire(settings: Settings, name: str, *, undo: bool) -> None:
+    """Marks a source as retired, or with `undo` as in use again."""
     with writing(settings) as lake:
         chosen_names(lake, name)
         with editing_state(lake, name) as state:
@@ -78,6 +83,7 @@ def retire(settings: Settings, name: str, *, undo: bool) -> None:
 
 
 def remove(settings: Settings, name: str) -> None:
+    """Deletes all that the lake keeps of a source."""
     with writing(settings, alone=True) as lake:
         chosen_names(lake, name)
         if schedds := kept_ads.own_schedds(lake, name):

@@ -26,6 +26,8 @@ from corehours.lake.places import CHECKS, RECORDS, TABLES, Place
 
 @dataclass
 class Verification:
+    """How many files and bytes were read, and which files are not whole."""
+
     files: int = 0
     size: int = 0
     damage: list[Damage] = field(default_factory=list)
@@ -36,7 +38,7 @@ class Verification:
 def verify(
     lake: Lake, sources: list[str] | None = None, progress: Progress | None = None
 ) -> Verification:
-    """Without `sources`, also what they share. Ingests may go on meanwhile."""
+    """Checks the files of `sources`, or of the whole lake. Ingests may go on meanwhile."""
     lake, found, progress = Lake(lake.root), Verification(), progress or Progress()
     places = []
     for source in sources or lake.source_names():
@@ -62,7 +64,8 @@ def verify(
             others += [ad_store.file_of(lake, day) for day in ad_store.index(lake)]
     old_rejects = (format_1.rejects_file(lake, source) for source in sources or lake.source_names())
     for file in filter(Path.exists, old_rejects):
-        found.damage += [_absence(file)] * (not survey.is_readable_parquet(file))
+        if not survey.is_readable_parquet(file):
+            found.damage.append(_absence(file))
     all_sizes = [*sizes.values(), *map(size_of, others)]
     found.files, found.size = sum(map(bool, all_sizes)), sum(all_sizes)
     found.damage = list({each.file: each for each in found.damage}.values())
@@ -70,6 +73,7 @@ def verify(
 
 
 def size_of(file: Path) -> int:
+    """A file's size in bytes; 0 if it is not there."""
     with suppress(FileNotFoundError):
         return file.stat().st_size
     return 0
@@ -91,7 +95,9 @@ def _verify_place(lake: Lake, place: Place, found: Verification) -> None:
         return
     listing = manifest.cached(lake, place.source, place.table)
     seal, _, problem = survey.condition(lake, place, listed := listing.seal_of(place))
-    if problem := problem or (seal and survey.shortfall(listing, place, seal.lacks)) or "":
+    if seal and not problem:
+        problem = survey.shortfall(listing, place, seal.lacks) or ""
+    if problem:
         found.damage.append(Damage(file, problem, place))
     elif seal and seal.lacks:
         found.written_off.append(Damage(file, f"lacks {survey.how_many(seal.lacks)}", place))
@@ -116,7 +122,7 @@ def _required(lake: Lake) -> list[Path]:
 
 
 def strays(lake: Lake, sources: list[str]) -> list[Damage]:
-    """Other programs' globs would count these too."""
+    """Parquet files that do not belong in the lake, but that another program's glob would count."""
     folders = [lake.root / table / f"source={source}" for table in RECORDS for source in sources]
 
     def is_in_place(file: Path, folder: Path) -> bool:
@@ -128,7 +134,7 @@ def strays(lake: Lake, sources: list[str]) -> list[Damage]:
 
 
 def state_files(lake: Lake) -> list[Path]:
-    """Those of which either copy is there."""
+    """The lake's state files: those that it must have, and any that exists or has a spare."""
     found = {lake.marker_file, *_required(lake)}
     for top in (lake.root, lake.root / "spare"):
         for folder, _, names in os.walk(top / "state"):
@@ -137,7 +143,7 @@ def state_files(lake: Lake) -> list[Path]:
 
 
 def version_of(lake: Lake, file: Path, copy: Path) -> int | None:
-    """Of one copy of a state file: 0 if it is damaged, and None if it is not there."""
+    """The version of one copy of a state file: 0 if it is damaged, and None if it is not there."""
     if (data := documents.read_bytes(copy)) is None:
         return None
     if file == pseudonym_key.file_of(lake):
@@ -148,6 +154,7 @@ def version_of(lake: Lake, file: Path, copy: Path) -> int | None:
 
 
 def damage_of_state(lake: Lake, file: Path) -> Iterator[Damage]:
+    """What is wrong with a state file or its spare."""
     if not lake.is_current:
         if file.suffix != ".key" and not _is_readable(lake, file):
             yield _absence(file)

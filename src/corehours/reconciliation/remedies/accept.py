@@ -17,6 +17,8 @@ from corehours.lake.writing import writing
 
 
 class Accepted(NamedTuple):
+    """A day that was signed off. A gap with no verdict has no core-hours."""
+
     source: str
     day: date
     status: str
@@ -26,7 +28,7 @@ class Accepted(NamedTuple):
 def accept(
     settings: Settings, sources: Sequence[str], period: Period, reason: str, by: str | None = None
 ) -> list[Accepted]:
-    """`by` is whoever asked for it, if that is not the user who runs this."""
+    """Signs off the period's open days and gaps, in the name of `by` or else of the current user."""
     sign_off = Acceptance(reason, by or events.current_user(), periods.now())
     accepted: list[Accepted] = []
     with writing(settings) as lake:
@@ -39,7 +41,7 @@ def accept(
 def accept_as_seen(
     settings: Settings, source: str, day: date, reason: str, by: str | None, seen: str | None
 ) -> None:
-    """For a sign-off that was asked for a while ago. `seen` is the fingerprint of the verdict then."""
+    """Signs off a day, unless its verdict has changed since its fingerprint was `seen` on a page."""
     chosen_names(lake := Lake(settings.lake), source)
     verdict = verdict_store.read_verdict(lake, source, day)
     if seen and not (verdict and verdict.fingerprint == seen):
@@ -56,7 +58,7 @@ def _accept(lake: Lake, source: str, period: Period, sign_off: Acceptance) -> It
         verdict = verdict_store.accept(lake, source, day, sign_off) if day in checked else None
         if verdict:
             yield Accepted(source, day, verdict.status, verdict.unexplained_core_hours)
-        gap = coverage.gap_seconds(day) * coverage.has_gap(day)
+        gap = coverage.gap_seconds(day) if coverage.has_gap(day) else 0
         if gap > acceptance.accepted_gap_seconds(lake, source, day):
             verdict_store.accept_gap(
                 lake, source, day, sign_off, gap + coverage.outside_seconds(day)

@@ -43,6 +43,8 @@ _AT_ONCE = 50_000
 
 
 class Outcome(NamedTuple):
+    """What became of a missing job: written to `file`, already written, or the reason why not."""
+
     source: str
     job_id: str
     outcome: str
@@ -55,7 +57,7 @@ def _with_cause(findings: pa.Table, *causes: str) -> pa.Table:
 
 
 def ticket_rows(findings: pa.Table) -> list[query.Row]:
-    """Each wrong document once, though a job that GRACC dates on another day is on two."""
+    """A row for each document that only OSG can mend. One that is found on two days is listed once."""
     rows = _with_cause(findings, *TICKET_CAUSES).select(TICKET_COLUMNS).to_pylist()
     by_document = {(row["gracc_index"], row["document_id"] or n): row for n, row in enumerate(rows)}
     return list(by_document.values())
@@ -132,7 +134,7 @@ def _record(
 
 
 def damaged_ads(lake: Lake, findings: pa.Table) -> list[Damage]:
-    """The files that may have held the missing jobs' ads."""
+    """The damaged files that may have held the missing jobs' ads."""
     days = set(pc.unique(_with_cause(findings, "missing_in_gracc")["day"]).drop_null().to_pylist())
     return ad_store.damage(lake, ad_store.days_that_may_hold(lake, days))
 
@@ -175,7 +177,7 @@ def _replacements(ad: bytes, readable: bytes) -> str | None:
 
 
 def write_private(file: Path, data: bytes) -> None:
-    """Whole or not at all, since the probe may be watching the folder."""
+    """Writes a file for its owner only, whole or not at all, since the probe may be watching."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     handle, draft = tempfile.mkstemp(prefix=".", dir=file.parent)
     with open(handle, "wb") as out:
