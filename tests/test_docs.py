@@ -46,7 +46,9 @@ def demo_folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if "```console" in p.read_text()], ids=lambda p: p.name
+    "page",
+    [p for p in PAGES if re.search("```(console|python)", p.read_text())],
+    ids=lambda p: p.name,
 )
 def test_the_commands_run(page, demo_folder, monkeypatch):
     monkeypatch.setenv("COREHOURS_GRACC", str(demo_folder / "gracc.jsonl"))
