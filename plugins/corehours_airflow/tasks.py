@@ -5,12 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from airflow.sdk import (
-    Asset,
-    get_current_context,
-    task,
-    task_group,
-)
+from airflow.sdk import Asset, get_current_context, task, task_group
 
 from corehours_airflow.asking import asked
 from corehours_airflow.step import RetryWhatMayPass, Step, without_traceback
@@ -55,11 +50,8 @@ def check_each_source(*, priority: int) -> None:
         from corehours.api import monitoring
 
         with without_traceback():
-            settings, only = (
-                monitoring.load_settings(),
-                asked(get_current_context()["dag_run"]).source,
-            )
-            return monitoring.sources_to_check(settings, only)
+            only = asked(get_current_context()["dag_run"]).source
+            return monitoring.sources_to_check(monitoring.load_settings(), only)
 
     @task_group
     def check(given: Any) -> None:

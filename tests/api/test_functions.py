@@ -1,5 +1,6 @@
 """What each function returns, on a site small enough to work out by hand."""
 
+import csv
 import io
 import json
 import threading
@@ -11,6 +12,7 @@ import pytest
 
 import corehours
 from corehours import CorehoursError
+from corehours.api import monitoring
 from tests.helpers import HTCONDOR, MONDAY, append, count, days_of, export, job
 from tests.operations.sites import CONFIG, day, on_day
 
@@ -113,6 +115,15 @@ def test_status(ingested):
     [row] = corehours.status(prometheus=Path("metrics.prom")).rows
     assert (row["source"], row["jobs"], row["gaps"]) == ("pool", 48, [])
     assert 'corehours_rejected_records{source="pool"} 0' in Path("metrics.prom").read_text()
+
+
+def test_findings_come_as_one_csv_whatever_the_size_of_its_pieces(monkeypatch):
+    monkeypatch.setattr(monitoring, "_ROWS_AT_ONCE", 1)
+    export(HTCONDOR.documents(each for each in JOBS if each not in JOBS[14:16]))
+    corehours.reconcile(day=day(1))
+    pieces = monitoring.findings_as_csv(monitoring.load_settings(), "pool", day(1))
+    rows = csv.DictReader(io.StringIO("".join(pieces)))
+    assert [row["cause"] for row in rows] == ["missing_in_gracc"] * 2
 
 
 def test_report(ingested):

@@ -53,7 +53,7 @@ def reconcile(
     # Only now, so that Great Expectations could start loading before the other libraries.
     from corehours.api.verdict_tables import COLUMNS, Reconciled, rows_of
 
-    rows = rows_of(found.days, call.settings.usual_graccs if found.days else ())
+    rows = rows_of(found.days, call.settings.usual_graccs)
     result = Reconciled(columns=COLUMNS, rows=rows, **vars(found))
     if html and result.days:
         from corehours.render.html import reconciliation
@@ -88,7 +88,7 @@ def check(
     found = checking.check(call.settings, source, gracc, call.ingest_first)
     result = Checked(
         columns=COLUMNS,
-        rows=rows_of(found.days, call.settings.usual_graccs if found.days else ()),
+        rows=rows_of(found.days, call.settings.usual_graccs),
         errors=list({str(error): error for error in found.failed.values()}.values()),
         **vars(found),
     )

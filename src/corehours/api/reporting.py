@@ -10,6 +10,7 @@ from corehours.api.table import Table
 from corehours.config import StrPath
 from corehours.config import load as load_config
 from corehours.core import periods
+from corehours.render.text import printable
 
 if TYPE_CHECKING:
     from corehours.reports.answering import Answer
@@ -86,7 +87,7 @@ def report(
     result = ReportTable(
         columns=answer.columns,
         rows=answer.rows,
-        notes=answer.footer,
+        notes=list(map(printable, answer.footer)),
         warnings=call.warnings,
         answer=answer,
         if_empty=f"Nothing to report{when}. {SEE_STATUS}",

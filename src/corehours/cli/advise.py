@@ -6,13 +6,7 @@ import click
 
 import corehours
 from corehours.api.replaying import POLICY_NAMES
-from corehours.cli.options import (
-    AMOUNT,
-    Choice,
-    Shared,
-    queues_option,
-    shared_options,
-)
+from corehours.cli.options import AMOUNT, Choice, Shared, queues_option, shared_options
 from corehours.cli.terminal import say
 from corehours.render import text
 

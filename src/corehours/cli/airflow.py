@@ -7,10 +7,7 @@ from pathlib import Path
 import click
 
 from corehours.api.trying_out import local_airflow
-from corehours.cli.options import (
-    Shared,
-    shared_options,
-)
+from corehours.cli.options import Shared, shared_options
 from corehours.cli.terminal import say
 
 

@@ -5,12 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 import corehours
-from corehours.cli.options import (
-    Shared,
-    gracc_option,
-    quiet_option,
-    shared_options,
-)
+from corehours.cli.options import Shared, gracc_option, quiet_option, shared_options
 from corehours.cli.reconcile import emit_verdicts
 from corehours.cli.terminal import Terminal, say
 from corehours.core.verdicts import EXIT_STATUS

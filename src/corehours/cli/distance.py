@@ -7,10 +7,7 @@ from collections.abc import Sequence
 import click
 
 import corehours
-from corehours.cli.options import (
-    Shared,
-    shared_options,
-)
+from corehours.cli.options import Shared, shared_options
 from corehours.render import formats
 
 

@@ -7,10 +7,7 @@ from pathlib import Path
 import click
 
 import corehours
-from corehours.cli.options import (
-    Shared,
-    shared_options,
-)
+from corehours.cli.options import Shared, shared_options
 
 
 @click.command()

@@ -7,10 +7,7 @@ import click
 
 import corehours
 from corehours.api.trying_out import DEMO_FOLDER, run_demo
-from corehours.cli.options import (
-    Shared,
-    shared_options,
-)
+from corehours.cli.options import Shared, shared_options
 from corehours.cli.reconcile import show
 from corehours.cli.terminal import say
 from corehours.core import periods

@@ -3,12 +3,7 @@
 import click
 
 import corehours
-from corehours.cli.options import (
-    Group,
-    Shared,
-    shared_options,
-    yes_option,
-)
+from corehours.cli.options import Group, Shared, shared_options, yes_option
 
 
 @click.group(cls=Group)

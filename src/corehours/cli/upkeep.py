@@ -5,12 +5,7 @@ from pathlib import Path
 import click
 
 import corehours
-from corehours.cli.options import (
-    Group,
-    Shared,
-    shared_options,
-    yes_option,
-)
+from corehours.cli.options import Group, Shared, shared_options, yes_option
 
 
 @click.group(cls=Group)
