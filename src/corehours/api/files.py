@@ -54,5 +54,5 @@ def _is_history(file: Path) -> bool:
     from corehours.schedulers.recognise import NotHistoryError, recognise
 
     with suppress(NotHistoryError, *READ_ERRORS), Content(str(file)) as content:
-        return recognise(content.head[content.start :]) is not None
+        return recognise(content.head_text) is not None
     return False

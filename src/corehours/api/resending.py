@@ -75,7 +75,9 @@ def resend(
     call.warn(*found.warnings)
     for error in found.errors:
         call.listener.error(error)
-    outcomes = list(resending.write_missing(call.lake, found.findings, folder, again=again))
+    outcomes = list(
+        resending.write_missing(call.lake, found.findings, found.quarantined, folder, again=again)
+    )
     documents = _write_ticket(found.findings, folder)
     unsure = [
         v for v in found.days if v.is_open and (v.compared == "totals" or v.status == "incomplete")

@@ -90,6 +90,13 @@ class Comparison(Workspace):
         """Makes the books. A job that left the queue shortly before `now` may still arrive."""
         matching.match(self, now)
 
+    def quarantined_ids(self) -> set[str]:
+        """After a match of jobs: the missing ones that are in GRACC's quarantine index."""
+        if self.plan.compares != "jobs":
+            return set()
+        found = self.database.sql("SELECT gracc_id FROM books WHERE quarantine_reason IS NOT NULL")
+        return {gracc_id for [gracc_id] in found.fetchall()}
+
     def differing_days(self) -> set[date]:
         """After a pull of totals: the period's days that have to be checked job by job."""
         with self.lake.reading():

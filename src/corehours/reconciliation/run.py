@@ -29,6 +29,8 @@ class Reconciliation:
     """One verdict for each source and day."""
     findings: pa.Table = field(default_factory=tables.FINDINGS.empty_table, repr=False)
     """Every job that is not a plain match; `.to_pandas()` makes a data frame of it."""
+    quarantined: set[str] = field(default_factory=set, repr=False)
+    """The `gracc_id` of each missing job that is in GRACC's quarantine index."""
     warnings: list[str] = field(default_factory=list)
     errors: list[Exception] = field(default_factory=list)
     """What could not be read or checked. The other sources have their verdicts."""
@@ -120,6 +122,7 @@ class _Checker:
     def _publish(self, comparison: Comparison, days: list[Verdict]) -> None:
         findings, not_stored = comparison.publish(days)
         self.result.days += days
+        self.result.quarantined |= comparison.quarantined_ids()
         self.result.findings = pa.concat_tables([self.result.findings, findings])
         warnings = [
             f"The stored verdicts of {self.source} {reason}, and stay as they are."

@@ -12,7 +12,7 @@ def read_workload(path: str, period: Period | None) -> Workload | None:
     """The jobs of an SWF file or of a Batsim `_jobs.csv`. None for any other file."""
     try:
         with Content(path) as content:
-            head = content.head[content.start :]
+            head = content.head_text
             is_swf, is_batsim = swf.is_swf(path, head), b"requested_number_of_" in head.lower()
             if (is_swf or is_batsim) and period:
                 raise CorehoursError("A workload file is replayed whole. Leave out the period.")

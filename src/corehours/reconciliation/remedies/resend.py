@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from datetime import date, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -64,13 +64,13 @@ def ticket_rows(findings: pa.Table) -> list[query.Row]:
 
 
 def write_missing(
-    lake: Lake, findings: pa.Table, folder: Path, *, again: bool
+    lake: Lake, findings: pa.Table, quarantined: Set[str], folder: Path, *, again: bool
 ) -> Iterator[Outcome]:
     """`findings` must be fresh: resending a job that has since arrived can make a duplicate.
 
     So can writing one twice, so those that were written recently are left out, unless `again`.
     """
-    columns = ["source", "day", "job_id", "gracc_id", "note", "local_end"]
+    columns = ["source", "day", "job_id", "gracc_id", "local_end"]
     missing, now = _with_cause(findings, "missing_in_gracc").select(columns), periods.now()
     earlier = {} if again else _recently_written(lake, missing, now)
     names = {name for _, name in earlier.values()}
@@ -96,6 +96,8 @@ def write_missing(
                     yield outcome(ALREADY, file, f"at {at:%Y-%m-%d %H:%M} UTC")
                 elif name in files:  # A cluster and its entrypoint both miss it.
                     by_day[job["source"], job["day"]][name] = files[name]
+                elif name in quarantined:
+                    yield outcome("in GRACC's quarantine")
                 elif reason := _obstacle(job, name in ads):
                     yield outcome(reason)
                 else:
@@ -150,8 +152,6 @@ def _ads(lake: Lake, ids: list[str]) -> dict[str, bytes]:
 
 
 def _obstacle(job: query.Row, is_held: bool) -> str | None:
-    if (job["note"] or "").startswith("in quarantine"):
-        return "in GRACC's quarantine"
     if not has_an_ad(job["gracc_id"]):
         return "has no HTCondor ad"
     if job["local_end"] and periods.now() - job["local_end"] > periods.PROBE_LIMIT:
