@@ -13,6 +13,7 @@ A failure raises CorehoursError, or its subclass RetryableError if trying later 
 
 from corehours.api.advising import advise
 from corehours.api.checking import check, reconcile
+from corehours.api.data_docs import data_docs
 from corehours.api.exporting import export
 from corehours.api.ingesting import follow, index, ingest
 from corehours.api.listener import Listener
@@ -39,6 +40,7 @@ __all__ = [
     "backup",
     "check",
     "connect",
+    "data_docs",
     "distance",
     "explain",
     "export",

@@ -9,10 +9,13 @@ from typing import Any, Literal, NamedTuple, Self
 from corehours.core.shapes import json_reader
 
 Status = Literal["ok", "drift", "incomplete"]
+CountsAs = Literal["drift", "incomplete", "warning"]
 EXIT_STATUS: dict[Status, int] = {"ok": 0, "drift": 1, "incomplete": 2}
 
 
 class Cause(NamedTuple):
+    """Why the history and GRACC agree or differ on a job, and what that does to its day."""
+
     counts_as: Literal["fine", "explained", "drift", "incomplete"]
     meaning: str
 
@@ -51,13 +54,19 @@ _NEXT_STEPS = {
     "unexpected_in_gracc": "Add their owners to `users`, or take them out of the probe's VO map.",
 }
 
+_FORMAT_1_SUITES = {"drift": "drift", "completeness": "incomplete"}
+"""Format 1 did not store what a failed check counts as, and had only the built-in suites."""
+
 
 def causes_that_count_as(kind: str) -> list[str]:
+    """The names of the causes that are `fine`, `explained`, `drift` or `incomplete`."""
     return [name for name, cause in CAUSES.items() if cause.counts_as == kind]
 
 
 @dataclass
 class Totals:
+    """A day's jobs added up, as the history or GRACC has them."""
+
     jobs: int = 0
     wall_seconds: float = 0
     core_hours: float = 0
@@ -67,6 +76,8 @@ class Totals:
 
 @dataclass
 class Share:
+    """The jobs and core-hours of a day that have one cause."""
+
     jobs: int
     core_hours: float
     """GRACC minus local."""
@@ -74,22 +85,53 @@ class Share:
 
 @dataclass
 class FailedCheck:
+    """An expectation that a day did not meet."""
+
     suite: str
     measure: str
     message: str
+    counts_as: CountsAs = "warning"
+    is_built_in: bool = True
+    """False if it is from one of the site's own suites."""
+    jobs: int = 0
+    """How many job rows or findings broke it; 0 if it is about the day as a whole."""
+    job_ids: list[str] = field(default_factory=list)
+    """The first few of those."""
 
     @property
     def is_summary_drift(self) -> bool:
-        return self.suite == "drift" and self.measure.startswith("summary_")
+        """Whether the hours are lost in GRACC's summary index, so that no job shows the loss."""
+        return self.counts_as == "drift" and self.measure.startswith("summary_")
 
     @property
     def sentence(self) -> str:
-        decides_the_status = self.suite in ("drift", "completeness")
-        return self.message if decides_the_status else f"Warning: {self.message}"
+        """The message, marked as a warning if it leaves the day's status as it is."""
+        return f"Warning: {self.message}" if self.counts_as == "warning" else self.message
+
+
+@dataclass
+class Outcome:
+    """How one expectation fared on one day, as Data Docs show it.
+
+    It holds no value of any job, and its only free text is `note`, which `lake forget` rewrites.
+    """
+
+    suite: str
+    note: str
+    """What was expected, in Great Expectations' words."""
+    column: str = ""
+    success: bool | None = True
+    """None if it did not run, for want of anything to test."""
+    observed: float | None = None
+    rows: int = 0
+    unexpected: int = 0
+    job_ids: list[str] = field(default_factory=list)
 
 
 @dataclass
 class Acceptance:
+    """Someone's sign-off of a day's differences, after which the day raises no alert."""
+
     reason: str
     by: str
     at: datetime
@@ -97,6 +139,8 @@ class Acceptance:
 
 @dataclass
 class Verdict:
+    """The result of checking one day of one source against GRACC."""
+
     source: str
     day: date
     status: Status
@@ -121,15 +165,44 @@ class Verdict:
     """Whether its probes came from --probe, and not from the config or from GRACC itself."""
     diagnosis: list[str] = field(default_factory=list)
     accepted: Acceptance | None = None
+    validation: list[Outcome] = field(default_factory=list, repr=False)
+    """Every expectation, met or not. It is stored with the verdict, and shown only as Data Docs."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        """The verdict that `as_dict` was written from."""
-        verdict: Self = json_reader(cls)(stored)  # type: ignore[arg-type]
+        """The verdict that `as_stored` or `as_dict` was written from, in this format or format 1."""
+        checks = [
+            {"counts_as": _FORMAT_1_SUITES.get(check["suite"], "warning")} | check
+            for check in stored["failed_checks"]
+        ]
+        verdict: Self = json_reader(cls)(stored | {"failed_checks": checks})  # type: ignore[arg-type]
         return verdict
 
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """The fields that `reconcile --format json` prints."""
+        shown = asdict(replace(self, validation=[]))
+        del shown["validation"]
+        return shown
+
+    def as_stored(self) -> dict[str, Any]:
+        """All that the lake keeps of it. An outcome's defaults are left out, to keep the file small."""
+        usual = vars(Outcome(suite="", note=""))
+        outcomes = [
+            {k: v for k, v in vars(each).items() if k in ("suite", "note") or v != usual[k]}
+            for each in self.validation
+        ]
+        return self.as_dict() | {"validation": outcomes}
+
+    @property
+    def site_checks(self) -> list[FailedCheck]:
+        """The failed checks of the site's own suites that count as drift or incomplete."""
+        return [c for c in self.failed_checks if not c.is_built_in and c.counts_as != "warning"]
+
+    @property
+    def drifts_from_gracc(self) -> bool:
+        """Whether it has drifted, and not only by one of the site's own suites."""
+        drifted = [check for check in self.failed_checks if check.counts_as == "drift"]
+        return self.status == "drift" and (not drifted or any(c.is_built_in for c in drifted))
 
     @property
     def notes(self) -> list[str]:
@@ -147,6 +220,8 @@ class Verdict:
     @property
     def next_step(self) -> str:
         """What to do about a drift in which the diagnosis has found no pattern."""
+        if not self.drifts_from_gracc:
+            return "The drift is by the site's own suites. Mend what they name, or accept the day."
         if not self.leading_cause:
             return "Ask OSG to look at this day in GRACC's summary index, then check it again."
         if self.compared == "totals":
@@ -190,17 +265,19 @@ class Verdict:
 
 
 def resend_command(first: date, last: date) -> str:
+    """The command that resends these days' missing jobs, as a message quotes it."""
     period = first if first == last else f"--from {first} --to {last}"
     return f"`corehours resend {period} --out DIR`"
 
 
 def worst(statuses: Iterable[Status]) -> Status:
-    """Drift outranks incomplete."""
+    """The status of several days or checks together: drift outranks incomplete."""
     seen = set(statuses)
     return "drift" if "drift" in seen else "incomplete" if "incomplete" in seen else "ok"
 
 
 def percent(part: float, whole: float) -> float:
+    """`part` as a percentage of `whole`. Anything out of nothing is 100."""
     if whole > 0:
         return 100 * part / whole
     return 100.0 if part else 0.0

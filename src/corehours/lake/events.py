@@ -34,7 +34,7 @@ class Event:
             for name, share in verdict.causes.items()
             if CAUSES[name].counts_as == verdict.status
         }
-        notes = [*causes] or [c.measure for c in verdict.failed_checks if c.suite != "health"]
+        notes = [*causes] or [c.measure for c in verdict.failed_checks if c.counts_as != "warning"]
         if verdict.compared == "totals":
             notes.append("by totals")
         if verdict.is_trial:

@@ -86,7 +86,7 @@ def merge_checks(lake: Lake, origin: str, target: str) -> None:
             if theirs and not (own and own.checked_at >= theirs.checked_at):
                 put(lake, draft, Place("findings", target, day), findings)
                 lake.write_day(
-                    draft, Place("verdicts", target, day), theirs.as_dict() | {"source": target}
+                    draft, Place("verdicts", target, day), theirs.as_stored() | {"source": target}
                 )
             both = {*events.read(lake, origin, day), *events.read(lake, target, day)}
             story = sorted(both, key=lambda event: event.at)

@@ -74,6 +74,11 @@ def findings(forgotten: Forgotten, rows: pa.Table) -> pa.Table:
     return rows if clean is notes else _with(rows, "note", clean)
 
 
+def sentences(forgotten: Forgotten, texts: list[str]) -> list[str]:
+    """Any texts, with stand-ins for the names."""
+    return list(_without_names(forgotten, pa.array(texts, pa.string())).to_pylist())
+
+
 def replaced(texts: pa.Array, name: str, person: Person) -> pa.Array:
     """Replaces a name by its stand-in, except inside a longer word or another owner's name."""
     kept = {chr(_PRIVATE_USE + n): other for n, other in enumerate(person.names_to_keep(name))}

@@ -27,12 +27,16 @@ _last_read: dict[str, tuple[tuple[int, int, int], Verdict | None]] = {}
 
 
 def read_verdict(lake: Lake, source: str, day: date) -> Verdict | None:
+    """A day's stored verdict, or None if it has not been checked."""
     stored = lake.read_json(lake.file(Place("verdicts", source, day)))
     return Verdict.from_json(stored | {"source": source}) if stored else None
 
 
 def read_verdicts(lake: Lake, source: str, since: date = date.min) -> list[Verdict]:
-    """They must not be changed: a web server keeps them from one page to the next."""
+    """A source's stored verdicts, by day. One whose file has gone missing is an error.
+
+    They must not be changed: a web server keeps them from one page to the next.
+    """
     days = [day for day in lake.days("verdicts", source) if day and day >= since]
     listed = manifest.read(lake, source, "verdicts").files.get("verdicts", {})
     if gone := {day for day in listed if day >= str(since)} - set(map(str, days)):
@@ -57,14 +61,17 @@ def _read_if_changed(lake: Lake, source: str, day: date) -> Verdict | None:
 
 
 def days_with_newer_records(lake: Lake, source: str, verdicts: Iterable[Verdict]) -> set[date]:
-    """Those whose jobs have changed since their check, as when a spooled job is written days late."""
+    """The days whose jobs have changed since their verdict, as when a spooled job is written late."""
     listing = manifest.cached(lake, source, "jobs")
     seals = ((each, listing.seal_of(Place("jobs", source, each.day))) for each in verdicts)
     return {v.day for v, seal in seals if seal and seal.version > periods.to_ms(v.checked_at)}
 
 
 def is_trial(settings: Settings, source: str, location: str) -> bool:
-    """Whether the site has another GRACC: its config names one, or the source was checked at the default."""
+    """Whether a check against `location` is only a trial, because the site uses another GRACC.
+
+    It does if its config names one, or if the source has been checked against the default.
+    """
     usual = settings.usual_graccs
     if location in usual or settings.gracc.url:
         return location not in usual
@@ -75,7 +82,10 @@ def is_trial(settings: Settings, source: str, location: str) -> bool:
 
 
 def story(lake: Lake, source: str, day: date) -> list[Event]:
-    """Format 1 kept no events, only the last verdict and the sign-offs."""
+    """A day's verdicts, sign-offs and resends, oldest first.
+
+    Format 1 kept no events, so there they are made from the last verdict and the sign-offs.
+    """
     if told := events.read(lake, source, day):
         return told
     verdict = read_verdict(lake, source, day)
@@ -85,6 +95,7 @@ def story(lake: Lake, source: str, day: date) -> list[Event]:
 
 
 def read_findings(lake: Lake, source: str, day: date) -> pa.Table:
+    """The jobs that were not a plain match when the day's stored verdict was made."""
     from corehours.core import tables
     from corehours.lake import query, views
 
@@ -94,9 +105,10 @@ def read_findings(lake: Lake, source: str, day: date) -> pa.Table:
 
 
 def store(lake: Lake, days: Iterable[tuple[Verdict, pa.Table]], configured_gracc: str) -> set[str]:
-    """Keeps each verdict with its findings, unless the one that is there has more standing.
+    """Keeps each verdict with its findings, unless the stored one is better evidence.
 
-    Returns why any was not kept.
+    That is one that is newer, job by job, or from the site's own GRACC and probes. Returns why any
+    was not kept.
     """
     reasons, sources = set(), set()
     for verdict, findings in days:
@@ -125,7 +137,7 @@ def _write(lake: Lake, draft: Path, verdict: Verdict, findings: pa.Table) -> Non
         place
     ):
         manifest.remove(lake, [place])
-    lake.write_day(draft, place._replace(table="verdicts"), verdict.as_dict())
+    lake.write_day(draft, place._replace(table="verdicts"), verdict.as_stored())
 
 
 def _why_it_stays(lake: Lake, earlier: Verdict, new: Verdict, configured_gracc: str) -> str | None:
@@ -165,11 +177,12 @@ def accept(lake: Lake, source: str, day: date, sign_off: Acceptance) -> Verdict 
         verdict.accepted = sign_off
         acceptance.record(lake, draft, verdict, read_findings(lake, source, day))
         events.add(lake, draft, source, day, Event.of_sign_off(sign_off, verdict))
-        lake.write_day(draft, Place("verdicts", source, day), verdict.as_dict())
+        lake.write_day(draft, Place("verdicts", source, day), verdict.as_stored())
     return verdict
 
 
 def accept_gap(lake: Lake, source: str, day: date, sign_off: Acceptance, seconds: float) -> None:
+    """Signs off so many seconds of missing history, on a day whose verdict does not show them yet."""
     with lake.changing_day(source, day) as draft:
         acceptance.record_gap(lake, draft, source, day, sign_off, seconds)
         events.add(lake, draft, source, day, Event.of_sign_off(sign_off, None))

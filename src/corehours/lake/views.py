@@ -23,7 +23,9 @@ _PARTITIONS = {"source": "VARCHAR", "day": "DATE"}
 _HIVE = f"hive_partitioning = true, hive_types = {_PARTITIONS}"
 _COLUMNS = {"jobs": schema.JOBS, "rejects": schema.REJECTS, "findings": schema.FINDINGS}
 _VERDICT_TYPES = {
-    name: kind for name, kind in shapes.sql_columns(Verdict).items() if name not in _PARTITIONS
+    name: kind
+    for name, kind in shapes.sql_columns(Verdict).items()
+    if name not in (*_PARTITIONS, "validation")
 }
 _EVENT = ", ".join(f'"{column.name}" {schema.SQL_TYPES[column.type]}' for column in schema.EVENTS)
 

@@ -41,8 +41,11 @@ def summary(verdict: Verdict) -> str:
     if verdict.status == "ok":
         return f"{where}: agrees with GRACC{how}."
     if verdict.status == "incomplete":
-        reasons = [c.message for c in verdict.failed_checks if c.suite == "completeness"]
+        reasons = [c.message for c in verdict.failed_checks if c.counts_as == "incomplete"]
         return f"{where}: could not be checked in full{how}. {reasons[0]}"
+    if not verdict.drifts_from_gracc:
+        reasons = [c.message for c in verdict.failed_checks if c.counts_as == "drift"]
+        return f"{where}: drift{how}. {reasons[0]}"
     cause = f", mostly {verdict.leading_cause}" if verdict.leading_cause else ""
     return (
         f"{where}: drift of {verdict.unexplained_core_hours:,.2f} core-hours "

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime
+from functools import cached_property
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,7 +15,7 @@ from corehours.gracc.documents import Gracc, Search
 from corehours.lake import acceptance, failure_store, verdict_store
 from corehours.lake.coverage_store import read_schedds
 from corehours.lake.writing import writing_to
-from corehours.reconciliation import judge, loading, matching, measures
+from corehours.reconciliation import loading, matching, measures, validation
 from corehours.reconciliation.diagnosis import diagnose, diagnose_totals
 from corehours.reconciliation.pulling import Pull
 from corehours.reconciliation.workspace import Plan, Workspace
@@ -116,18 +117,18 @@ class Comparison(Workspace):
         were_typed = bool(typed) and set(typed) != set(self.given_probes())
         notes = (diagnose_totals if by_totals else diagnose)(self, days)
         is_trial = verdict_store.is_trial(self.settings, self.source.name, location)
-        failed = judge.judge([day.measures for day in days], tolerance)
+        results = validation.validate(self, days, None if by_totals else self._findings, tolerance)
         return [
             Verdict(
                 source=self.source.name,
                 day=books.day,
-                status=judge.status_of(failures),
+                status=result.status,
                 local=books.local,
                 gracc=books.gracc,
                 unexplained_core_hours=books.unexplained_core_hours,
                 unexplained_percent=books.measures["unexplained_percent"],
                 causes=books.causes,
-                failed_checks=failures,
+                failed_checks=result.failed,
                 probes=self.probes.get(books.day, []),
                 checked_against=location,
                 checked_at=now,
@@ -138,16 +139,21 @@ class Comparison(Workspace):
                 uncovered_seconds=books.measures["gap_seconds"] + books.measures["outside_seconds"],
                 compared="totals" if by_totals else "jobs",
                 diagnosis=notes.get(books.day, []),
+                validation=result.outcomes,
             )
-            for books, failures in zip(days, failed, strict=True)
+            for books, result in zip(days, results, strict=True)
         ]
+
+    @cached_property
+    def _findings(self) -> pa.Table:
+        drift = verdicts.causes_that_count_as("drift")
+        return self.table("findings", drift=drift).cast(tables.FINDINGS)
 
     def publish(self, days: Sequence[Verdict]) -> tuple[pa.Table, set[str]]:
         """Stores the verdicts with their findings. Returns those, and why any verdict was not stored."""
         findings = tables.FINDINGS.empty_table()
         if self.plan.compares == "jobs":
-            drift = verdicts.causes_that_count_as("drift")
-            found = self.table("findings", drift=drift).cast(tables.FINDINGS)
+            found = self._findings
             findings = tables.select(
                 found,
                 tables.mask(pc.is_in(found["day"], pa.array([d.day for d in days], pa.date32()))),

@@ -1,30 +1,31 @@
 """Great Expectations in a process of its own, so that its slow import overlaps with reading."""
 
 import atexit
-import json
 import os
+import pickle
+import pkgutil
 import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Any, BinaryIO
 
-from corehours.core import resources
 from corehours.core.errors import CorehoursError
-from corehours.core.verdicts import FailedCheck, Status
 
-SUITES = ("drift", "completeness", "health", "credit")
-
+# Nothing that a library prints may get among the answers.
 # Collecting garbage during the import finds none, and takes a fifth of its time.
 _PROGRAM = """
-import gc
+import gc, os
+answers = open(os.dup(1), "wb")
+os.dup2(2, 1)
 gc.disable()
-from corehours.reconciliation import suites
+from corehours.reconciliation import expecting, judge
 gc.freeze()
 gc.enable()
-suites.serve()
+judge.serve(answers)
 """
+_SETTINGS = {"OPENBLAS_NUM_THREADS": "1", "GX_ANALYTICS_ENABLED": "false"}
 
 
 class _Judge:
@@ -36,9 +37,7 @@ class _Judge:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
-            text=True,
-            env=os.environ
-            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | _SETTINGS | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         )
         atexit.register(self.stop)
 
@@ -48,14 +47,15 @@ class _Judge:
             with suppress(BrokenPipeError), self.process, self.log:
                 pass
 
-    def ask(self, request: object) -> str:
+    def ask(self, request: object) -> Any:
+        assert self.process.stdin
         assert self.process.stdout
         with self.lock:
             try:
-                print(json.dumps(request), file=self.process.stdin, flush=True)
-                if answer := self.process.stdout.readline():
-                    return str(answer)
-            except BrokenPipeError:
+                pickle.dump(request, self.process.stdin)
+                self.process.stdin.flush()
+                return pickle.load(self.process.stdout)
+            except BrokenPipeError, EOFError, pickle.UnpicklingError:
                 pass
             except BaseException:
                 self.stop()  # Its answer would go to the next question.
@@ -71,27 +71,42 @@ _running: list[_Judge] = []
 
 
 def start() -> None:
-    """Call this as soon as a verdict is known to be needed. One process serves all later calls."""
+    """Begins to load Great Expectations. Call it as soon as a verdict is known to be needed.
+
+    One process serves all later calls.
+    """
     if not _running or _running[-1].owner != os.getpid() or _running[-1].process.poll() is not None:
         _running.append(_Judge())
 
 
-def judge(
-    days: Sequence[Mapping[str, float]], tolerance_percent: float, suites: Sequence[str] = SUITES
-) -> list[list[FailedCheck]]:
-    """The checks that each day fails."""
+def call(function: str, *arguments: object) -> Any:
+    """Calls `module:function` in the process that has Great Expectations, and returns its result.
+
+    It goes by name because importing that module here would load Great Expectations twice.
+    """
     start()
-    files = [str(resources.folder("expectations") / f"{suite}.json") for suite in suites]
-    request = {"files": files, "rows": days, "parameters": {"tolerance_percent": tolerance_percent}}
-    answer = json.loads(_running[-1].ask(request))
-    if "error" in answer:
-        raise CorehoursError(f"No verdict could be made: {answer['error']}")
-    failed: list[list[FailedCheck]] = [[] for _ in days]
-    for row, *check in answer["failures"]:
-        failed[row].append(FailedCheck(*check))
-    return failed
+    answer = _running[-1].ask((function, arguments))
+    if isinstance(answer, CorehoursError):
+        raise answer
+    return answer
 
 
-def status_of(failed: Sequence[FailedCheck]) -> Status:
-    suites = {check.suite for check in failed}
-    return "drift" if "drift" in suites else "incomplete" if "completeness" in suites else "ok"
+def serve(answers: BinaryIO) -> None:
+    """The other end of `call`: answers each request on standard input, until that is closed."""
+    while True:
+        try:
+            function, arguments = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            os._exit(0)  # Unloading its hundreds of modules would take longer than the checks did.
+        try:
+            answer = pkgutil.resolve_name(function)(*arguments)
+        except CorehoursError as error:
+            answer = error
+        except Exception as error:
+            answer = CorehoursError(
+                f"Great Expectations failed ({type(error).__name__}: {error}). Run again; if it "
+                "fails without the `suites` of [checks] too, report it as a bug in corehours."
+            )
+        pickle.dump(answer, answers)
+        answers.flush()
+        del arguments, answer  # A large table would stay in memory until the next request.

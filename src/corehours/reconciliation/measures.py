@@ -13,16 +13,14 @@ from corehours.lake.query import Row, rows
 from corehours.reconciliation import sums
 from corehours.reconciliation.workspace import Workspace
 
-_COUNTED = (
-    "rejected_records ends_before_start longer_than_life negative_durations absurd_durations "
-    "unknown_core_hours reused_ids other_resource_types unknown_vo gpus_differ cpu_differs"
-).split()
 SUMMARY_CATCHES_UP = timedelta(hours=48)
 _SUMMARY_IS_REDONE_FOR = timedelta(days=365)
 
 
 @dataclass
 class DayBooks:
+    """One day's totals on both sides, and what makes up the difference between them."""
+
     day: date
     local: Totals
     gracc: Totals
@@ -31,20 +29,23 @@ class DayBooks:
     whole_core_hours: float
     """The larger side, less what is not for GRACC."""
     measures: dict[str, float]
+    """The figures that suites on the table `days` can test, by name."""
     summary_core_hours: float | None = None
 
 
 def hours(core_seconds: Decimal | float) -> float:
+    """Core-seconds as core-hours."""
     return float(core_seconds) / 3600
 
 
 def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
+    """The totals and figures of each day of the period, once its jobs have been matched."""
     plan, by_day = work.plan, defaultdict(list)
     by_totals = plan.compares == "totals"
     with work.lake.reading():
         for row in rows(work.run("day_causes")):
             by_day[row["day"]].append(row)
-        counts = work.run("day_health").fetchall()
+    rejects = {day: amounts for day, *amounts in work.run("day_rejects").fetchall()}
     totals, leeways, with_local_users, other_vos = {}, {}, [], {}
     if by_totals:
         totals = {row["day"]: row for row in work.rows("gracc_totals")}
@@ -59,17 +60,16 @@ def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
                     with_local_users = work.column(
                         "days_with_local_users", is_hosted_pool=is_hosted_pool
                     )
-        counts += [(day, "unknown_vo", total["unknown_vo"]) for day, total in totals.items()]
-    else:
-        counts += work.run("day_credit").fetchall()
-    counted = {(day, sign): count for day, sign, count in counts}
     summaries = {row["day"]: row for row in rows(work.run("day_summary"))}
     with work.lake.reading():
         lacking = dict(work.run("summary_vos").fetchall()) if summaries else {}
     days = []
     for day in work.period.days:
         age = now - Period(day, day).end
-        measures = {sign: counted.get((day, sign), 0) for sign in _COUNTED} | {
+        rejected, unread = rejects.get(day, (0, 0))
+        measures = {
+            "rejected_records": rejected,
+            "unknown_vo_in_totals": totals[day]["unknown_vo"] if day in totals else 0,
             "hours_left": max(-age.total_seconds() / 3600, 0),
             "lacks_removed_jobs": int(work.coverage.lacks_removed_jobs(day)),
             "gap_seconds": work.coverage.gap_seconds(day),
@@ -98,8 +98,6 @@ def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
             books.gracc.first_end, books.gracc.last_end = (
                 periods.from_ms(totals[day][f"{end}_end_ms"]) for end in ("first", "last")
             )
-        rejected = measures["rejected_records"]
-        unread = counted.get((day, "rejected_core_hours"), 0)
         measures["rejected_percent"] = max(
             percent(rejected, rejected + books.local.jobs),
             percent(unread, unread + books.local.core_hours),

@@ -60,7 +60,10 @@ def _is_only_the_clock(jobs: int, wall: float, seconds: float, before: Row, day:
 
 
 def misnamed(actual: Row) -> list[Row]:
-    """Hours that earn nothing. They are in GRACC's side already."""
+    """The causes for hours that GRACC has under another site or VO, or on 0 cores.
+
+    They earn the site nothing, but are in GRACC's totals already, so they add to neither side.
+    """
     found = {
         "site_differs": (actual["other_site_jobs"], Decimal(actual["other_site_hours"] * 3600)),
         "vo_differs": (actual["other_vo_jobs"], Decimal(actual["other_vo_hours"] * 3600)),

@@ -108,7 +108,11 @@ def _verdict(days: Sequence[Verdict], whole: Verdict) -> str:
 
 
 def _worth_saying(day: Verdict, *, among_many: bool) -> list[str]:
-    checks = [check for check in day.failed_checks if not among_many or check.suite != "drift"]
+    checks = [
+        c
+        for c in day.failed_checks
+        if not (among_many and c.is_built_in and c.counts_as == "drift")
+    ]
     return [*(check.sentence for check in checks), *day.notes]
 
 

@@ -4,24 +4,26 @@ CREATE TABLE credit_findings AS
 SELECT * REPLACE (finding AS cause, shown AS note, 0 AS difference, 0 AS at_stake)
 FROM (
     SELECT
-        * EXCLUDE (unknown_vo, other_gpus, other_cpu),
-        unnest(['unknown_vo', 'gpus_differ', 'cpu_differs']) AS finding,
+        * EXCLUDE (unknown_vo, other_gpus, other_cpu, other_type),
+        unnest(['unknown_vo', 'gpus_differ', 'cpu_differs', 'resource_type_differs']) AS finding,
         unnest([
             if(unknown_vo, vo, NULL),
             if(other_gpus, format('{} here, {:g} in GRACC', sent_gpus, coalesce(gracc_gpus, 0)), NULL),
-            if(other_cpu, format('{:.0f} s here, {:.0f} s in GRACC', sent_cpu, gracc_cpu), NULL)
+            if(other_cpu, format('{:.0f} s here, {:.0f} s in GRACC', sent_cpu, gracc_cpu), NULL),
+            if(other_type, format('{} here, {} in GRACC', local_resource_type, gracc_resource_type), NULL)
         ]) AS shown
     FROM (
         SELECT
             books.*,
             is_unknown_vo(vo) AND has_unknown_vo IS NOT false AND cause <> 'vo_differs' AS unknown_vo,
             has_job AND sent_gpus <> coalesce(gracc_gpus, 0) AS other_gpus,
-            has_job AND abs(gracc_cpu - sent_cpu) > cpu_leeway(sent_cpu) AS other_cpu
+            has_job AND abs(gracc_cpu - sent_cpu) > cpu_leeway(sent_cpu) AS other_cpu,
+            local_resource_type <> gracc_resource_type AS other_type
         FROM books
         LEFT JOIN summary_names USING (day, probe)
         WHERE on_gracc
     )
-    WHERE unknown_vo OR other_gpus OR other_cpu
+    WHERE unknown_vo OR other_gpus OR other_cpu OR other_type
 )
 WHERE shown IS NOT NULL;
 
