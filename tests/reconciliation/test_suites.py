@@ -13,7 +13,7 @@ from corehours.core import resources
 from corehours.core.verdicts import Verdict
 from corehours.operations.alerts import told_in_full
 from corehours.reconciliation import measures
-from tests.helpers import DAY, HTCONDOR, MONDAY, cli, cli_json, export, job
+from tests.helpers import DAY, HTCONDOR, MONDAY, ROOT, cli, cli_json, export, job
 from tests.reconciliation.suite_files import (
     JOBS,
     TUESDAY,
@@ -138,6 +138,7 @@ KINDS = [
     (expect("column_value_lengths_to_equal", column="job_id", value=3), [Y, N, Y]),
     (expect("column_values_to_be_between", column="end_time", max_value="2026-03-03T00:00:00Z"), [Y, N, Y]),
     (expect("column_values_to_be_of_type", column="cores", type_="int64"), [Y, Y, Y]),
+    (expect("column_values_to_be_in_type_list", column="queue", type_list=["str"]), [Y, Y, Y]),
     (expect("column_values_to_be_unique", column="owner", row_condition=BY_OWNER), [Y, Y, Y]),
     (expect("column_values_to_be_unique", column="owner"), [N, N, Y]),
     (expect("column_values_to_be_increasing", column="cores"), [Y, Y, Y]),
@@ -291,3 +292,16 @@ def test_a_failed_check_of_format_1_counts_as_its_suite_did():
     assert [(check.counts_as, check.sentence) for check in checks] == [
         ("drift", "Odd."), ("incomplete", "Odd."), *[("warning", "Warning: Odd.")] * 2,
     ]  # fmt: skip
+
+
+def test_the_documented_suite_runs_and_the_figures_are_documented():
+    page = (ROOT / "docs/suites.md").read_text()
+    site()
+    Path("site.json").write_text(re.search(r"(?s)```json\n(.*?)```", page)[1])
+    [day] = checked()
+    assert [check.message in page for check in own(day)] == [True]
+    site(expect("column_values_to_be_null", column="?"))
+    with pytest.raises(corehours.CorehoursError) as raised:
+        checked()
+    figures = re.search(r"Choose from: (.*?)\.", str(raised.value))[1].split(", ")
+    assert [name for name in figures if f"`{name}`" not in page] == []

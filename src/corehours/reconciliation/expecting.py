@@ -39,7 +39,11 @@ _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 def run(checks: Sequence[Check], table: pa.Table, days: Sequence[date]) -> list[list[Result]]:
     """For each check, its result on each day. `table` is in the order of its column `day`."""
-    frame = _frame(table)
+    frame = _plain(_frame(table))
+    for check in checks:  # Great Expectations does not take pandas' own text type for `str`.
+        for name in check.columns if "_type" in check.type else ():
+            if pd.api.types.is_string_dtype(frame[name].dtype):
+                frame[name] = frame[name].astype(object)
     numbers = table["day"].to_numpy()
     starts = np.searchsorted(numbers, np.array(days, "datetime64[D]")).tolist()
     spans = list(zip(starts, [*starts[1:], len(frame)], strict=True))
@@ -51,7 +55,7 @@ def run(checks: Sequence[Check], table: pa.Table, days: Sequence[date]) -> list[
     for day, (start, stop) in enumerate(spans):
         left = [number for number, own in enumerate(results) if own[day] is None]
         if left:
-            rows = _alone(frame.iloc[start:stop])
+            rows = _plain(frame.iloc[start:stop])
             answers = gx_calls.validate([checks[number] for number in left], rows)
             for number, answer in zip(left, answers, strict=True):
                 results[number][day] = _of_one_day(checks[number], answer, rows)
@@ -66,8 +70,8 @@ def _frame(table: pa.Table) -> pd.DataFrame:
     return table.cast(plain).to_pandas(types_mapper=_NULLABLE.get, maps_as_pydicts="lossy")
 
 
-def _alone(rows: pd.DataFrame) -> pd.DataFrame:
-    """One day's rows, in NumPy's integers where none is null: more of pandas works on those."""
+def _plain(rows: pd.DataFrame) -> pd.DataFrame:
+    """With NumPy's integers where none is null, on which more of pandas works, and faster."""
     whole = [name for name in rows if rows[name].dtype == "Int64" and not rows[name].hasnans]
     return rows.astype(dict.fromkeys(whole, "int64")).reset_index(drop=True)
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from string import Template
@@ -11,6 +11,7 @@ from typing import Any
 import great_expectations as gx
 import pandas as pd
 from great_expectations.data_context.types.base import ProgressBarsConfig
+from great_expectations.execution_engine import pandas_execution_engine
 from great_expectations.expectations import registry
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.util import convert_to_json_serializable
@@ -46,22 +47,34 @@ class Answer:
 
 def validate(checks: Sequence[Check], frame: pd.DataFrame) -> list[Answer]:
     """One answer for each check, in their order."""
+    # Asking which rows fail doubles the cost, and on most days none does.
+    strict = {n: check for n, check in enumerate(checks) if _allows_no_failing_row(check)}
+    met = {n: a for n, a in _validate(strict, frame, "BOOLEAN_ONLY").items() if a.success}
+    others = {n: check for n, check in enumerate(checks) if n not in met}
+    answers = met | _validate(others, frame, _RESULT_FORMAT)
+    return [answers[number] for number in range(len(checks))]
+
+
+def _allows_no_failing_row(check: Check) -> bool:
+    return getattr(_expectation(check), "mostly", None) == 1
+
+
+def _validate(
+    checks: Mapping[int, Check], frame: pd.DataFrame, detail: object
+) -> dict[int, Answer]:
     if not checks:
-        return []
+        return {}
     # Results come back in another order.
     numbered = [
         _expectation(check).copy(update={"meta": {"number": number}})
-        for number, check in enumerate(checks)
+        for number, check in checks.items()
     ]
     batch = _batch_definition().get_batch({"dataframe": frame})
-    validated = batch.validate(
-        gx.ExpectationSuite("checks", numbered), result_format=_RESULT_FORMAT
-    )
-    results = {each.expectation_config.meta["number"]: each for each in validated.results}
-    for number, check in enumerate(checks):
-        if number not in results:
-            raise check.error("Great Expectations gave no result for it.")
-    return [_answer(results[number]) for number in range(len(checks))]
+    validated = batch.validate(gx.ExpectationSuite("checks", numbered), result_format=detail)
+    answers = {each.expectation_config.meta["number"]: _answer(each) for each in validated.results}
+    if lost := checks.keys() - answers.keys():
+        raise checks[min(lost)].error("Great Expectations gave no result for it.")
+    return answers
 
 
 def sentence(check: Check) -> str:
@@ -71,6 +84,7 @@ def sentence(check: Check) -> str:
 
 @cache
 def _batch_definition() -> Any:
+    pandas_execution_engine.HASH_THRESHOLD = 0  # Else each frame is fingerprinted, twice.
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_pandas("corehours").add_dataframe_asset("rows")
@@ -87,7 +101,8 @@ def _answer(validated: Any) -> Answer:
     rows = result.get("unexpected_index_list")
     observed = result.get("observed_value")
     if observed is None and rows is None:  # As from the expectations on distinct values.
-        observed = result.get("partial_unexpected_list") or result.get("partial_missing_list")
+        missing = (f"no {value}" for value in result.get("partial_missing_list") or ())
+        observed = [*(result.get("partial_unexpected_list") or ()), *missing] or None
     return Answer(
         success=bool(validated.success),
         observed=convert_to_json_serializable(observed),

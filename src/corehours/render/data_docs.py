@@ -92,7 +92,7 @@ def _result(outcome: Outcome) -> Any:
     if outcome.column:
         kind, kwargs = "expect_column_to_exist", {"column": escape(outcome.column)}
     result: dict[str, object] = {"observed_value": outcome.observed}
-    if outcome.rows and outcome.observed is None and (outcome.success or outcome.unexpected):
+    if outcome.unexpected:
         result |= {
             "element_count": outcome.rows,
             "unexpected_count": outcome.unexpected,
