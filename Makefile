@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --no-header --no-annotate --universal --python-version $(PYTHON_VERSION)
 
-.PHONY: demo airflow test lint format docs bench lock
+.PHONY: demo airflow test quick lint format docs bench lock
 
 demo: $(VENV)/.runtime
 	$(BIN)/corehours demo
@@ -16,6 +16,9 @@ airflow: $(VENV)/.development
 
 test: lint $(VENV)/.lowest
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+quick: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not service and not slow"
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

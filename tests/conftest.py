@@ -18,6 +18,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "opensearch_server" in item.fixturenames:
+            item.add_marker(pytest.mark.service)
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """Each test has a folder of its own, and no way to the public GRACC."""
@@ -70,7 +77,7 @@ def server(opensearch_server):
     return opensearch_server
 
 
-@pytest.fixture(params=["file", "server"])
+@pytest.fixture(params=["file", pytest.param("server", marks=pytest.mark.service)])
 def load(request):
     """Puts documents into a GRACC of either kind, and returns where that is."""
 

@@ -7,6 +7,7 @@ import tomllib
 from importlib.metadata import distributions
 from pathlib import Path
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
@@ -16,9 +17,12 @@ from corehours.operations.local_airflow import LocalAirflow
 from tests.helpers import ROOT
 from tests.services import free_port, require
 
+pytestmark = pytest.mark.slow
+
 LOWEST = Path(sys.prefix, "lowest")
 
 
+@pytest.mark.service
 def test_the_wheel_runs_the_demo_a_report_and_the_daily_dag(tmp_path, monkeypatch):
     require(LOWEST.exists(), "the oldest dependencies")
     subprocess.run(

@@ -13,6 +13,8 @@ import requests
 from tests.helpers import ROOT
 from tests.services import HOME, QUIET_AIRFLOW, databases, free_port, require, wait_for
 
+pytestmark = pytest.mark.service
+
 COMPOSE = HOME / "compose/bin/docker-compose"
 
 

@@ -16,6 +16,8 @@ from tests.services import free_port
 from tests.services.mail import mailbox
 from tests.services.proxy import proxy
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def runner(tmp_path_factory):
@@ -102,6 +104,7 @@ def test_ingest_and_publish_go_first_and_every_task_has_a_timeout(runner):
     assert weights == sorted(set(weights), reverse=True)
 
 
+@pytest.mark.service
 def test_ingest_has_a_task_per_source_and_one_failure_stops_no_other(run, channels):
     Path("accounting").rename("away")
     ran = run("ingest")
@@ -125,6 +128,7 @@ def test_no_sources_is_a_failure(run, site):
     assert (ran.state, ran.tasks["list_sources"]) == ("failed", ["failed", 1])
 
 
+@pytest.mark.service
 def test_drift_is_red_and_published_and_announced_once_per_change(run, site, channels):
     site.configure("[checks]\nrecheck_days = 0")
     export(site.documents(without_pool_day="2026-03-05"))
@@ -167,6 +171,7 @@ def test_a_late_duplicate_on_a_rechecked_day_fails_the_run(run, site):
     assert statuses()["03-08"] == "drift"
 
 
+@pytest.mark.service
 def test_an_outage_is_retried_and_is_one_message_and_neither_drift_nor_a_pass(
     run, site, channels, monkeypatch
 ):
@@ -193,6 +198,7 @@ def test_a_step_that_runs_out_of_time_is_stopped_and_says_so(run, monkeypatch):
     assert "was stopped after 0:00:01" in status["failures"][0]["reason"]
 
 
+@pytest.mark.service
 def test_a_mail_server_that_is_down_is_an_alert_on_the_other_channel(
     run, site, channels, monkeypatch
 ):

@@ -23,6 +23,8 @@ from tests.helpers import cli, cli_json
 from tests.services import QUIET_AIRFLOW, browser, free_port, wait_for
 from tests.services.proxy import proxy
 
+pytestmark = pytest.mark.service
+
 DAY = "/corehours/pool/2026-03-12"
 
 

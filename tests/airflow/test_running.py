@@ -14,6 +14,8 @@ from corehours.operations.local_airflow import LocalAirflow
 from tests.helpers import PROGRAM, cli, cli_json, contents, export
 from tests.services import QUIET_AIRFLOW, databases, free_port, wait_for
 
+pytestmark = pytest.mark.service
+
 TWO_WEEKS = ("--from", "2026-03-02", "--to", "2026-03-15")
 BACKFILL = (
     "backfill",

@@ -14,6 +14,7 @@ from tests.helpers import ROOT
 
 COMMANDS_ONLY = {"demo", "airflow"}
 FUNCTION_OF = {
+    "data-docs": "data_docs",
     "source list": "sources",
     "source rename": "rename_source",
     "source retire": "retire_source",

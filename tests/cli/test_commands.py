@@ -14,6 +14,8 @@ import corehours
 from corehours import config
 from tests.helpers import DAY, GRIDENGINE, HTCONDOR, MONDAY, PROGRAM, cli, cli_json, export, job
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_demo_finds_its_planted_faults_and_exits_0(monkeypatch):
     monkeypatch.setenv("COREHOURS_LAKE", "real-lake")

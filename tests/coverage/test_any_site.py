@@ -10,6 +10,7 @@ from datetime import timedelta
 from pathlib import Path
 from unittest.mock import patch
 
+import pytest
 import time_machine
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -38,6 +39,8 @@ from tests.helpers import (
     job,
     statuses,
 )
+
+pytestmark = pytest.mark.slow
 
 SHORTEST_SHIFT = 8
 """Hours of work in a file. Far less, lost unseen here and in GRACC too, would pass for a pause."""

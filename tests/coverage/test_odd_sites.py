@@ -27,6 +27,8 @@ from tests.helpers import (
     statuses,
 )
 
+pytestmark = pytest.mark.slow
+
 OK, INCOMPLETE = "ok", "incomplete"
 
 

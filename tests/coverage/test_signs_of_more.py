@@ -25,6 +25,8 @@ from tests.helpers import (
     statuses,
 )
 
+pytestmark = pytest.mark.slow
+
 JOBS = [each for each in days_of(*range(9), every=1800) if 2 * HOUR < each.end % DAY < 22 * HOUR]
 START, END = (MIDNIGHT + 5 * DAY + hours * HOUR for hours in (4, 20))
 BEFORE, BETWEEN, AFTER = (

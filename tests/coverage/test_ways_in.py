@@ -34,6 +34,8 @@ from tests.helpers import (
     statuses,
 )
 
+pytestmark = pytest.mark.slow
+
 OK, INCOMPLETE = "ok", "incomplete"
 
 

@@ -18,6 +18,8 @@ from corehours.core.errors import NothingReadableError
 from corehours.lake.layout import Lake
 from tests.helpers import DAY, GRIDENGINE, append, both_schedulers, contents, job, select
 
+pytestmark = pytest.mark.slow
+
 
 class CrashError(BaseException):
     pass

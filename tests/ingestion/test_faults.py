@@ -29,6 +29,8 @@ from tests.helpers import (
 )
 from tests.services import require, wait_for
 
+pytestmark = pytest.mark.slow
+
 TWICE = "count(*) - count(DISTINCT (source, gracc_id, pe_task))"
 
 
@@ -76,6 +78,7 @@ def test_ingests_at_once_converge_and_a_reader_never_sees_a_record_twice():
     assert contents() == contents("clean")
 
 
+@pytest.mark.service
 def test_a_full_disk_is_named_and_the_next_run_finishes():
     require(os.geteuid() == 0, "root, to mount a small disk")
     path = GRIDENGINE.write(GRIDENGINE.jobs(days=20, per_day=500))

@@ -26,6 +26,8 @@ from tests.helpers import (
     snapshot,
 )
 
+pytestmark = pytest.mark.slow
+
 HTCONDOR, OUTPUT = SAMPLES / "htcondor", SAMPLES / "htcondor/output"
 ACCOUNTING = SAMPLES / "gridengine/accounting"
 FULL_FORMS = [OUTPUT / f"history.{form}" for form in ("long", "json", "jsonl", "xml")]

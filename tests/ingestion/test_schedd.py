@@ -8,6 +8,8 @@ import corehours
 from tests.helpers import cli, cli_json, contents, count, select
 from tests.services import free_port, schedd
 
+pytestmark = pytest.mark.service
+
 
 @pytest.fixture(scope="module")
 def running_schedd():

@@ -15,6 +15,8 @@ from corehours.schedulers.htcondor.schedd import ScheddHistory
 from tests.helpers import HTCONDOR, cli, count, job
 from tests.services import schedd, wait_for
 
+pytestmark = pytest.mark.service
+
 
 @pytest.fixture(scope="module")
 def running_schedd():

@@ -27,6 +27,8 @@ from tests.helpers import (
 )
 from tests.lake.sites import configure, views
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def ingests_running():

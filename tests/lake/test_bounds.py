@@ -7,6 +7,8 @@ import pytest
 import corehours
 from tests.helpers import GRIDENGINE, HTCONDOR, MONDAY, append, cli, count, days_of, job, snapshot
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def few_rejects(monkeypatch):

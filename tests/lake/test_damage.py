@@ -27,7 +27,7 @@ from tests.helpers import (
 )
 from tests.lake.sites import LOST, TUESDAY, VIEWS, hours, view, views
 
-pytestmark = pytest.mark.usefixtures("site")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("site")]
 
 TUESDAYS_JOBS = Path(f"lake/jobs/source=pool/day={TUESDAY}/jobs.parquet")
 KINDS = [

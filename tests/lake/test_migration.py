@@ -35,6 +35,8 @@ from tests.helpers import (
 )
 from tests.lake.sites import Killer
 
+pytestmark = pytest.mark.slow
+
 OK, INCOMPLETE = "ok", "incomplete"
 
 

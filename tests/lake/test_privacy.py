@@ -28,6 +28,8 @@ from tests.helpers import (
 )
 from tests.lake.sites import TUESDAY, make_site, on_day
 
+pytestmark = pytest.mark.slow
+
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as two users")
 NOBODY = pwd.getpwnam("nobody")
 

@@ -31,6 +31,8 @@ from tests.helpers import (
 )
 from tests.lake.sites import TUESDAY, configure, hours, on_day, view
 
+pytestmark = pytest.mark.slow
+
 WEDNESDAY = MONDAY + timedelta(2)
 
 

@@ -40,7 +40,7 @@ from tests.lake.sites import (
     views,
 )
 
-pytestmark = pytest.mark.usefixtures("site")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("site")]
 
 
 def all_of(source):

@@ -13,7 +13,7 @@ from tests.helpers import GRIDENGINE, HTCONDOR, append, cli, cli_json, days_of, 
 from tests.operations.sites import CONFIG, JOBS, day, gauge, gracc_without, kinds, on_day
 from tests.services import free_port, require
 
-pytestmark = pytest.mark.usefixtures("pool")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("pool")]
 
 
 def quietly(command="check"):
@@ -151,6 +151,7 @@ def test_the_config_is_looked_for_in_etc_last():
     assert (config.load().file, list(config.load().sources)) == (system, ["other"])
 
 
+@pytest.mark.service
 def test_systemd_takes_the_units_whatever_the_configs_path():
     require(shutil.which("systemd-analyze"), "systemd")
     Path(folder := 'a "b" 100%d $HOME').mkdir()

@@ -26,6 +26,8 @@ from tests.helpers import (
     statuses,
 )
 
+pytestmark = pytest.mark.slow
+
 CE = "htcondor-ce:ce.example.edu"
 ROUTED = 'RoutedFromJobId = "1.0"\n'
 

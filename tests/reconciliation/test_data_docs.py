@@ -19,6 +19,8 @@ from tests.reconciliation.suite_files import (
     site,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def on_friday():

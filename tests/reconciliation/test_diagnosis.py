@@ -24,6 +24,8 @@ from tests.helpers import (
 )
 from tests.services.proxy import proxy
 
+pytestmark = pytest.mark.slow
+
 JOBS = HTCONDOR.jobs(days=3, per_day=500, first_day=MONDAY - timedelta(1), seed=4)
 
 
@@ -111,6 +113,11 @@ def test_a_rename_that_corehours_followed_is_mentioned():
         lambda d: [d | {"ProbeName": "condor:new"} if d["EndTime"] > f"{MONDAY}T12" else d]
     )
     assert "renamed from condor-ap:ap.example.edu to condor:new" in day.diagnosis[0]
+    rng, late = random.Random(1), {"ProbeName": "condor:new"}
+    day = monday(
+        lambda d: [d | late if d["EndTime"] > f"{MONDAY}T12" else d] * (rng.random() > 0.1)
+    )
+    assert ["renamed" in day.notes[0], "corehours resend" in day.notes[1]] == [True, True]
 
 
 @pytest.mark.parametrize("share", [0.01, 0.1, 0.5])

@@ -12,6 +12,8 @@ from corehours.demo.gracc import changed
 from corehours.demo.jobs import make_jobs
 from tests.helpers import DAY, GRIDENGINE, HOUR, MONDAY, cli, cli_json, days_of, export, job
 
+pytestmark = pytest.mark.slow
+
 CONFIG = '[sources.ce]\npath = "history"\n[sources.cluster]\npath = "accounting"\nusers = ["osg*"]\nvia = "ce"\n'
 MIDDLE = {"source": "cluster", "first": "2026-03-03", "last": "2026-03-06"}
 

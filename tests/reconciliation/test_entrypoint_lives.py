@@ -11,6 +11,8 @@ from corehours.demo import entrypoint
 from corehours.demo.entrypoint import Forwarded
 from tests.helpers import DAY, GRIDENGINE, HOUR, MONDAY, cli_json, days_of, export, job, statuses
 
+pytestmark = pytest.mark.slow
+
 CLUSTER = '[sources.cluster]\npath = "accounting"\nusers = ["osg*"]\n'
 VIA = f'[sources.ce]\npath = "history"\n{CLUSTER}via = "ce"\n'
 HOSTED = f'{CLUSTER}probes = ["{entrypoint.PROBE}"]'

@@ -23,6 +23,8 @@ from tests.helpers import (
     summary_of,
 )
 
+pytestmark = pytest.mark.slow
+
 JOBS, CE = days_of(0, 1, 2), "htcondor-ce:ce.example.edu"
 
 

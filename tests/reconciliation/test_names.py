@@ -24,6 +24,8 @@ from tests.helpers import (
     summary_of,
 )
 
+pytestmark = pytest.mark.slow
+
 JOBS = days_of(-1, 0, 1, cores=2)
 CMS = 'x509UserProxyVOName = "cms"\n'
 

@@ -12,6 +12,8 @@ from corehours.demo import gracc
 from corehours.demo.gracc import changed, iso
 from tests.helpers import DAY, HOUR, MIDNIGHT, MONDAY, both_schedulers, export, job
 
+pytestmark = pytest.mark.slow
+
 FAULTS = {
     "missing_in_gracc": lambda d, j: [],
     "duplicate_in_gracc": lambda d, j: [d, d | {"GratiaVersion": "2"}],

@@ -25,6 +25,8 @@ from tests.reconciliation.suite_files import (
     site,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def drift_suite(monkeypatch):

@@ -32,6 +32,8 @@ from tests.helpers import (
 )
 from tests.services import browser
 
+pytestmark = pytest.mark.slow
+
 SAMPLE_GRACC = ("--gracc", SAMPLES / "gracc/htcondor.jsonl")
 EDGES = [job(91, end=-2 * DAY), job(92, end=DAY + 5)]
 
@@ -246,6 +248,7 @@ def test_prometheus_reads_drift_and_staleness():
         assert values["corehours_newest_record_timestamp_seconds"] == EDGES[1].end
 
 
+@pytest.mark.service
 def test_a_jobs_text_stays_text_in_the_page_and_in_csv():
     script = "<script>document.title='run'</script><img src=x>"
     export([])

@@ -152,6 +152,7 @@ def test_usage_split_over_the_days_that_a_job_ran(scheduler):
     ) == [(30,)]
 
 
+@pytest.mark.service
 def test_wall_and_cpu_agree_with_qacct_but_for_the_wall_of_task_lines(tmp_path):
     path = SAMPLES / "gridengine/accounting"
     command, environment = peers.qacct(tmp_path, "-f", path, "-o")

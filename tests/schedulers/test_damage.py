@@ -4,6 +4,8 @@ import pytest
 
 from tests.schedulers import fuzz
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", fuzz.NAMES)
 def test_damaged_input_never_breaks_a_reader(name):

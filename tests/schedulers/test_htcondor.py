@@ -70,6 +70,7 @@ def test_the_job_record_follows_the_oracle_record_by_record():
     assert not jobs
 
 
+@pytest.mark.service
 def test_generated_history_reads_as_condor_history_reads_it():
     path = HTCONDOR.write(HTCONDOR.jobs(per_day=200))
     names = ["GlobalJobId", "RemoteWallClockTime", "RequestMemory", "MemoryUsage", "Owner"]

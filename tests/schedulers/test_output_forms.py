@@ -26,6 +26,7 @@ def essentials(parsed):
     return sorted(rows, key=lambda row: row["job_id"])
 
 
+@pytest.mark.service
 @pytest.mark.parametrize("key", [["GlobalJobId"], ["ClusterId", "ProcId"]], ids=" ".join)
 @pytest.mark.parametrize(
     "style", "h th h, jh jth jh, lh Vh Vth Vh, Vth, rh rth rh, lrng lVng".split()
@@ -35,6 +36,7 @@ def test_autoformat_is_read_right(style, key):
     assert (essentials(parsed), parsed.rejects) == (essentials(parse(HISTORY.read_bytes())), [])
 
 
+@pytest.mark.service
 @pytest.mark.parametrize("form", ["-long", "-json", "-jsonl", "-xml", "-af:jth"])
 def test_ads_without_a_global_id_are_a_table(form):
     names = ",".join(["ClusterId", "ProcId", *COLUMNS])
@@ -47,6 +49,7 @@ def test_ads_without_a_global_id_are_a_table(form):
     )
 
 
+@pytest.mark.service
 @pytest.mark.parametrize(
     "arguments",
     [

@@ -152,6 +152,7 @@ def test_history_alone_says_that_it_is_blind_and_shows_observed_waits(monkeypatc
     ]
 
 
+@pytest.mark.service
 def test_qstat_of_a_real_grid_engine():
     daemons = HOME / "gridengine"
     require(

@@ -3,40 +3,41 @@
 from datetime import date
 from pathlib import Path
 
+from corehours.api.call import Call, Day
+from corehours.api.files import explaining_file_errors
+from corehours.api.table import Table
 from corehours.config import Settings, StrPath
 from corehours.core import periods
 from corehours.core.errors import CorehoursError, unknown_name
 from corehours.core.periods import Period
 from corehours.core.verdicts import Verdict
-from corehours.lake import site
-from corehours.lake.layout import Lake
 
 _MARK = b"<!-- Written by corehours data-docs. -->"
 
 
+@explaining_file_errors()
 def data_docs(
     out: StrPath,
     *,
     source: str | None = None,
-    day: str | date | None = None,
+    day: Day = None,
     week: str | None = None,
-    first: str | date | None = None,
-    last: str | date | None = None,
+    first: Day = None,
+    last: Day = None,
     lake: StrPath | None = None,
     config: StrPath | None = None,
-) -> Path:
-    """Writes a page for each checked day and suite into the folder `out`, and returns their index.
+) -> Table:
+    """Writes a page for each checked day and suite into the folder `out`, and their index.html.
 
     It shows what the checks found when they ran, and checks nothing anew. The default is all days.
     """
     period = periods.parse_period(day, week, first, last)
-    return write_data_docs(site.load(config, lake), Path(out), source, period)
+    index = _write(Call(lake, config).settings, Path(out), source, period)
+    return Table(columns=("file",), rows=[{"file": str(index)}], files=[index])
 
 
-def write_data_docs(
-    settings: Settings, out: Path, source: str | None, period: Period | None
-) -> Path:
-    """The same as `data_docs`, for a caller that has read the settings and the period."""
+def _write(settings: Settings, out: Path, source: str | None, period: Period | None) -> Path:
+    """Returns the index."""
     from corehours.reconciliation import judge
 
     index = out / "index.html"
@@ -67,6 +68,7 @@ def _days(
     settings: Settings, source: str | None, period: Period | None
 ) -> list[tuple[str, date, Verdict | None]]:
     """Each source's checked days, and the finished ones since its history begins; the latest first."""
+    from corehours.lake.layout import Lake
     from corehours.operations import health
 
     lake = Lake(settings.lake)

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import click
 
-from corehours.api.data_docs import write_data_docs
-from corehours.cli.options import Shared, period_options, say, shared_options
-from corehours.core.periods import Period
+import corehours
+from corehours.cli.options import PeriodOptions, Shared, period_options, shared_options
 
 
 @click.command("data-docs")
@@ -17,12 +16,12 @@ from corehours.core.periods import Period
     metavar="DIR",
     help="The folder to write the pages into.",
 )
-@period_options()
+@period_options
 @shared_options
-def data_docs(shared: Shared, out: Path, period: Period | None) -> None:
+def data_docs(shared: Shared, out: Path, period: PeriodOptions) -> None:
     """Write the checks' results as Great Expectations' Data Docs.
 
     A page for each checked day and suite shows every expectation, met or not. The pages load
     nothing from the network. The default period is all days.
     """
-    say(f"Wrote {write_data_docs(shared.settings, out, shared.source, period)}.")
+    shared.terminal.finish(corehours.data_docs(out, source=shared.source, **period, **shared.site))

@@ -16,7 +16,7 @@ from corehours.lake import acceptance, failure_store, verdict_store
 from corehours.lake.coverage_store import read_schedds
 from corehours.lake.writing import writing_to
 from corehours.reconciliation import loading, matching, measures, validation
-from corehours.reconciliation.diagnosis import diagnose, diagnose_totals
+from corehours.reconciliation.diagnosis import diagnose, diagnose_totals, renamed_probes
 from corehours.reconciliation.pulling import Pull
 from corehours.reconciliation.workspace import Plan, Workspace
 from corehours.schedulers.registry import ENTRYPOINT, is_entrypoint_probe
@@ -118,7 +118,7 @@ class Comparison(Workspace):
         notes = (diagnose_totals if by_totals else diagnose)(self, days)
         is_trial = verdict_store.is_trial(self.settings, self.source.name, location)
         results = validation.validate(self, days, None if by_totals else self._findings, tolerance)
-        return [
+        made = [
             Verdict(
                 source=self.source.name,
                 day=books.day,
@@ -143,6 +143,14 @@ class Comparison(Workspace):
             )
             for books, result in zip(days, results, strict=True)
         ]
+        renamed = {} if by_totals else renamed_probes(self)
+        for verdict in made:
+            if sentences := renamed.get(verdict.day):
+                # A new name explains no drift, so it must not stand in for the next step.
+                lacks_a_step = verdict.status == "drift" and not verdict.diagnosis
+                after = [verdict.next_step] if lacks_a_step else verdict.diagnosis
+                verdict.diagnosis = [*sentences, *after]
+        return made
 
     @cached_property
     def _findings(self) -> pa.Table:

@@ -28,8 +28,7 @@ _PATTERNS = (
 
 def diagnose(work: Workspace, days: Sequence[DayBooks]) -> dict[date, list[str]]:
     """For each day, the sentences on what its differing jobs have in common."""
-    probe_spans = work.run("probe_spans").fetchall()
-    notes = {day: list(differing.renamed(spans)) for day, spans in probe_spans}
+    notes: dict[date, list[str]] = {}
     for books in days:
         if books.causes.keys() & {"maybe_local", *causes_that_count_as("drift")}:
             evidence = Evidence(work, books.day, work.table("day_evidence", day=books.day))
@@ -38,8 +37,14 @@ def diagnose(work: Workspace, days: Sequence[DayBooks]) -> dict[date, list[str]]
     return notes
 
 
+def renamed_probes(work: Workspace) -> dict[date, list[str]]:
+    """For each day on which one probe took over from another, a sentence that says so."""
+    spans_by_day = work.run("probe_spans").fetchall()
+    return {day: list(differing.renamed(spans)) for day, spans in spans_by_day}
+
+
 def diagnose_totals(work: Workspace, days: Sequence[DayBooks]) -> dict[date, list[str]]:
-    """The same where only totals were compared, which can show only that `users` is needed."""
+    """The diagnosis where only totals were compared, which can show only that `users` is needed."""
     return {
         books.day: [misnamed.advice_on_users(work, books.day)]
         for books in days
