@@ -81,7 +81,7 @@ class Killer:
 
     def __enter__(self):
         command = [sys.executable, "-m", "tests.lake.killer"]
-        environment = os.environ | {"PYTHONPATH": str(ROOT)}
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
         self._server = subprocess.Popen(command, stdin=-1, stdout=-1, text=True, env=environment)
         return self
 

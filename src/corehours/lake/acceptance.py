@@ -103,7 +103,7 @@ def accepted_gap_seconds(lake: Lake, source: str, day: date) -> int:
     return _last_differences(lake, source, day).get(_UNCOVERED, 0)
 
 
-def still_standing(lake: Lake, verdict: Verdict, findings: pa.Table) -> Acceptance | None:
+def sign_off_in_force(lake: Lake, verdict: Verdict, findings: pa.Table) -> Acceptance | None:
     """The day's last sign-off, if it covers every difference in this verdict.
 
     None if there is a new difference, or if the day is ok and so needs no sign-off.

@@ -128,7 +128,7 @@ def store(lake: Lake, days: Iterable[tuple[Verdict, pa.Table]], configured_gracc
 def _write(lake: Lake, draft: Path, verdict: Verdict, findings: pa.Table) -> None:
     from corehours.lake import commit
 
-    verdict.accepted = acceptance.still_standing(lake, verdict, findings)
+    verdict.accepted = acceptance.sign_off_in_force(lake, verdict, findings)
     events.add_verdict(lake, draft, verdict)
     place = Place("findings", verdict.source, verdict.day)
     if findings.num_rows:

@@ -174,7 +174,7 @@ class Comparison(Workspace):
         ]
         if not self.lake.is_writable:
             for day, own in begun:
-                day.accepted = acceptance.still_standing(self.lake, day, own)
+                day.accepted = acceptance.sign_off_in_force(self.lake, day, own)
             return findings, set()
         with writing_to(self.settings.lake):
             not_stored = verdict_store.store(self.lake, begun, self.settings.configured_gracc)

@@ -51,12 +51,12 @@ def validate(
                 result = results[place][number]
                 if findings is None and check.table == "findings":
                     day.outcomes.append(wording.outcome(check, Result(result.expected, None)))
-                    day.failed += [wording.not_run(check, result)] * (check.by_totals != "skip")
+                    if check.by_totals != "skip":
+                        day.failed.append(wording.not_run(check, result))
                 else:
                     day.outcomes.append(wording.outcome(check, result))
-                    day.failed += (
-                        [wording.failure(check, result)] if result.success is False else []
-                    )
+                    if result.success is False:
+                        day.failed.append(wording.failure(check, result))
     if forgotten.people:
         _take_out_names(validations, forgotten)
     return validations
