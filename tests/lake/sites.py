@@ -19,7 +19,6 @@ from tests.helpers import (
     HTCONDOR,
     MIDNIGHT,
     MONDAY,
-    ROOT,
     append,
     cli,
     cli_json,

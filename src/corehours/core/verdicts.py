@@ -101,7 +101,8 @@ class FailedCheck:
     @property
     def is_summary_drift(self) -> bool:
         """Whether the hours are lost in GRACC's summary index, so that no job shows the loss."""
-        return self.counts_as == "drift" and self.measure.startswith("summary_")
+        is_drift = self.is_built_in and self.counts_as == "drift"
+        return is_drift and self.measure.startswith("summary_")
 
     @property
     def sentence(self) -> str:

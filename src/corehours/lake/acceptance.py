@@ -47,7 +47,7 @@ def _differences(verdict: Verdict, findings: pa.Table) -> Counter[str]:
     if any(check.is_summary_drift for check in verdict.failed_checks):
         differences["hours with the summary's"] = math.ceil(verdict.unexplained_core_hours)
     for check in verdict.site_checks:
-        differences[_digest((check.suite, check.measure))] += max(check.jobs, 1)
+        differences[_digest((check.suite, check.measure, check.counts_as))] += max(check.jobs, 1)
     return Counter({name: count for name, count in differences.items() if count > 0})
 
 
