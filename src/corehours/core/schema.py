@@ -151,6 +151,8 @@ class RecordKey:
     columns: tuple[str, ...]
     repeats_count: bool
     """Whether n equal records in one file are n records."""
+    pools_values: bool = False
+    """Whether the copy that is kept takes from the others the values that it lacks."""
 
 
 # Two interrupted writes can leave the same fragment, and each counts on its own day.

@@ -2,10 +2,11 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +28,22 @@ CUT_SHORT = "cut short"
 
 class NotHistoryError(CorehoursError):
     """A file is not job history. The message is written to follow the file's name."""
+
+
+class UnusableError(NotHistoryError):
+    """A file is job history, in a form that cannot give true totals. It is never just skipped."""
+
+
+class NeedsZoneError(UnusableError):
+    """A file's times have no offset, and no zone was given."""
+
+    def __init__(self, other_remedy: str) -> None:
+        own = periods.machine_zone()
+        super().__init__(
+            "has times that do not say their zone. Name the zone in which it was written, as in "
+            f"`corehours ingest PATH --tz {own}` (this machine's zone), or as the source's "
+            f"`timezone` in the config; or {other_remedy}"
+        )
 
 
 @dataclass
@@ -55,6 +72,8 @@ class Parsed:
     """
     increments: pa.Table | None = None
     """Where a job's usage is spread over several records: a row of INCREMENTS for each of them."""
+    signs: Counter[str] = field(default_factory=Counter)
+    """Counts that are added up over the file, for its reader's `warnings`."""
 
     @classmethod
     def join(cls, parts: Sequence[Parsed]) -> Parsed:
@@ -145,12 +164,18 @@ class Reader(ABC):
 
     kind: str
     """The name of its scheduler in the registry."""
-    record_end: ClassVar[re.Pattern[bytes]] = re.compile(rb"\n")
+    record_end: re.Pattern[bytes] = re.compile(rb"\n")
     """Matches the end of a record."""
+    body_start: int = 0
+    """Where the first record is, if a header that many files share comes before it."""
+    has_exact_ids: bool = True
+    """False if another form of the same history can give a job another `job_id`."""
     closing: ClassVar[bytes] = b"\n"
     """What to write after a record that came on its own, so that `record_end` finds its end."""
     is_extract: ClassVar[bool] = False
     """Whether the file is a query's output, which may leave jobs out."""
+    is_window: ClassVar[bool] = False
+    """Whether that query took the jobs that were in the system during some time, whenever they ended."""
     chunk_scale: ClassVar[int] = 1
     """Multiplies the size of a chunk. Long records need more bytes to repay each column's fixed cost."""
     waits_for_end: ClassVar[bool] = False
@@ -161,6 +186,21 @@ class Reader(ABC):
     @abstractmethod
     def parse(self, chunk: Chunk, attributes: Sequence[str] = ()) -> Parsed:
         """The chunk's jobs and rejects. `attributes` names further values to keep with each job."""
+
+    def in_zone(self, zone: str) -> Self:
+        """The reader for a file whose times, if they have no offset, are in this zone.
+
+        Without a zone, `parse` raises NeedsZoneError for such times.
+        """
+        return self
+
+    def warnings(self, found: Counter[str]) -> Iterable[str]:
+        """What to say of a file whose `Parsed.signs` add up to this. Each follows the file's name."""
+        return ()
+
+    def ends_whole(self, chunk: Chunk) -> bool:
+        """Whether a file's last record is finished, where only a next one would match `record_end`."""
+        return False
 
     def legible_core_hours(self, rejected: str) -> float | None:
         """The core-hours that can still be read from a reject's text; None if there are none."""

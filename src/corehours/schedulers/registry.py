@@ -9,12 +9,13 @@ from corehours.schedulers.gridengine.scheduler import GridEngine
 from corehours.schedulers.htcondor.scheduler import HTCondor, HTCondorTable
 from corehours.schedulers.queues import Queue
 from corehours.schedulers.scheduler import Scheduler
+from corehours.schedulers.slurm.scheduler import Slurm
 
 ENTRYPOINT = HTCondor()
 """What every entrypoint runs, whatever cluster is behind it."""
 
 SCHEDULERS: dict[str, Scheduler] = {
-    scheduler.name: scheduler for scheduler in (ENTRYPOINT, HTCondorTable(), GridEngine())
+    scheduler.name: scheduler for scheduler in (ENTRYPOINT, HTCondorTable(), GridEngine(), Slurm())
 }
 
 

@@ -1,0 +1,1 @@
+"""Slurm's accounting, as `sacct` prints it."""
