@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from corehours.config import Settings, StrPath
@@ -51,8 +51,11 @@ def _is_named(settings: Settings, file: Path, inputs: Inputs) -> bool:
 
 def _is_history(file: Path) -> bool:
     from corehours.ingestion.files.content import READ_ERRORS, Content
+    from corehours.schedulers.reader import UnusableError
     from corehours.schedulers.recognise import NotHistoryError, recognise
 
-    with suppress(NotHistoryError, *READ_ERRORS), Content(str(file)) as content:
-        return recognise(content.head_text) is not None
-    return False
+    try:
+        with Content(str(file)) as content:
+            return recognise(content.head_text) is not None
+    except (NotHistoryError, *READ_ERRORS) as error:
+        return isinstance(error, UnusableError)

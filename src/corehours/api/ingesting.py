@@ -9,7 +9,7 @@ from corehours.api.files import explaining_file_errors
 from corehours.api.listener import Listener
 from corehours.api.table import Table
 from corehours.config import StrPath
-from corehours.core import periods
+from corehours.core import periods, zones
 from corehours.ingestion.report import IngestResult
 
 _COLUMNS = ("source", "files", "bytes_read", "records", "new_jobs", "rejects")
@@ -49,6 +49,7 @@ def ingest(
     week: str | None = None,
     first: Day = None,
     last: Day = None,
+    tz: str | None = None,
     again: bool = False,
     quiet: bool = False,
     lake: StrPath | None = None,
@@ -58,7 +59,8 @@ def ingest(
 ) -> Ingested:
     """Lands what is new in `paths`, or in the configured sources.
 
-    A path is a history or accounting file, its folder, or a glob. `again` reads everything anew.
+    A path is a history or accounting file, its folder, or a glob. `tz` is the zone of times that
+    carry no offset, and `again` reads everything anew.
     With `quiet` the lake remembers the warnings and errors, and `repeated` has those that the same
     call had last time. If an input cannot be read the others still land, and then CorehoursError is
     raised.
@@ -66,9 +68,11 @@ def ingest(
     from corehours.ingestion import run
 
     period = periods.parse_period(day, week, first, last)
-    call, paths = Call(lake, config, listener), listed_paths(paths)
+    call, paths, zone = Call(lake, config, listener), listed_paths(paths), _zone(tz)
     with call.progress() as progress:
-        landed = run.ingest(call.settings, paths, source, period, again=again, progress=progress)
+        landed = run.ingest(
+            call.settings, paths, source, period, again=again, zone=zone, progress=progress
+        )
     result = Ingested.of_result(landed)
     if quiet:
         from corehours.operations.announcements import unsaid
@@ -82,6 +86,7 @@ def follow(
     paths: Paths = (),
     *,
     source: str | None = None,
+    tz: str | None = None,
     every: float = 30,
     stop: threading.Event | None = None,
     lake: StrPath | None = None,
@@ -95,7 +100,7 @@ def follow(
 
     settings, stop = Call(lake, config).settings, stop or threading.Event()
     previous: set[str] = set()
-    for landed in following.follow(settings, listed_paths(paths), source, every, stop):
+    for landed in following.follow(settings, listed_paths(paths), source, every, stop, _zone(tz)):
         result = Ingested.of_result(landed)
         result.repeated = previous.intersection(result.problems)
         previous = set(result.problems)
@@ -106,6 +111,7 @@ def follow(
 def index(
     paths: Paths,
     *,
+    tz: str | None = None,
     lake: StrPath | None = None,
     config: StrPath | None = None,
     listener: Listener | None = None,
@@ -115,5 +121,9 @@ def index(
 
     call = Call(lake, config, listener)
     with call.progress() as progress:
-        weeks = week_index.index(call.settings, listed_paths(paths), progress)
+        weeks = week_index.index(call.settings, listed_paths(paths), progress, _zone(tz))
     return Table(columns=("week", "jobs", "bytes", "ranges"), rows=weeks)
+
+
+def _zone(tz: str | None) -> str:
+    return zones.checked(tz) if tz else ""

@@ -20,6 +20,10 @@ from corehours.core.errors import CorehoursError
 from corehours.core.periods import now
 from corehours.render import formats, text
 
+_zone_option = click.option(
+    "--tz", metavar="ZONE", help="The zone of times that carry no offset, like America/Chicago."
+)
+
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
@@ -29,6 +33,7 @@ from corehours.render import formats, text
     help="The pause between rounds of --follow [30].",
 )  # fmt: skip
 @click.option("--again", is_flag=True, help="Read everything anew, stored rejects too.")
+@_zone_option
 @quiet_option
 @period_options
 @shared_options
@@ -39,11 +44,12 @@ def ingest(
     follow: bool,
     every: float,
     again: bool,
+    tz: str | None,
     quiet: bool,
 ) -> int:
     """Land what is new in the lake.
 
-    PATH is a history or accounting file, the folder that holds it, a glob, or - for standard
+    PATH is a history or accounting file, sacct's output, the folder that holds it, a glob, or - for standard
     input. The format is recognised from the content. Without PATH, reads the configured sources.
     """
     if follow:
@@ -51,12 +57,13 @@ def ingest(
             raise CorehoursError(
                 "--follow reads files as they grow. Leave out the period, --again and -."
             )
-        _follow(shared, paths, every, quiet=quiet)
+        _follow(shared, paths, every, tz, quiet=quiet)
         return 0
     result = corehours.ingest(
         paths,
         source=shared.source,
         **period,
+        tz=tz,
         again=again,
         quiet=quiet,
         **shared.site,
@@ -81,14 +88,16 @@ def _show_new_problems(result: Ingested) -> None:
             complain(error)
 
 
-def _follow(shared: Shared, paths: Sequence[str], every: float, *, quiet: bool) -> None:
+def _follow(
+    shared: Shared, paths: Sequence[str], every: float, tz: str | None, *, quiet: bool
+) -> None:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     if not quiet:
         say(f"Following, every {every:g} s. Stop with Ctrl-C.")
     for result in corehours.follow(
-        paths, source=shared.source, every=every, stop=stop, **shared.site
+        paths, source=shared.source, tz=tz, every=every, stop=stop, **shared.site
     ):
         for report in result.sources.values():
             if report.new_jobs and not quiet:
@@ -101,10 +110,11 @@ def _follow(shared: Shared, paths: Sequence[str], every: float, *, quiet: bool) 
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@_zone_option
 @shared_options
-def index(shared: Shared, paths: Sequence[str]) -> None:
+def index(shared: Shared, paths: Sequence[str], tz: str | None) -> None:
     """Show each ISO week's jobs and the byte ranges that hold them."""
-    result = corehours.index(paths, **shared.site, listener=shared.terminal)
+    result = corehours.index(paths, tz=tz, **shared.site, listener=shared.terminal)
     rows = map(_with_short_ranges, result.rows) if shared.format == "table" else result.rows
     shared.emit(result.columns, rows)
 

@@ -20,6 +20,7 @@ from corehours.config.settings import (
     gracc_location,
     lake_folder,
 )
+from corehours.core import zones
 from corehours.core.errors import CorehoursError, unknown_name
 from corehours.core.schema import ENVIRONMENT_NAME
 
@@ -112,4 +113,5 @@ def _source(name: str, values: object, folder: Path) -> Source:
             )
         if not re.fullmatch(r"[A-Za-z_]\w{0,199}", attribute, re.ASCII):
             raise CorehoursError(f"{attribute!r} in {where} is no attribute's name. Remove it.")
-    return replace(source, path=tuple(absolute_path(path, folder) for path in source.path))
+    paths = tuple(absolute_path(path, folder) for path in source.path)
+    return replace(source, path=paths, timezone=source.timezone and zones.checked(source.timezone))

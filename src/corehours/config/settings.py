@@ -33,6 +33,7 @@ class Source:
     attributes: Names = ()
     site: str = ""
     via: str = ""
+    timezone: str = ""
     clock_tolerance_seconds: float = 300
     timeout_seconds: float = 120
 

@@ -154,6 +154,11 @@ class RecordKey:
     pools_values: bool = False
     """Whether the copy that is kept takes from the others the values that it lacks."""
 
+    @property
+    def spans_days(self) -> bool:
+        """Whether copies of one record can have different ends, and so land on different days."""
+        return not self.repeats_count and "end_time" not in self.columns
+
 
 # Two interrupted writes can leave the same fragment, and each counts on its own day.
 REJECT_KEY = RecordKey(("text", "reason", "near_time"), repeats_count=True)

@@ -6,8 +6,9 @@ from typing import Literal
 from corehours.core.spans import Span
 from corehours.coverage.pauses import Pauses
 
-Form = Literal["log", "extract", "per-job"]
-"""A scheduler's own file, which only grows (log); a query's output (extract); or one file a job."""
+Form = Literal["log", "extract", "window", "per-job"]
+"""A scheduler's own file, which only grows (log); a query's output, by when jobs ended (extract) or
+by when they were in the system (window); or one file a job."""
 
 
 @dataclass

@@ -80,7 +80,7 @@ class Ledger:
         self.pauses = pauses.merged(self.pauses, extent.pauses)
         limits = period or ALL_TIME
         landed = spans.within(extent.spans, limits)
-        has_every_status = extent.form == "log" or extent.has_removed_jobs
+        has_every_status = extent.form in ("log", "window") or extent.has_removed_jobs
         if period:
             self.held = spans.union([*self.held, *extent.spans, *extent.idle])
             if has_every_status:
@@ -96,7 +96,7 @@ class Ledger:
             self.add_covered(landed)
         else:
             self.completed_only = spans.union([*self.completed_only, *landed])
-        if extent.form == "extract" and looked:
+        if extent.form in ("extract", "window") and looked:
             self.add_quiet(spans.within(self._rest_of_days(extent.spans, looked), limits))
         self._shrink_losses(landed, is_rotated=is_rotated and extent.form == "log")
         if looked:

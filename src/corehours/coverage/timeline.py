@@ -121,9 +121,9 @@ class Timeline:
         steps = np.diff(times)
         self._rises += int(np.count_nonzero(steps > 0))
         self._falls += int(np.count_nonzero(steps < 0))
-        self._times.append(_minute_ends(times))
+        self._times.append(minute_ends(times))
         if sum(map(len, self._times[1:])) > _MOST_TIMES_HELD:
-            self._times = [_minute_ends(np.concatenate(self._times))]
+            self._times = [minute_ends(np.concatenate(self._times))]
 
     def finish(self) -> Extent:
         """Returns the extent of all that has been added. More may be added after that."""
@@ -136,7 +136,7 @@ class Timeline:
         """Turns the times that have been added into spans of the extent."""
         if not self._extent.opening:
             return
-        times = _minute_ends(np.concatenate(self._times))
+        times = minute_ends(np.concatenate(self._times))
         if ends := self._ends_as_written():
             self._from_first_to_last(times, *ends)
         else:  # Records in no order vouch only for the ordinary pauses between them.
@@ -218,7 +218,7 @@ class Timeline:
         return pauses.longest_ordinary(known, self._extent.closing[-1])
 
 
-def _minute_ends(times: Ints) -> Ints:
+def minute_ends(times: Ints) -> Ints:
     """Sorts times and keeps the first and last of each minute, which keeps every pause that counts."""
     times = np.sort(times, kind="stable")
     changes = np.diff(times // pauses.SHORTEST_MS) > 0

@@ -42,6 +42,7 @@ def advance(lake: Lake, reading: Reading, period: Period | None) -> None:
     with catalog.editing(lake, reading.known) as stored:
         stored.source = reading.source.name
         stored.commit = manifest.latest_commit(lake, stored.source)
+        stored.zone = reading.reader.zone if reading.has_local_times else stored.zone
         stored.ends_in_a_reject = reading.ends_in_a_reject
         if not period and reading.reached >= stored.checkpoint:
             stored.checkpoint, stored.extent = reading.reached, reading.extent

@@ -20,6 +20,7 @@ def follow(
     source: str | None,
     every: float,
     stop: threading.Event,
+    zone: str = "",
 ) -> Iterator[IngestResult]:
     """Ingests every `every` seconds until `stop` is set, and yields each round's result.
 
@@ -30,7 +31,8 @@ def follow(
         try:
             if round_:  # A source may have been renamed, by command or in the config.
                 settings = site.load(settings.file, settings.lake)
-            yield ingest(settings, paths, source, progress=Progress(should_stop=stop.is_set))
+            progress = Progress(should_stop=stop.is_set)
+            yield ingest(settings, paths, source, zone=zone, progress=progress)
         except CorehoursError as error:
             if not round_:
                 raise

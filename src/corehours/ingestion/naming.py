@@ -53,6 +53,10 @@ class Naming:
             )
         return check_source_name(asked) if asked else next(iter(holders), None)
 
+    def configured_zone(self, source: str | None) -> str:
+        """A source's `timezone`; empty if it has none."""
+        return self._settings.source(source or "").timezone
+
     def claim(
         self, path: str, root: str, wanted: str | None, reader: Reader, known: KnownFile
     ) -> Source:

@@ -1,5 +1,6 @@
 """One input being read: how far, the time that it covers, and the rows that it gives."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,7 +17,7 @@ from corehours.ingestion.files.catalog import KnownFile
 from corehours.ingestion.files.chunks import Piece
 from corehours.ingestion.landing.repeats import Arrivals
 from corehours.schedulers import registry
-from corehours.schedulers.reader import Parsed, Reader, with_columns
+from corehours.schedulers.reader import Parsed, Reader, UnusableError, with_columns
 from corehours.schedulers.scheduler import Scheduler
 
 
@@ -64,6 +65,12 @@ class Reading:
     """The earliest and the latest plausible time at which one of its jobs left the queue."""
     file_starts: set[int] = field(default_factory=set)
     arrivals: Arrivals = field(default_factory=Arrivals)
+    signs: Counter[str] = field(default_factory=Counter)
+    has_local_times: bool = False
+    follows_others: bool = True
+    """Whether its source may have had jobs before."""
+    refusal: UnusableError | None = None
+    """Why the rest of it did not land, if that showed only after its start had been read."""
     confirmed: bool = False
     """Whether the bytes that were read are known to be this file's, so that they need no rereading."""
     finished: bool = False
@@ -91,6 +98,8 @@ class Reading:
         self.bytes_read += piece.end - piece.start
         self.bytes_rejected += parsed.rejected_bytes()
         self.file_starts.update(parsed.file_starts)
+        self.signs += parsed.signs
+        self.has_local_times |= parsed.has_local_times
         if not self.indexed:
             self.timeline.add(parsed.jobs, parsed.written, parsed.file_starts)
         self.earlier_time = max([self.earlier_time, *self.times]) if self.is_log else 0
@@ -98,7 +107,7 @@ class Reading:
         if len(left := left[is_plausible(left)]):
             ends = [int(left.min()), int(left.max()), *self.times]
             self.times = [min(ends), max(ends)]
-        if not self.scheduler.key.repeats_count and parsed.jobs.num_rows:
+        if self.scheduler.key.spans_days and parsed.jobs.num_rows:
             self.arrivals.note(parsed.jobs)
             self.arrivals.partial_files.update(self._partial_files(piece, parsed.jobs))
 

@@ -11,7 +11,7 @@ from corehours.core.workers import thread_pool
 from corehours.ingestion import adoption, checkpoints
 from corehours.ingestion.files import listing
 from corehours.ingestion.files.path_ingest import PathIngest, Run
-from corehours.ingestion.landing import kept_ads, repeats
+from corehours.ingestion.landing import kept_ads, other_forms, repeats
 from corehours.ingestion.landing.staging import Landing
 from corehours.ingestion.live import LiveIngest
 from corehours.ingestion.naming import Naming, configured_sources
@@ -33,12 +33,13 @@ def ingest(
     period: Period | None = None,
     *,
     again: bool = False,
+    zone: str = "",
     progress: Progress | None = None,
 ) -> IngestResult:
     """Lands what is new at `paths` or, without any, at the configured sources.
 
     An input that cannot be read is an error in the result, and the others still land. `period`
-    limits what lands, and `again` ignores the checkpoints.
+    limits what lands, and `again` ignores the checkpoints. `zone` is that of times with no offset.
     """
     configured = [] if paths else configured_sources(settings, source)
     _refuse_misplaced(settings, paths)
@@ -56,7 +57,7 @@ def ingest(
     with writing_to(settings.lake), lake.lock("upkeep", shared=True), thread_pool() as pool:
         naming = Naming(settings, lake)
         landing = Landing(lake, pool, result, settings.keep_ads_days)
-        run = Run(lake, pool, naming, landing, progress or Progress(), result, period, again)
+        run = Run(lake, pool, naming, landing, progress or Progress(), result, period, again, zone)
         inputs = []
         for root, asked in roots:
             try:
@@ -134,6 +135,8 @@ def _tidy(run: Run, settings: Settings, readings: Sequence[Reading]) -> None:
             with editing_state(lake, name) as state:
                 state.thin_files = sorted(partial_files.union(state.thin_files))
         _tidy_rare_cases(run, settings, name)
+        own = [reading for reading in readings if reading.source.name == name]
+        report.new_jobs -= other_forms.drop_repeats(lake, name, own)
         report.new_jobs -= repeats.drop_other_copies(lake, run.pool, name, arrivals)
         report.new_jobs = max(report.new_jobs, 0)
 

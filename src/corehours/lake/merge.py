@@ -17,10 +17,15 @@ def merge(old: pa.Table, new: pa.Table, key: RecordKey) -> tuple[pa.Table, bool]
     rivals = _rivals(rows, key, old.num_rows)
     if not rivals.any():
         return rows, new.num_rows > 0
-    keep = ~rivals
-    keep[rivals] = _winners(select(rows, rivals), np.flatnonzero(rivals) >= old.num_rows, key)
+    keep, copies = ~rivals, select(rows, rivals)
+    keep[rivals] = _winners(copies, np.flatnonzero(rivals) >= old.num_rows, key)
     if keep.all():
         return rows, new.num_rows > 0
+    if key.pools_values:
+        pooled, before = _pooled(copies, keep[rivals], key), old.filter(rivals[: old.num_rows])
+        if rivals[old.num_rows :].all() and len(pooled) == len(before) and _same(before, pooled):
+            return old, False
+        return pa.concat_tables([select(rows, ~rivals), pooled]), True
     replaced = ~keep[: old.num_rows]
     added = keep[old.num_rows :]
     if replaced.sum() == added.sum() and _same(old.filter(replaced), new.filter(added)):
@@ -138,6 +143,20 @@ def _winners(rows: pa.Table, is_new: Mask, key: RecordKey) -> Mask:
     best = _best(records, current, count, fullness, recency, files)
     winners: Mask = current & (sightings[best] == sightings)
     return winners
+
+
+def _pooled(copies: pa.Table, wins: Mask, key: RecordKey) -> pa.Table:
+    """The winning rows, each with any value that only another copy of its record has."""
+    records = _group(*(_codes(copies[name]) for name in key.columns))
+    winners, columns = np.flatnonzero(wins), []
+    for column in copies.columns:
+        if pa.types.is_map(column.type):
+            fullness = np.diff(column.combine_chunks().offsets.to_numpy())
+        else:
+            fullness = mask(column.is_valid()).astype(int)
+        is_even = fullness.min() == fullness.max()
+        columns.append(column.take(winners if is_even else _best(records, fullness, wins)[winners]))
+    return pa.Table.from_arrays(columns, schema=copies.schema)
 
 
 def _same(old: pa.Table, new: pa.Table) -> bool:

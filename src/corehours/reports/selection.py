@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
-from difflib import get_close_matches
 
 from corehours.config import Settings
-from corehours.core.errors import CorehoursError, nearest_name
+from corehours.core import zones
+from corehours.core.errors import nearest_name
 from corehours.core.periods import DAY, EPOCH, LAST_YEAR, Period
 from corehours.lake import query, views
 from corehours.lake.layout import Lake
@@ -60,15 +60,7 @@ def unmatched(database: query.Connection, excluded: Sequence[str]) -> list[str]:
 
 
 def _known_zone(database: query.Connection, zone: str) -> str:
-    if zone.upper() == "UTC":
+    if zone.upper() == "UTC":  # Listing the zones takes longer than a small report.
         return "UTC"
-    zones = {
-        name.lower(): name
-        for [name] in database.sql("SELECT name FROM pg_timezone_names()").fetchall()
-    }
-    if zone.lower() not in zones:
-        nearest = [name for key, name in zones.items() if key.endswith(f"/{zone.lower()}")]
-        nearest += get_close_matches(zone, list(zones.values()), n=1, cutoff=0.8)
-        hint = f"Did you mean {nearest[0]}?" if nearest else "Name a place, like America/Chicago."
-        raise CorehoursError(f"Unknown time zone {zone!r}. {hint}")
-    return str(zones[zone.lower()])
+    listed = database.sql("SELECT name FROM pg_timezone_names()").fetchall()
+    return zones.checked(zone, [name for [name] in listed])

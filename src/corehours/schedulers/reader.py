@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Self
@@ -11,7 +12,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pyarrow as pa
 
-from corehours.core import periods, tables
+from corehours.core import periods, tables, zones
 from corehours.core.errors import CorehoursError
 from corehours.core.tables import Floats, Ints, Mask
 from corehours.schedulers.chunk import Chunk
@@ -38,7 +39,7 @@ class NeedsZoneError(UnusableError):
     """A file's times have no offset, and no zone was given."""
 
     def __init__(self, other_remedy: str) -> None:
-        own = periods.machine_zone()
+        own = zones.of_this_machine()
         super().__init__(
             "has times that do not say their zone. Name the zone in which it was written, as in "
             f"`corehours ingest PATH --tz {own}` (this machine's zone), or as the source's "
@@ -74,6 +75,8 @@ class Parsed:
     """Where a job's usage is spread over several records: a row of INCREMENTS for each of them."""
     signs: Counter[str] = field(default_factory=Counter)
     """Counts that are added up over the file, for its reader's `warnings`."""
+    has_local_times: bool = False
+    """Whether the reader's `zone` was needed."""
 
     @classmethod
     def join(cls, parts: Sequence[Parsed]) -> Parsed:
@@ -168,6 +171,8 @@ class Reader(ABC):
     """Matches the end of a record."""
     body_start: int = 0
     """Where the first record is, if a header that many files share comes before it."""
+    zone: str = ""
+    """The zone of times that have no offset. Without one, `parse` raises NeedsZoneError for them."""
     has_exact_ids: bool = True
     """False if another form of the same history can give a job another `job_id`."""
     closing: ClassVar[bytes] = b"\n"
@@ -188,11 +193,14 @@ class Reader(ABC):
         """The chunk's jobs and rejects. `attributes` names further values to keep with each job."""
 
     def in_zone(self, zone: str) -> Self:
-        """The reader for a file whose times, if they have no offset, are in this zone.
+        """A copy with that `zone`."""
+        reader = copy(self)
+        reader.zone = zone
+        return reader
 
-        Without a zone, `parse` raises NeedsZoneError for such times.
-        """
-        return self
+    def check(self, head: bytes) -> None:
+        """Raises UnusableError if a file's first bytes already show that `parse` will."""
+        return
 
     def warnings(self, found: Counter[str]) -> Iterable[str]:
         """What to say of a file whose `Parsed.signs` add up to this. Each follows the file's name."""

@@ -48,6 +48,8 @@ class KnownFile:
     """Whether the unfinished record after the checkpoint was rejected, as its file will not grow."""
     file_starts: list[int] = field(default_factory=list)
     """If it is a concatenation, the offset at which each file in it starts."""
+    zone: str = ""
+    """The zone in which its times were read, if they have no offset."""
 
     @classmethod
     def of(cls, entry: Mapping[str, Any]) -> KnownFile:
@@ -84,7 +86,8 @@ def _tail_digest(content: Content, length: int) -> str:
 
 def _head_digest(content: Content, reader: Reader) -> str:
     preamble = _PREAMBLE.match(content.head, content.start)
-    first = reader.record_end.search(content.head, preamble.end() if preamble else 0)
+    start = max(preamble.end() if preamble else 0, content.start + reader.body_start)
+    first = reader.record_end.search(content.head, start)
     return digest(content.head[: first.end()] if first else content.head)
 
 

@@ -58,7 +58,7 @@ class Piece:
             parsed.rejects = [Reject(self.start, TOO_LARGE, "")]
         elif chunk:
             parsed = reader.parse_times(chunk) if times_only else reader.parse(chunk, attributes)
-        if self.state != "unclosed":
+        if self.state != "unclosed" or (chunk and reader.ends_whole(chunk)):
             return parsed
         # Its writer may not have finished, so what cannot be read yet is no reject.
         self.waits = bool(parsed.rejects or (reader.waits_for_end and parsed.jobs.num_rows))

@@ -9,13 +9,17 @@ from corehours.core.workers import thread_pool
 from corehours.ingestion.files import listing, weeks
 from corehours.ingestion.files.content import Content
 from corehours.ingestion.files.opening import naming_errors, open_history
+from corehours.ingestion.naming import Naming
 from corehours.ingestion.progress import Progress
 from corehours.ingestion.run import absolute
 from corehours.lake.writing import writing
+from corehours.schedulers.reader import UnusableError
 from corehours.schedulers.recognise import NotHistoryError
 
 
-def index(settings: Settings, paths: Sequence[StrPath], progress: Progress) -> list[dict[str, Any]]:
+def index(
+    settings: Settings, paths: Sequence[StrPath], progress: Progress, zone: str = ""
+) -> list[dict[str, Any]]:
     """Brings the week index of each file up to date, and returns a row for each week.
 
     A row has the week's name, its jobs, and the number and ranges of its bytes. Undated records
@@ -33,9 +37,13 @@ def index(settings: Settings, paths: Sequence[StrPath], progress: Progress) -> l
                     progress.expected += content.disk_size
                     if not (opened := open_history(lake, content)):
                         continue
-                    found, unclosed = weeks.update(lake, pool, content, *opened, progress, {})
+                    reader, known = opened
+                    naming = Naming(settings, lake)
+                    configured = naming.configured_zone(naming.wanted_for(path, None))
+                    reader = reader.in_zone(zone or known.zone or configured)
+                    found, unclosed = weeks.update(lake, pool, content, reader, known, progress, {})
             except NotHistoryError as error:
-                if strict:
+                if strict or isinstance(error, UnusableError):
                     raise
                 skipped.append(error)
                 continue

@@ -10,7 +10,7 @@ from corehours.ingestion.files import catalog, listing
 from corehours.ingestion.files.content import READ_ERRORS, Content
 from corehours.lake.layout import Lake
 from corehours.schedulers import registry
-from corehours.schedulers.reader import Reader
+from corehours.schedulers.reader import Reader, UnusableError
 from corehours.schedulers.recognise import NotHistoryError, recognise
 
 
@@ -37,7 +37,7 @@ def open_history(lake: Lake, content: Content) -> tuple[Reader, catalog.KnownFil
 
 def described(extent: Extent, reader: Reader, path: str) -> Extent:
     """The extent, marked as a log's or an extract's, and as under its scheduler's own name or not."""
-    form: Form = "extract" if reader.is_extract else "log"
+    form: Form = "window" if reader.is_window else "extract" if reader.is_extract else "log"
     return replace(extent, form=form, is_original=listing.is_schedulers_own(path))
 
 
@@ -56,13 +56,19 @@ def unreadable(path: str, error: Exception) -> CorehoursError:
     return CorehoursError(f"Cannot read {shown(path)}: {cause}. Check the file, then ingest again.")
 
 
+def named(path: str, error: NotHistoryError) -> NotHistoryError:
+    """A reader's refusal as a whole sentence, with the file's name."""
+    kind = UnusableError if isinstance(error, UnusableError) else NotHistoryError
+    return kind(f"{shown(path)} {error}.")
+
+
 @contextmanager
 def naming_errors(lake: Lake, path: str) -> Iterator[None]:
     """Turns any failure to read a file into one line that names it. The lake's own errors pass."""
     try:
         yield
     except NotHistoryError as error:
-        raise NotHistoryError(f"{shown(path)} {error}.") from None
+        raise named(path, error) from None
     except READ_ERRORS as error:
         if lake.is_at_fault(error):
             raise

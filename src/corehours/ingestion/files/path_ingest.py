@@ -14,6 +14,7 @@ from corehours.core.errors import CorehoursError
 from corehours.core.periods import Period
 from corehours.coverage.extent import Extent
 from corehours.coverage.timeline import Timeline
+from corehours.coverage.windows import timeline_for
 from corehours.ingestion import checkpoints
 from corehours.ingestion.files import (
     catalog,
@@ -23,12 +24,14 @@ from corehours.ingestion.files import (
     per_job,
     rotations,
     weeks,
+    zones,
 )
 from corehours.ingestion.files.chunks import CHUNK_BYTES, Piece, pieces
 from corehours.ingestion.files.content import Content, stamp
 from corehours.ingestion.files.following import follow
 from corehours.ingestion.files.opening import (
     described,
+    named,
     naming_errors,
     open_history,
     shown,
@@ -43,7 +46,9 @@ from corehours.ingestion.reading import Reading
 from corehours.ingestion.report import IngestResult
 from corehours.lake.coverage_store import read_pauses
 from corehours.lake.layout import Lake
+from corehours.lake.sources import read_state
 from corehours.schedulers import registry
+from corehours.schedulers.reader import Reader, UnusableError
 from corehours.schedulers.recognise import NotHistoryError
 
 _MOST_PASSES = 5
@@ -63,6 +68,8 @@ class Run:
     result: IngestResult
     period: Period | None = None
     again: bool = False
+    zone: str = ""
+    """From --tz."""
     given_up: dict[str, set[date]] = field(default_factory=dict)
     """For a source with a default name, the days of rows that a configured source holds instead."""
 
@@ -76,6 +83,10 @@ class PathIngest:
         self._had_jobs = bool(root.sources and root.stamps)
         if run.again or root.wanted != wanted or set(root.sources) - set(run.lake.source_names()):
             root.stamps, root.sources, root.wanted = {}, [], wanted
+        zone = run.zone or run.naming.configured_zone(wanted)
+        self._has_new_zone = bool(zone) and zone != root.zone
+        if self._has_new_zone:
+            root.stamps, root.zone = {}, zone
         self.readings: list[Reading] = []
         self._files: Files = {}
         self._stamps = dict(root.stamps)
@@ -148,7 +159,8 @@ class PathIngest:
             with naming_errors(self._run.lake, path):
                 yield from work
         except CorehoursError as error:
-            if isinstance(error, NotHistoryError) and not self._strict:
+            is_other = isinstance(error, NotHistoryError) and not isinstance(error, UnusableError)
+            if is_other and not self._strict:
                 self._skipped.append(error)
                 return
             self._has_read_all = False
@@ -166,13 +178,17 @@ class PathIngest:
                 return
             reader, known = opened
             wanted = self._root.wanted or run.naming.wanted_for(path, None)
+            reader = self._in_its_zone(reader, known, path, wanted)
+            if not known.checkpoint:
+                reader.check(content.head_text)
             source = run.naming.claim(shown(path), self._root.path, wanted, reader, known)
             start = reached = 0 if run.again else known.checkpoint
             before = known.extent if start else Extent()
-            timeline = Timeline(described(before, reader, path), self._pauses_of(source.name))
+            timeline = timeline_for(described(before, reader, path), self._pauses_of(source.name))
             reading = Reading(path, source, reader, known, timeline, content.stamp, reached=start)
             reading.file_starts.update(known.file_starts)
             reading.earlier_time = before.last if before.spans else 0
+            reading.follows_others = bool(read_state(run.lake, source.name).times)
             reading.time_of_other_files = self._newest_time
             self.readings.append(reading)
             if known.ends_in_a_reject:
@@ -196,6 +212,17 @@ class PathIngest:
             if stopped:
                 raise Stopped
             self._stamps[path] = content.stamp
+
+    def _in_its_zone(
+        self, reader: Reader, known: catalog.KnownFile, path: str, wanted: str | None
+    ) -> Reader:
+        run = self._run
+        configured = run.naming.configured_zone(wanted or known.source or reader.kind)
+        if run.zone:
+            zones.change_zone(run.lake, path, known, run.zone, again=run.again)
+        elif self._has_new_zone and known.zone not in ("", configured):
+            run.result.warnings.append(zones.kept_zone_message(path, known, configured))
+        return reader.in_zone(known.zone or run.zone or configured)
 
     def _newest_time(self) -> int:
         return max([self._root.watch.newest, *(t for each in self.readings for t in each.times)])
@@ -251,6 +278,7 @@ class PathIngest:
         """Once the rows have landed, reports on the PATH and saves its coverage and checkpoints."""
         run, root = self._run, self._root
         for reading in self.readings:
+            self._report_on(reading)
             files = len(reading.members.paths) if reading.members else 1
             run.result.of(reading.source.name).files += files
         root.sources = sorted({*root.sources, *(r.source.name for r in self.readings)})
@@ -271,6 +299,18 @@ class PathIngest:
             neighbours.note_unread(run.lake, root.path, is_named=is_named, failed=self._failed)
         if not run.period and self._can_be_reread:
             self._remember([reading for reading in confirmed if reading.finished])
+
+    def _report_on(self, reading: Reading) -> None:
+        """Passes on what the reader has to say. A refused file covers nothing, and is tried again."""
+        result, path = self._run.result, reading.path
+        if reading.refusal:
+            result.fail(self._root.wanted, named(path, reading.refusal))
+            reading.confirmed = reading.finished = self._has_read_all = False
+            self._stamps.pop(path, None)
+        else:
+            result.warnings += [
+                f"{shown(path)} {s}" for s in reading.reader.warnings(reading.signs)
+            ]
 
     def _remember(self, finished: list[Reading]) -> None:
         """Saves the files' stamps and the live file, for the next run."""

@@ -26,6 +26,8 @@ class Root:
     path: str
     wanted: str | None = None
     """The source that the user chose for it."""
+    zone: str = ""
+    """The zone that was given for its files, on the command line or in the config."""
     sources: list[str] = field(default_factory=list)
     stamps: dict[str, str] = field(default_factory=dict)
     """The stamp of each file that was read to its end. See `content`."""

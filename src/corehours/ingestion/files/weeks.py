@@ -18,7 +18,7 @@ from corehours.core.tables import Floats, Ints, Mask
 from corehours.core.workers import ordered_map
 from corehours.coverage.extent import Extent
 from corehours.coverage.pauses import Pauses
-from corehours.coverage.timeline import Timeline
+from corehours.coverage.windows import timeline_for
 from corehours.ingestion.files import catalog
 from corehours.ingestion.files.chunks import Piece, pieces
 from corehours.ingestion.files.content import Content
@@ -53,6 +53,8 @@ class WeekIndex:
     extent: Extent = field(default_factory=Extent)
     last_week: str = UNDATED
     file_starts: list[int] = field(default_factory=list)
+    zone: str = ""
+    """The zone in which its times were read, if they have no offset."""
 
     def extend(self, more: WeekIndex) -> None:
         """Appends the index of the bytes that follow."""
@@ -106,16 +108,19 @@ def update(
         stored: dict[str, Any] = {}
         with suppress(DamageError):  # It is only a short cut, and is made anew.
             stored = lake.read_json(file)
+        if stored.get("zone", "") not in ("", reader.zone):
+            stored = {}
         index = from_json(WeekIndex, stored | {"extent": Extent(**stored.get("extent", {}))})
         began = saved = index.length
         rejects = rejected = 0
-        timeline = Timeline(described(index.extent, reader, content.path), source_pauses)
+        timeline = timeline_for(described(index.extent, reader, content.path), source_pauses)
         work = progress.reading(content, pieces(content, reader, index.length))
         for piece, parsed, part in ordered_map(pool, partial(_scan, reader), work):
             if piece.state == "unclosed":
                 unclosed = part
             else:
                 index.extend(part)
+                index.zone = reader.zone if parsed.has_local_times else index.zone
                 timeline.add(parsed.jobs, parsed.written, parsed.file_starts)
                 rejects += len(parsed.rejects)
                 rejected += parsed.rejected_bytes()

@@ -20,7 +20,7 @@ from corehours.lake.layout import Lake
 from corehours.lake.sources import editing_state, read_state
 from corehours.lake.stage import Stage
 from corehours.schedulers import registry
-from corehours.schedulers.reader import Parsed
+from corehours.schedulers.reader import Parsed, UnusableError
 
 Work = tuple[Reading, Piece]
 
@@ -43,6 +43,11 @@ class Landing:
     def take(self, work: Iterable[Work], period: Period | None) -> None:
         """Parses the pieces and stages their rows, in order. With a period, only its jobs are staged."""
         for reading, piece, parsed in ordered_map(self._pool, self._parse, work):
+            if isinstance(parsed, UnusableError):
+                reading.refusal = reading.refusal or parsed
+                continue
+            if reading.refusal:
+                continue
             reading.note(piece, parsed)
             source, jobs = reading.source.name, reading.jobs(parsed)
             if period:
@@ -99,11 +104,14 @@ class Landing:
             for source, gained in continued.land().items():
                 self._result.of(source).new_jobs += gained
 
-    def _parse(self, work: Work) -> tuple[Reading, Piece, Parsed]:
+    def _parse(self, work: Work) -> tuple[Reading, Piece, Parsed | UnusableError]:
         """Parses a piece, on a worker thread, and keeps its recent ads whole."""
         reading, piece = work
         chunk = piece.chunk
-        parsed = piece.parse(reading.reader, reading.source.attributes)
+        try:
+            parsed = piece.parse(reading.reader, reading.source.attributes)
+        except UnusableError as error:
+            return reading, piece, error
         if chunk and reading.scheduler.whole_ads():
             recent = tables.floats(parsed.jobs["left_queue_time"]) >= self._keep_ads_since
             if recent.any():

@@ -32,6 +32,19 @@ def _drop(lake: Lake, table: str, source: str, places: pa.Table) -> int:
     return dropped
 
 
+def drop_jobs(lake: Lake, source: str, places: pa.Table) -> int:
+    """Removes the jobs with these `day`, `file_id` and `file_offset`, and returns how many."""
+    return _drop(lake, "jobs", source, places)
+
+
+def same_runs(lake: Lake, source: str, first: date, last: date) -> pa.Table:
+    """The rows, on or next to these days, whose run another file gives under another key."""
+    with query.scratch_database() as database, lake.reading():
+        views.define_undamaged(database, lake, "jobs", [source])
+        found = query.relation(database, "lake/same_runs", first_day=first, last_day=last)
+        return found.to_arrow_table()
+
+
 def drop_partial_ads(lake: Lake, source: str) -> int:
     """Removes the rows of partial ads whose job has a fuller row, and returns how many.
 
@@ -70,7 +83,8 @@ def retry_rejects(lake: Lake, source: Source, landing: Landing) -> None:
                 reader = recognise(data)
             except NotHistoryError:
                 continue
-            if not reader or reader.kind != kind:
+            # A dump's row cannot be read without its header and its zone.
+            if not reader or reader.kind != kind or reader.is_window:
                 continue
             jobs = reader.parse(Chunk.of(data), source.attributes).jobs
             if jobs.num_rows == 1:

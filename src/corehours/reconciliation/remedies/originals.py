@@ -54,6 +54,7 @@ def _from_file(path: str, wanted: Mapping[str, Row]) -> dict[str, bytes]:
     with Content(path) as content:
         if content.is_stream or not (reader := recognise(content.head_text)):
             return {}
+        reader = reader.in_zone("UTC")  # Any will do, since no time is used.
         for piece in pieces(content, reader, min(offsets)):
             if piece.chunk:
                 for name, offset, record in _records(reader, piece.chunk, wanted):

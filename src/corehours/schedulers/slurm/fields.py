@@ -39,7 +39,9 @@ class Fields:
         """A column as bytes. The dump must have it."""
         return self.cut(name, self.numbers)
 
-    def read(self, name: str, read: Callable[[pa.Array], Floats], *, repeats: bool = False) -> Floats:
+    def read(
+        self, name: str, read: Callable[[pa.Array], Floats], *, repeats: bool = False
+    ) -> Floats:
         """A column as numbers; NaN if the dump lacks it. `repeats` says that it has few values."""
         if not (self.has(name) and self.rows):
             return np.full(self.rows, np.nan)

@@ -86,7 +86,7 @@ class IrregularRows:
     def _join_loose_lines(self) -> None:
         """Makes rows of the lines that are none alone, or adds them to a name, or rejects them."""
         layout, groups = self._layout, np.array(list(self._groups()), np.int64).reshape(-1, 3)
-        firsts, lasts, counts = groups.T
+        firsts, lasts, _ = groups.T
         self.ends[firsts] = self.ends[lasts]
         self.is_row[firsts] = self._fit(firsts)
         for line, _, count in groups[~self.is_row[firsts]].tolist():

@@ -62,7 +62,9 @@ def _microseconds(time: Json) -> int:
 def _duration(microseconds: int) -> str:
     seconds, milliseconds = divmod(microseconds // 1000, 1000)
     days, seconds = divmod(seconds, 86400)
-    return f"{days}-{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}.{milliseconds:03}"
+    return (
+        f"{days}-{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}.{milliseconds:03}"
+    )
 
 
 def job_cells(job: Json) -> list[str]:

@@ -36,7 +36,8 @@ class JsonReader(DumpReader):
         self.body_start = body_start
 
     def parse(self, chunk: Chunk, attributes: Sequence[str] = ()) -> Parsed:
-        jobs, steps, owners, spans, unreadable = [], [], [], [], []
+        jobs: list[list[str]] = []
+        steps, owners, spans, unreadable = [], [], [], []
         for start, end, job in _members(chunk.raw(0, chunk.size)):
             try:
                 cells, of_steps = job_cells(job), [step_cells(step) for step in job["steps"]]
@@ -50,7 +51,9 @@ class JsonReader(DumpReader):
             spans.append((start, end))
         starts, ends = np.array(spans, np.int64).reshape(-1, 2).T
         of_jobs = Steps(_fields(STEP_COLUMNS, steps), np.array(owners, np.int64))
-        parsed = self._parsed(chunk, _fields(JOB_COLUMNS, jobs), of_jobs, (starts, ends), attributes)
+        parsed = self._parsed(
+            chunk, _fields(JOB_COLUMNS, jobs), of_jobs, (starts, ends), attributes
+        )
         for each in parsed.rejects:
             each.text = _outline(each.text)
         parsed.rejects = sorted([*parsed.rejects, *unreadable], key=lambda each: each.offset)

@@ -89,7 +89,9 @@ class Layout:
         before = self.columns[: self.columns.index(self.id_column)]
         cells = [self._cell(name, rf"[^{self._mark}\n]*") for name in before]
         delimiter, is_last = _escaped(self.delimiter), len(before) + 1 == len(self.columns)
-        return delimiter.join([*cells, f'"?(?:{id_pattern})"?']) + (r"\r?(?:\n|$)" if is_last else delimiter)
+        return delimiter.join([*cells, f'"?(?:{id_pattern})"?']) + (
+            r"\r?(?:\n|$)" if is_last else delimiter
+        )
 
     @cached_property
     def row_start(self) -> re.Pattern[bytes]:

@@ -82,7 +82,9 @@ def _lost_jobs(rows: Rows, strays: Fields, id_column: str) -> list[tuple[int, in
     after_a_reject = {end for _, end, _ in rows.unreadable}
     seen, lost = set(), []
     is_continued = mask(pc.match_substring_regex(ids, _LONG_JOBS_STEP)).tolist()
-    for row, step, continues in zip(strays.numbers.tolist(), ids.to_pylist(), is_continued, strict=True):
+    for row, step, continues in zip(
+        strays.numbers.tolist(), ids.to_pylist(), is_continued, strict=True
+    ):
         job, start = step.partition(b".")[0], int(rows.starts[row])
         is_explained = continues or after_a_reject & {start - 1, start - 2}
         if job not in seen and not is_explained:

@@ -2,9 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from copy import copy
-from typing import Self
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -23,12 +20,9 @@ class DumpReader(Reader):
     kind = "slurm"
     is_extract = True
     is_window = True
-    _zone: ZoneInfo | None = None
 
-    def in_zone(self, zone: str) -> Self:
-        reader = copy(self)
-        reader._zone = ZoneInfo(zone) if zone else None
-        return reader
+    def check(self, head: bytes) -> None:
+        self.parse_times(Chunk.of(head))
 
     def warnings(self, found: Counter[str]) -> Iterable[str]:
         return signs.warnings(found)
@@ -45,11 +39,14 @@ class DumpReader(Reader):
         has_ended = runs.has_ended(jobs)
         unfinished = jobs.rows - int(has_ended.sum())
         if unfinished:
-            jobs, kept = jobs.of_rows(np.flatnonzero(has_ended)), np.flatnonzero(has_ended[steps.jobs])
+            jobs, kept = (
+                jobs.of_rows(np.flatnonzero(has_ended)),
+                np.flatnonzero(has_ended[steps.jobs]),
+            )
             steps = Steps(steps.fields.of_rows(kept), (np.cumsum(has_ended) - 1)[steps.jobs[kept]])
             spans = spans[0][has_ended], spans[1][has_ended]
         problems = Problems(jobs.rows)
-        ended = runs.read_runs(jobs, self._zone, problems)
+        ended = runs.read_runs(jobs, self.zone, problems)
         if signs.is_truncated(ended):
             raise runs.truncation()
         if attributes is None:
@@ -58,4 +55,5 @@ class DumpReader(Reader):
             columns = job_columns(jobs, ended, steps, problems, attributes)
         parsed = problems.sort_out(columns, chunk, spans, without_exports)
         parsed.signs = signs.count(jobs, ended, unfinished)
+        parsed.has_local_times = ended.has_local_times
         return parsed

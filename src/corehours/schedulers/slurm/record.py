@@ -9,12 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.core.tables import Floats, Ints, first_known, labels, mask
-from corehours.schedulers.chunk import decode
 from corehours.schedulers.reader import Problems, attribute_map
 from corehours.schedulers.slurm import values
+from corehours.schedulers.slurm.fields import Fields
 from corehours.schedulers.slurm.layout import JOB_ID
 from corehours.schedulers.slurm.privacy import without_exports
-from corehours.schedulers.slurm.fields import Fields
 from corehours.schedulers.slurm.runs import Runs
 from corehours.schedulers.slurm.states import STATES
 
@@ -138,7 +137,9 @@ def _asked_cores(fields: Fields) -> Floats:
 
 def _memory(fields: Fields, cores: Floats) -> Floats:
     """The whole job's, in bytes, as `seff` takes it."""
-    listed = _from_resources(fields, lambda lists: values.sizes(values.resource(lists, "mem"), _MIB))
+    listed = _from_resources(
+        fields, lambda lists: values.sizes(values.resource(lists, "mem"), _MIB)
+    )
     if not (fields.has("reqmem") and np.isnan(listed).any()):
         return listed
     # Before Slurm 21.08, it ends in `c` for each CPU or `n` for each node.
@@ -166,8 +167,8 @@ def _cpu_seconds(fields: Fields, steps: Steps) -> Floats:
     of_steps = total(steps.fields.of_rows(asked))
     jobs, of_steps = steps.jobs[asked][of_steps >= 0], of_steps[of_steps >= 0]
     summed = np.bincount(jobs, of_steps, fields.rows).round(3)
-    has_steps = np.bincount(jobs, minlength=fields.rows) > 0
-    return np.where(is_lacking, np.where(has_steps, summed, np.nan), own)
+    # Nothing runs on no CPU time at all: it was not measured, as after a node's failure.
+    return np.where(is_lacking, np.where(summed > 0, summed, np.nan), own)
 
 
 def _peak_memory(steps: Steps, jobs: int) -> Floats:
@@ -177,7 +178,9 @@ def _peak_memory(steps: Steps, jobs: int) -> Floats:
     if np.isnan(used).any():
         tasks = fields.read("ntasks", values.sizes)
         largest = fields.read("maxrss", values.sizes)
-        used = first_known(used, fields.read("averss", values.sizes) * tasks, largest * tasks, largest)
+        used = first_known(
+            used, fields.read("averss", values.sizes) * tasks, largest * tasks, largest
+        )
     peak = np.zeros(jobs)
     np.fmax.at(peak, steps.jobs, used)
     return np.where(peak > 0, peak, np.nan)  # A short step ends before it is first measured.

@@ -76,7 +76,9 @@ class Rows:
             starts[odd], ends[odd] = spans[0][place[odd]], spans[1][place[odd]]
         if layout.has_quotes:  # sacct itself turns every double quote into a backtick.
             data = self._chunk.bytes
-            is_quoted = (ends - starts > 1) & (data[starts] == ord('"')) & (data[ends - 1] == ord('"'))
+            is_quoted = (
+                (ends - starts > 1) & (data[starts] == ord('"')) & (data[ends - 1] == ord('"'))
+            )
             starts, ends = starts + is_quoted, ends - is_quoted
         return self._chunk.cut(starts, ends)
 

@@ -1,5 +1,6 @@
 """When each run was, how long, and on how many cores: all that core-hours rest on."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -30,12 +31,13 @@ class Runs:
     states: list[str]
     """The distinct states, without any `by UID`."""
     state_places: Ints
+    has_local_times: bool
     resized_twice: int = 0
     """How many rows repeated the time before their resize."""
 
     def is_in(self, *states: str) -> Mask:
         """Which rows have one of these states."""
-        return np.array([state in states for state in self.states], bool)[self.state_places]
+        return _are_among(states, self.states, self.state_places)
 
     def time_columns(self) -> dict[str, Any]:
         """The job table's columns of times."""
@@ -43,10 +45,14 @@ class Runs:
         return {"submit_time": self.submit * 1000, "start_time": self.start * 1000, **ends}
 
 
+def _are_among(wanted: Collection[str], states: list[str], places: Ints) -> Mask:
+    return np.array([state in wanted for state in states], bool).take(places)
+
+
 def has_ended(fields: Fields) -> Mask:
     """Which rows are not those of a job that still waits or runs."""
     states, places = _states(fields)
-    is_unfinished = np.array([state in UNFINISHED for state in states], bool)[places]
+    is_unfinished = _are_among(UNFINISHED, states, places)
     lacks_end = mask(pc.equal(fields.cells("end"), b"Unknown"))
     ends = fields.of_rows(np.flatnonzero(is_unfinished & ~lacks_end)).cells("end")
     if not np.isnan(times.read(ends).seconds).all() and "RUNNING" in states:
@@ -65,12 +71,12 @@ def _states(fields: Fields) -> tuple[list[str], Ints]:
     return [text.partition(" ")[0].upper() for text in texts], encoded.indices.to_numpy()
 
 
-def read_runs(fields: Fields, zone: ZoneInfo | None, problems: Problems) -> Runs:
+def read_runs(fields: Fields, zone: str, problems: Problems) -> Runs:
     """Reads rows that have ended. `zone` is that of any times without an offset."""
     cores = _cores(fields)
     wall = _elapsed(fields, cores)
     suspended = np.nan_to_num(fields.read("suspended", values.durations, repeats=True))
-    submit, start, end = _times(fields, zone, wall + suspended, problems)
+    (submit, start, end), has_local_times = _times(fields, zone, wall + suspended, problems)
     if not any(map(fields.has, ("elapsedraw", "elapsed", "cputimeraw", "cputime"))):
         wall = np.where(np.isnan(start), 0, end - start - suspended)
     start = np.where(_never_started(fields, wall), np.nan, start)
@@ -78,7 +84,7 @@ def read_runs(fields: Fields, zone: ZoneInfo | None, problems: Problems) -> Runs
     problems.add(~(wall >= 0), "Elapsed is not a duration")
     problems.add(~(cores < _MOST_CORES), "AllocCPUS is not a number of CPUs")
     problems.add(np.isnan(start) & (wall > 0), "it has an Elapsed but no Start")
-    runs = Runs(submit, start, end, wall, cores, *_states(fields))
+    runs = Runs(submit, start, end, wall, cores, *_states(fields), has_local_times)
     problems.add(runs.is_in(""), "State is empty")
     _count_resizes_once(fields, runs)
     return runs
@@ -114,10 +120,13 @@ def _never_started(fields: Fields, wall: Floats) -> Mask:
 
 
 def _times(
-    fields: Fields, zone: ZoneInfo | None, lasted: Floats, problems: Problems
-) -> list[Floats]:
-    """Each run's submission, start and end. `lasted` is how far the last two should be apart."""
-    choices = []
+    fields: Fields, zone: str, lasted: Floats, problems: Problems
+) -> tuple[list[Floats], bool]:
+    """Each run's submission, start and end; and whether any needed the zone.
+
+    `lasted` is how far apart the start and the end should be.
+    """
+    choices, has_local_times = [], False
     for name in ("Submit", "Start", "End"):
         cells = fields.cells(name.lower()) if fields.has(name.lower()) else None
         read = times.read(pa.repeat(b"", fields.rows) if cells is None else cells)
@@ -127,15 +136,16 @@ def _times(
         problems.add(read.is_unreadable, f"{name} is not a time")
         seconds = problems.check_time(name, read.seconds * 1000) / 1000
         read = read._replace(seconds=seconds, is_local=read.is_local & (seconds < 2**32))
+        has_local_times |= bool(read.is_local.any())
         if not read.is_local.any():
             choices.append((seconds, seconds))
         elif zone:
-            choices.append(before_and_after := times.readings(read, zone))
+            choices.append(before_and_after := times.readings(read, ZoneInfo(zone)))
             is_skipped = np.greater(*before_and_after)
-            problems.add(is_skipped, f"{name} is a time that the clocks skipped in {zone.key}")
+            problems.add(is_skipped, f"{name} is a time that the clocks skipped in {zone}")
         else:
             raise NeedsZoneError(f"dump it with `{COMMAND}`")
-    return times.settled(choices, lasted)
+    return times.settled(choices, lasted), has_local_times
 
 
 def _count_resizes_once(fields: Fields, runs: Runs) -> None:

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.tables import first_known, mask
+from corehours.core.tables import Floats, first_known, mask
 from corehours.schedulers.slurm import values
 from corehours.schedulers.slurm.command import COMMAND
 from corehours.schedulers.slurm.fields import Fields
@@ -33,27 +34,27 @@ def is_truncated(runs: Runs) -> bool:
 def count(fields: Fields, runs: Runs, unfinished: int) -> Counter[str]:
     """The signs in one chunk, for `warnings`."""
     signs = Counter(unfinished=unfinished, resized_twice=runs.resized_twice)
-    signs["earlier_runs"] = int(runs.is_in("REQUEUED", "RESIZING").sum())
-    if not signs["earlier_runs"]:
-        ids = fields.cells("jobid" if fields.has("jobid") else "jobidraw")
-        is_plain = mask(pc.ascii_is_decimal(ids.view("string")))
-        numbers = values.counts(ids.filter(is_plain))
-        order = np.argsort(numbers, kind="stable")
-        signs["earlier_runs"] = int((np.diff(numbers[order]) == 0).sum())
-        signs["later_runs"] = _later_runs(runs.submit[is_plain][order])
+    ids = fields.cells("jobid" if fields.has("jobid") else "jobidraw")
+    is_plain = mask(pc.ascii_is_decimal(ids.view(pa.string())))
+    numbers = values.counts(ids.filter(is_plain))
+    order = np.argsort(numbers, kind="stable")
+    signs["earlier_runs"] = int((np.diff(numbers[order]) == 0).sum())
+    signs["later_runs"] = _later_runs(runs.submit[is_plain][order], runs.end.min(initial=np.inf))
     return signs
 
 
-def _later_runs(submitted: np.ndarray) -> int:
+def _later_runs(submitted: Floats, first_end: float) -> int:
     """How many jobs, in the order of their numbers, have a later Submit than the jobs around them.
 
-    A requeue or a resize gives the job a new Submit.
+    A requeue or a resize gives the job a new Submit. If that is after `first_end`, the run before
+    it ended in the dump's window.
     """
     if len(submitted) <= 2 * _NEIGHBOURS:
         return 0
     windows = np.lib.stride_tricks.sliding_window_view(submitted, 2 * _NEIGHBOURS + 1)
     before, after = windows[:, :_NEIGHBOURS].min(axis=1), windows[:, _NEIGHBOURS + 1 :].min(axis=1)
-    late = (before <= after) & (windows[:, _NEIGHBOURS] > after + 2)
+    own = windows[:, _NEIGHBOURS]
+    late = (before <= after) & (own > after + 2) & (own >= first_end)
     # Numbers that do not follow the order of submission at all say nothing.
     return int(late.sum()) if np.mean(np.diff(submitted) < 0) < 0.15 else 0
 

@@ -59,11 +59,15 @@ def readings(times: Times, zone: ZoneInfo) -> tuple[Floats, Floats]:
 
     They differ only in the repeated hour, where the first is earlier, and in the skipped hour.
     """
-    quarters, places = np.unique(times.seconds[times.is_local] // _QUARTER_HOUR, return_inverse=True)
-    clocks = [datetime(1970, 1, 1) + timedelta(seconds=q * _QUARTER_HOUR) for q in quarters.tolist()]
+    quarters, places = np.unique(
+        times.seconds[times.is_local] // _QUARTER_HOUR, return_inverse=True
+    )
+    clocks = [datetime.fromtimestamp(q * _QUARTER_HOUR, UTC) for q in quarters.tolist()]
     before, after = times.seconds.copy(), times.seconds.copy()
     for fold, seconds in enumerate((before, after)):
-        offsets = (zone.utcoffset(clock.replace(fold=fold)) or timedelta() for clock in clocks)
+        offsets = (
+            clock.replace(tzinfo=zone, fold=fold).utcoffset() or timedelta() for clock in clocks
+        )
         seconds[times.is_local] -= np.array([offset.total_seconds() for offset in offsets])[places]
     return before, after
 

@@ -36,7 +36,7 @@ def where_given(cells: pa.Array, given: Mask, read: Callable[[pa.Array], Floats]
 def each_distinct(cells: pa.Array, read: Callable[[pa.Array], Floats]) -> Floats:
     """The same as `read(cells)`, and quicker where few values repeat."""
     encoded = cells.dictionary_encode()
-    return read(encoded.dictionary)[encoded.indices.to_numpy()]
+    return read(encoded.dictionary).take(np.asarray(encoded.indices))
 
 
 def counts(cells: pa.Array) -> Floats:
