@@ -15,7 +15,7 @@ import pytest
 import corehours
 from corehours.cli.main import run
 from corehours.core.periods import Period
-from corehours.demo import gracc, gridengine, htcondor
+from corehours.demo import gracc, gridengine, htcondor, slurm
 from corehours.demo.jobs import Job, make_jobs
 from corehours.schedulers.chunk import Chunk
 from corehours.schedulers.recognise import recognise
@@ -87,6 +87,7 @@ GRIDENGINE = Scheduler(
     gracc.from_gridengine,
     gridengine.at_a_master,
 )
+SLURM = Scheduler("slurm", "sacct.psv", slurm.HEADER, slurm.record, None, slurm.at_a_controller)
 both_schedulers = pytest.mark.parametrize("scheduler", [HTCONDOR, GRIDENGINE], ids=lambda s: s.name)
 
 
@@ -132,9 +133,9 @@ def append(path, text):
         file.write(text.encode() if isinstance(text, str) else text)
 
 
-def parse(data, attributes=()):
+def parse(data, attributes=(), zone=""):
     data = data.encode() if isinstance(data, str) else data
-    return recognise(data).parse(Chunk.of(data), attributes)
+    return recognise(data).in_zone(zone).parse(Chunk.of(data), attributes)
 
 
 @dataclass

@@ -16,7 +16,7 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_s
 import corehours
 from corehours.core.errors import NothingReadableError
 from corehours.lake.layout import Lake
-from tests.helpers import DAY, GRIDENGINE, append, both_schedulers, contents, job, select
+from tests.helpers import DAY, GRIDENGINE, HTCONDOR, SLURM, append, contents, job, select
 
 pytestmark = pytest.mark.slow
 
@@ -36,7 +36,9 @@ class Site(RuleBasedStateMachine):
     def land(self, path, **options):
         """A file may hold nothing but an oddity, which is an error though all has landed."""
         with suppress(NothingReadableError):
-            assert corehours.ingest(path, **options).warnings == []
+            warnings = corehours.ingest(path, **options).warnings
+            # A dump's name does not say that it is still being written.
+            assert all(self.scheduler is SLURM and "not a whole record" in w for w in warnings)
 
     def add(self, text):
         self.everything += text
@@ -67,6 +69,8 @@ class Site(RuleBasedStateMachine):
         if self.scheduler is GRIDENGINE:
             undated = replace(job(self.number * 10 + 9), submit=0, start=0)
             self.add(GRIDENGINE.text([undated, undated]) + f"broken {self.number}\n")
+        elif self.scheduler is SLURM:
+            self.add(self.next_records([1]) + f"{self.number}|torn\n" + self.next_records([1]))
         else:
             self.add(f"ClusterId = {self.number}\n***\n")
 
@@ -113,7 +117,7 @@ class Site(RuleBasedStateMachine):
         shutil.rmtree(self.folder)
 
 
-@both_schedulers
+@pytest.mark.parametrize("scheduler", [HTCONDOR, GRIDENGINE, SLURM], ids=lambda each: each.name)
 @pytest.mark.usefixtures("small_chunks")
 def test_any_sequence_ends_as_one_clean_pass(scheduler):
     run_state_machine_as_test(

@@ -3,13 +3,16 @@
 python -m tests.schedulers.fuzz SECONDS [PART OF A SAMPLE'S NAME]
 """
 
+import gzip
 import random
 import sys
 import time
+from contextlib import suppress
 from unittest import mock
 
 from corehours.schedulers.chunk import Chunk
 from corehours.schedulers.htcondor.named_lines import LikelyNames
+from corehours.schedulers.reader import UnusableError
 from corehours.schedulers.recognise import NotHistoryError, recognise
 from tests.helpers import SAMPLES
 
@@ -22,9 +25,14 @@ NAMES = [
     "htcondor/parallel-23/history",
     *(f"htcondor/output/history.{form}" for form in ("long", "json", "jsonl", "xml")),
     *(f"htcondor/output/trace.{form}" for form in ("af", "af-quoted-comma")),
+    *(
+        f"slurm/24.11/after/{form}"
+        for form in ("utc.psv", "all.psv", "comma.csv", "offset.psv", "xdmod.log")
+    ),
+    *(f"slurm/{version}/after/sacct.json.gz" for version in ("22.05", "26.05")),
 ]
 _INSERTS = [
-    *(bytes([byte]) for byte in b'\n\r:"\\ \t=,#{}[]<>-.\0\xff'),
+    *(bytes([byte]) for byte in b'|\n\r:"\\ \t=,#{}[]<>-.\0\xff'),
     *b"\n\n|\n*** \n|\n}\n|\n</c>\n|:NONE:| + RequestCpus".split(b"|"),
     *b"1e999 nan -1 99999999999999999999999 undefined".split(),
     b'\n{"job_number":1,"usage":{"a":{"cpu":[1]}},"slots":"x"}\n',
@@ -69,15 +77,19 @@ def check(reader, data):
 def sample(name):
     if name == ONE_LINE_JSON:
         return b"[" + b",".join(sample("htcondor/output/history.jsonl").splitlines())
-    return (SAMPLES / name).read_bytes()[:14_000]
+    data = (SAMPLES / name).read_bytes()
+    return gzip.decompress(data)[:40_000] if name.endswith(".gz") else data[:14_000]
 
 
 def fuzz(name, seeds):
     original = sample(name)
-    reader = recognise(original)
+    reader = recognise(original).in_zone("America/Chicago")
     for seed in seeds:
         try:
-            check(reader, mutated(random.Random(seed), original))
+            with suppress(
+                UnusableError
+            ):  # Damage can make a dump look like a form that is refused.
+                check(reader, mutated(random.Random(seed), original))
         except Exception as error:
             error.add_note(f"sample {name}, seed {seed}")
             raise

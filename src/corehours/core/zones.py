@@ -26,4 +26,5 @@ def of_this_machine() -> str:
     named = os.getenv("TZ", "").removeprefix(":") or "/etc/localtime"
     if not os.path.isabs(named):
         return named
-    return os.path.realpath(named).partition("/zoneinfo/")[2].removeprefix("posix/") or "UTC"
+    linked = os.path.realpath(named).partition("/zoneinfo/")[2].removeprefix("posix/")
+    return "UTC" if linked in ("", "Etc/UTC") else linked

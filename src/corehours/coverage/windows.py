@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from corehours.core import spans, tables
 from corehours.core.periods import DAY_MS, HOUR_MS
+from corehours.core.spans import Span
 from corehours.core.tables import Floats, Ints
 from corehours.coverage import runs
 from corehours.coverage.extent import Extent
@@ -22,6 +23,7 @@ from corehours.coverage.pauses import Pauses
 from corehours.coverage.timeline import Timeline, is_plausible, minute_ends
 
 _IN_A_ROW = 3
+_NEARLY_A_DAY_MS = 20 * HOUR_MS
 
 
 @dataclass
@@ -30,6 +32,8 @@ class _Dump:
 
     ends: list[Ints] = field(default_factory=list)
     submissions: list[Ints] = field(default_factory=list)
+    first_ends: dict[int, int] = field(default_factory=dict)
+    """For each hour since 1970, when the first of the jobs that were submitted in it ended."""
     quickest: float = np.inf
     """The shortest time from a submission to the end of its run."""
     has_submissions: bool = True
@@ -59,6 +63,7 @@ class WindowTimeline(Timeline):
                 dump.ends.append(minute_ends(end[rows].astype(np.int64)))
                 dump.submissions.append(minute_ends(submit[rows].astype(np.int64)))
                 dump.quickest = np.min(end[ran] - submit[ran], initial=dump.quickest)
+                _note_first_ends(dump, submit[rows], end[rows])
                 dump.has_submissions &= not np.isnan(given[rows]).all()
 
     def finish(self) -> Extent:
@@ -81,8 +86,30 @@ class WindowTimeline(Timeline):
         last = last if found[-1].last == inside[-1] else found[-1].last
         sure = (first, max(last_sure if dump.has_submissions else 0, first) + 1)
         covered = spans.within([(run.first, run.last + 1) for run in found], sure)
-        extent.spans = spans.union([*extent.spans, *covered])
+        extent.spans = spans.union(
+            [*extent.spans, *spans.subtract(covered, _unproven(dump, first))]
+        )
         extent.idle = spans.subtract([*extent.idle, (first, last + 1)], extent.spans)
+
+
+def _note_first_ends(dump: _Dump, submit: Floats, end: Floats) -> None:
+    order = np.argsort(end, kind="stable")
+    hours, firsts = np.unique(submit[order] // HOUR_MS, return_index=True)
+    for hour, ended in zip(hours.astype(int).tolist(), end[order][firsts].tolist(), strict=True):
+        dump.first_ends[hour] = min(int(ended), dump.first_ends.get(hour, int(ended)))
+
+
+def _unproven(dump: _Dump, first: int) -> list[Span]:
+    """Days in which no job was both submitted and ended.
+
+    If daily dumps were joined and one was left out, its neighbours still have the long jobs.
+    """
+    hours = sorted(dump.first_ends)
+    next_ends = np.minimum.accumulate([dump.first_ends[hour] for hour in hours[:0:-1]])[::-1]
+    stretches = zip((hour * HOUR_MS for hour in hours), next_ends.tolist(), strict=False)
+    longest = _NEARLY_A_DAY_MS + np.nan_to_num(dump.quickest, posinf=0)
+    later = ((max(start, first + 1), end) for start, end in stretches)
+    return [(start, end) for start, end in later if end - start > longest]
 
 
 def _quiet_after(dump: _Dump, submissions: Ints, first_end: int) -> int:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from corehours.core import spans, tables
 from corehours.core.errors import CorehoursError
+from corehours.core.periods import midnights_around
 from corehours.core.schema import PART_BITS
 from corehours.coverage.extent import Extent
 from corehours.ingestion.files import catalog
@@ -33,10 +34,12 @@ def change_zone(lake: Lake, path: str, known: KnownFile, typed: str, *, again: b
     if not again:
         raise CorehoursError(kept_zone_message(path, known, typed))
     if known.source in lake.source_names():
+        held = spans.union([*known.extent.spans, *known.extent.idle])
         # First the coverage, so that a crash leaves days incomplete rather than short.
         with editing_ledgers(lake, known.source) as ledgers:
             for ledger in ledgers.values():
-                ledger.withdraw(spans.union([*known.extent.spans, *known.extent.idle]))
+                ledger.withdraw(held)
+                ledger.quiet = spans.subtract(ledger.quiet, [midnights_around(*s) for s in held])
         drop_rows(lake, known.source, known.id)
     with catalog.editing(lake, known) as stored:
         for each in (known, stored):

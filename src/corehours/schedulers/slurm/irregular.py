@@ -73,9 +73,8 @@ class IrregularRows:
         """The first and last of the loose lines that may make one row, and their delimiters."""
         layout, first, last, count = self._layout, -1, -2, 0
         for line in np.flatnonzero(~self.is_row).tolist():
-            text = self._text(line)
-            follows_a_row = count >= self._full and layout.sign_of_a_row.search(text)
-            if line > last + 1 or follows_a_row or layout.row_start.match(text):
+            is_apart = line > last + 1 or layout.row_start.match(self._text(line))
+            if is_apart or (count >= self._full and self._make_a_row(first, last)):
                 if first >= 0:
                     yield first, last, count
                 first, count = line, 0
@@ -83,18 +82,23 @@ class IrregularRows:
         if first >= 0:
             yield first, last, count
 
+    def _make_a_row(self, first: int, last: int) -> bool:
+        so_far = pa.array([self._chunk.raw(self._starts[first], self.ends[last])])
+        return bool(pc.match_substring_regex(so_far, self._layout.row_pattern(()))[0].as_py())
+
     def _join_loose_lines(self) -> None:
         """Makes rows of the lines that are none alone, or adds them to a name, or rejects them."""
         layout, groups = self._layout, np.array(list(self._groups()), np.int64).reshape(-1, 3)
         firsts, lasts, _ = groups.T
         self.ends[firsts] = self.ends[lasts]
         self.is_row[firsts] = self._fit(firsts)
+        first_of = dict(zip(lasts.tolist(), firsts.tolist(), strict=True))
         for line, _, count in groups[~self.is_row[firsts]].tolist():
-            text = self._text(line)
+            text, before = self._text(line), first_of.get(line - 1, line - 1)
             if layout.row_start.match(text) or layout.sign_of_a_row.search(text):
                 self._reject(line, _TOO_FEW if count < self._full else _MISFIT)
-            elif layout.columns[-1] in FREE_TEXT and line and self.is_row[line - 1]:
-                self.ends[line - 1] = self.ends[line]
+            elif layout.columns[-1] in FREE_TEXT and line and self.is_row[before]:
+                self.ends[before] = self.ends[line]
             elif layout.columns[0] not in FREE_TEXT:
                 self._reject(line, _MISFIT)
 

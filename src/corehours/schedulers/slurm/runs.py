@@ -46,7 +46,7 @@ class Runs:
 
 
 def _are_among(wanted: Collection[str], states: list[str], places: Ints) -> Mask:
-    return np.array([state in wanted for state in states], bool).take(places)
+    return np.asarray(np.array([state in wanted for state in states], bool)[places])
 
 
 def has_ended(fields: Fields) -> Mask:

@@ -35,18 +35,20 @@ def count(fields: Fields, runs: Runs, unfinished: int) -> Counter[str]:
     """The signs in one chunk, for `warnings`."""
     signs = Counter(unfinished=unfinished, resized_twice=runs.resized_twice)
     ids = fields.cells("jobid" if fields.has("jobid") else "jobidraw")
-    is_plain = mask(pc.ascii_is_decimal(ids.view(pa.string())))
+    resized = ids.filter(runs.is_in("RESIZING"))  # sacct gives these rows with or without -D.
+    is_plain = mask(pc.ascii_is_decimal(ids.view(pa.string()))) & ~mask(pc.is_in(ids, resized))
     numbers = values.counts(ids.filter(is_plain))
     order = np.argsort(numbers, kind="stable")
     signs["earlier_runs"] = int((np.diff(numbers[order]) == 0).sum())
-    signs["later_runs"] = _later_runs(runs.submit[is_plain][order], runs.end.min(initial=np.inf))
+    first_end = float(np.fmin.reduce(runs.end, initial=np.inf))
+    signs["later_runs"] = _later_runs(runs.submit[is_plain][order], first_end)
     return signs
 
 
 def _later_runs(submitted: Floats, first_end: float) -> int:
     """How many jobs, in the order of their numbers, have a later Submit than the jobs around them.
 
-    A requeue or a resize gives the job a new Submit. If that is after `first_end`, the run before
+    A requeue gives the job a new Submit. If that is after `first_end`, the run before
     it ended in the dump's window.
     """
     if len(submitted) <= 2 * _NEIGHBOURS:
@@ -63,8 +65,8 @@ def warnings(signs: Counter[str]) -> Iterator[str]:
     """What to tell the user of a whole dump. Each follows the file's name."""
     if signs["later_runs"] and not signs["earlier_runs"]:
         yield (
-            f"seems to have been dumped without -D: {signs['later_runs']:,} of its jobs were requeued "
-            f"or resized, and the hours of their earlier runs are missing. Dump it with `{COMMAND}`."
+            f"seems to have been dumped without -D: {signs['later_runs']:,} of its jobs were requeued, "
+            f"and the hours of their earlier runs are missing. Dump it with `{COMMAND}`."
         )
     if signs["unfinished"]:
         yield (
