@@ -6,7 +6,7 @@ from benchmarks.inputs import Inputs
 from benchmarks.timing import Bench, heading
 
 SCALES = {"small": 0.1, "standard": 1, "large": 10}
-AT_EACH_SIZE = (peers.htcondor, peers.gridengine)
+AT_EACH_SIZE = (peers.htcondor, peers.gridengine, peers.slurm)
 AT_STANDARD_SIZE = (
     reconciling.server,
     reconciling.export,

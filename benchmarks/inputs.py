@@ -1,21 +1,40 @@
 """Seeded inputs, made once and kept."""
 
 import os
+import re
 import shutil
+import time
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
 
-from corehours.demo import gridengine, htcondor
+from corehours.demo import gridengine, htcondor, slurm
 from corehours.demo.jobs import make_jobs
 
 FIRST_DAY = date(2021, 1, 4)
 PER_DAY = 100_000
 
+
+def _as_submitted(jobs):
+    jobs = list(jobs)
+    first = 4 * min(job.number for job in jobs)
+    return (replace(job, number=first + job.number) for job in slurm.at_a_controller(jobs))
+
+
+def _with_local_times(job):
+    """As sacct prints them by default, and slurm2sql needs them."""
+    return re.sub(
+        r"(?<=\|)\d{10}(?=\|)",
+        lambda found: time.strftime("%FT%T", time.gmtime(int(found[0]) - 6 * 3600)),
+        slurm.record(job),
+    )
+
+
 _SCHEDULERS = {
     "history": ("", htcondor.at_a_schedd, htcondor.record),
     "accounting": (gridengine.HEADER, gridengine.at_a_master, gridengine.record),
+    "sacct": (slurm.HEADER, _as_submitted, _with_local_times),
 }
 
 

@@ -1,11 +1,13 @@
-"""Beside `condor_history` and `qacct`, on the same files."""
+"""Beside `condor_history`, `qacct` and slurm2sql, on the same jobs."""
 
+import csv
 import shutil
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 
 from benchmarks.inputs import FIRST_DAY, PER_DAY
-from benchmarks.timing import into_cache, row, size_of
+from benchmarks.timing import PROGRAM, into_cache, row, size_of
 from tests.services import peers
 
 _FIVE = ("GlobalJobId", "Owner", "RemoteWallClockTime", "RequestCpus", "CompletionDate")
@@ -61,3 +63,22 @@ def gridengine(bench):
     into_full = bench.ours("ingest", day, before=forget_the_day, runs=3)
     row("Add one day to that lake", into_full, "into an empty lake", bench.ingest(day, runs=3))
     row("`--help`", bench.ours("--help"))
+
+
+def slurm(bench):
+    count = bench.sized(200_000)
+    file, database = bench.inputs.file("sacct", count), bench.inputs.folder / "slurm.sqlite"
+
+    def as_csv(path):
+        with file.open() as lines, path.open("w") as out:
+            csv.writer(out).writerows(line.removesuffix("\n").split("|") for line in lines)
+
+    rows = bench.inputs.made(f"{file.name}.csv", as_csv)
+    command = [Path(PROGRAM).with_name("slurm2sql"), database, "--csv-input", rows]
+    # At ten times the size it would take over ten minutes.
+    peer = None if bench.scale > 1 else bench.time(command, runs=1)
+    database.unlink(missing_ok=True)
+    afresh = partial(bench.start_afresh, file)
+    ours = bench.ours("ingest", file, "--tz", "America/Chicago", before=afresh)
+    work = f"Ingest {count:,} Slurm jobs with two steps each ({size_of(file) / 1e9:.2f} GB)"
+    row(work, ours, "slurm2sql" if peer else "", peer)

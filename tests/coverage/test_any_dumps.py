@@ -68,6 +68,8 @@ class Site(RuleBasedStateMachine):
         copied=st.sampled_from([1, 1, 0.3, 0.8]),
     )
     def dump(self, starts, hours, delay, how, copied):
+        if how == "joined under one header":  # As Open XDMoD's daily dumps may be.
+            starts, hours = [start - start % 24 for start in starts], 24
         windows = (
             in_window(self.jobs, s * HOUR, (s + hours) * HOUR, delay) for s in sorted(starts)
         )

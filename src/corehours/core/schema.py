@@ -37,9 +37,9 @@ _PROVENANCE = (
 )
 
 JOBS = (
-    Column("scheduler", "label", "`htcondor` or `gridengine`"),
+    Column("scheduler", "label", "`htcondor`, `gridengine` or `slurm`"),
     Column(
-        "job_id", "text", "HTCondor: `cluster.proc`. Grid Engine: `job`, or `job.task` in an array"
+        "job_id", "text", "HTCondor: `cluster.proc`. Grid Engine: `job`, or `job.task` in an array. Slurm: `JobID`"
     ),
     Column(
         "role",
@@ -48,28 +48,28 @@ JOBS = (
         "job's task line) or `routed_source` (a routed job's source)",
     ),
     Column("owner", "label", "The local user"),
-    Column("owner_group", "label", "HTCondor's accounting group, or Grid Engine's Unix group"),
-    Column("project", "label", "The project"),
+    Column("owner_group", "label", "HTCondor's accounting group, or else the Unix group"),
+    Column("project", "label", "The project, or Slurm's account"),
     Column("vo", "label", "The virtual organisation, from the job's proxy or token"),
-    Column("queue", "label", "Grid Engine's queue, or HTCondor's universe by name"),
+    Column("queue", "label", "The queue or partition, or HTCondor's universe by name"),
     Column("host", "text", "The machine of the last run"),
-    Column("command", "text", "HTCondor's executable, or Grid Engine's job name"),
+    Column("command", "text", "HTCondor's executable, or else the job's name"),
     Column("arguments", "text", "HTCondor's arguments"),
     Column(
         "status",
         "label",
-        "`completed` (with any exit code) or `removed` (deleted or killed); in Grid Engine also "
+        "`completed` (with any exit code) or `removed` (deleted or killed); outside HTCondor also "
         "`requeued` and `failed`",
     ),
-    Column("exit_code", "integer", "The exit code; null if HTCondor saw a signal, or no exit"),
-    Column("exit_signal", "integer", "The signal that ended an HTCondor job"),
-    Column("failed_code", "integer", "Grid Engine's `failed` field"),
+    Column("exit_code", "integer", "The exit code; null if there was a signal, or no exit"),
+    Column("exit_signal", "integer", "The signal that ended it, in HTCondor and Slurm"),
+    Column("failed_code", "integer", "Grid Engine's `failed` field, or the number of Slurm's state"),
     Column("submit_time", "time", "When it was submitted"),
     Column("start_time", "time", "When it first started; null if it never did"),
     Column("end_time", "time", "When it completed, or else when it was removed"),
     Column("left_queue_time", "time", "When it left the queue, so that a probe could see it"),
     Column("cores", "integer", "Cores, chosen as OSG's probe chooses them"),
-    Column("gpus", "integer", "GPUs requested"),
+    Column("gpus", "integer", "GPUs requested or, in Slurm, allocated"),
     Column("runs", "integer", "How many times HTCondor started it"),
     Column("wall_seconds", "number", "Wall time, over all runs"),
     Column("evicted_seconds", "number", "The part of the wall time in runs that were thrown away"),
@@ -91,7 +91,7 @@ JOBS = (
     Column("gracc_end_time", "time", "The end that GRACC gives it: start + wall if it was removed"),
     Column("gracc_resource_type", "label", "The `ResourceType` that GRACC gives it"),
     Column("gracc_skip", "label", "Why GRACC should not have it; null if it should"),
-    Column("attributes", "map", "The source's extra `attributes`, as text"),
+    Column("attributes", "map", "The source's extra `attributes`, as text; for Slurm also `QOS` and `WorkDir`"),
     *_PROVENANCE,
 )
 
