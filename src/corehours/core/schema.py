@@ -39,7 +39,9 @@ _PROVENANCE = (
 JOBS = (
     Column("scheduler", "label", "`htcondor`, `gridengine` or `slurm`"),
     Column(
-        "job_id", "text", "HTCondor: `cluster.proc`. Grid Engine: `job`, or `job.task` in an array. Slurm: `JobID`"
+        "job_id",
+        "text",
+        "HTCondor: `cluster.proc`. Grid Engine: `job`, or `job.task` in an array. Slurm: `JobID`",
     ),
     Column(
         "role",
@@ -63,7 +65,9 @@ JOBS = (
     ),
     Column("exit_code", "integer", "The exit code; null if there was a signal, or no exit"),
     Column("exit_signal", "integer", "The signal that ended it, in HTCondor and Slurm"),
-    Column("failed_code", "integer", "Grid Engine's `failed` field, or the number of Slurm's state"),
+    Column(
+        "failed_code", "integer", "Grid Engine's `failed` field, or the number of Slurm's state"
+    ),
     Column("submit_time", "time", "When it was submitted"),
     Column("start_time", "time", "When it first started; null if it never did"),
     Column("end_time", "time", "When it completed, or else when it was removed"),
@@ -91,7 +95,11 @@ JOBS = (
     Column("gracc_end_time", "time", "The end that GRACC gives it: start + wall if it was removed"),
     Column("gracc_resource_type", "label", "The `ResourceType` that GRACC gives it"),
     Column("gracc_skip", "label", "Why GRACC should not have it; null if it should"),
-    Column("attributes", "map", "The source's extra `attributes`, as text; for Slurm also `QOS` and `WorkDir`"),
+    Column(
+        "attributes",
+        "map",
+        "The source's extra `attributes`, as text; for Slurm also `QOS` and `WorkDir`",
+    ),
     *_PROVENANCE,
 )
 

@@ -38,6 +38,10 @@ def reader_for(head: bytes) -> Reader | None:
             if "" in layout.columns[:-1] or re.match(rb"-+ -+ ", head[position:]):
                 raise refusal("is sacct's fixed-width output, which cuts values short")
             check_columns(layout)
+            if (
+                layout.delimiter.encode("latin-1") not in head[position:]
+            ):  # Only the header is spaced.
+                layout = replace(layout, delimiter=layout.delimiter.strip(" ") or " ")
             has_quotes = b'"' in head[position - len(line) - 1 :]
             return ParsableReader(replace(layout, body_start=position, has_quotes=has_quotes))
     return _without_header(head)

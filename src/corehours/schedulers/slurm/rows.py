@@ -54,8 +54,8 @@ class Rows:
         """Whether a line is a header, or a row of empty cells."""
         line, layout = self._chunk.raw(start, end), self._layout
         if not (found := header_in(line)):
-            return not line.strip(b' \t"' + layout.delimiter.encode("latin-1"))
-        if (found.columns, found.delimiter) != (layout.columns, layout.delimiter):
+            return not line.strip(b' \t"`' + layout.delimiter.encode("latin-1"))
+        if found.columns != layout.columns or layout.delimiter not in found.delimiter:
             raise refusal("joins dumps that have different columns, and each needs a file")
         self.headers.append(self._chunk.offset + start)
         return True
