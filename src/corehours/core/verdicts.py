@@ -1,5 +1,6 @@
 """A day's verdict, as it is shown, stored and returned. Light enough for any process to import."""
 
+import re
 import zlib
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -177,6 +178,9 @@ class Verdict:
             for check in stored["failed_checks"]
         ]
         verdict: Self = json_reader(cls)(stored | {"failed_checks": checks})  # type: ignore[arg-type]
+        for check in verdict.failed_checks:  # In format 1, only the message had the number.
+            if check.measure == "rejected_records" and "rejected_records" not in stored:
+                verdict.rejected_records = int(re.sub(r"\D", "", check.message))
         return verdict
 
     def as_dict(self) -> dict[str, Any]:

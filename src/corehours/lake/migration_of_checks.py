@@ -1,6 +1,5 @@
 """The part of the migration to format 2 that concerns verdicts, findings and sign-offs."""
 
-import re
 from datetime import date
 from pathlib import Path
 
@@ -40,11 +39,8 @@ def migrate(lake: Lake, source: str) -> None:
 
 def _migrate_day(lake: Lake, draft: Path, source: str, day: date) -> None:
     if verdict := verdict_store.read_verdict(lake, source, day):
-        for check in verdict.failed_checks:  # Its message was all that held the number.
-            if check.measure == "rejected_records":
-                verdict.rejected_records = int(re.sub(r"\D", "", check.message))
-        stored = lake.read_json(lake.file(place := Place("verdicts", source, day)))
-        lake.write_day(draft, place, stored | {"rejected_records": verdict.rejected_records})
+        place = Place("verdicts", source, day)
+        lake.write_day(draft, place, lake.read_json(lake.file(place)))
     if stored := lake.read_json(lake.file(place := Place("accepted", source, day))):
         lake.write_day(
             draft, place, {"sign_offs": acceptance.migrated(stored["sign_offs"], verdict)}
