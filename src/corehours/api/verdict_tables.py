@@ -10,7 +10,7 @@ from corehours.operations.check import CheckResult
 from corehours.reconciliation.run import Reconciliation
 
 COLUMNS = (
-    "source day status local_core_hours gracc_core_hours unexplained_core_hours "
+    "source day status local_jobs gracc_jobs local_core_hours gracc_core_hours unexplained_core_hours "
     "unexplained_percent leading_cause accepted caveat"
 ).split()
 
@@ -22,6 +22,8 @@ def rows_of(verdicts: Iterable[Verdict], usual_graccs: Collection[str]) -> list[
             "source": verdict.source,
             "day": verdict.day,
             "status": verdict.status,
+            "local_jobs": verdict.local.jobs,
+            "gracc_jobs": verdict.gracc.jobs,
             "local_core_hours": verdict.local.core_hours,
             "gracc_core_hours": verdict.gracc.core_hours,
             "unexplained_core_hours": verdict.unexplained_core_hours,

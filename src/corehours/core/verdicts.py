@@ -98,6 +98,8 @@ class FailedCheck:
     """How many job rows or findings broke it; 0 if it is about the day as a whole."""
     job_ids: list[str] = field(default_factory=list)
     """The first few of those."""
+    identity: str = ""
+    """A digest of the expectation and of any figure that it found, by which a sign-off knows it."""
 
     @property
     def is_summary_drift(self) -> bool:

@@ -41,13 +41,13 @@ def _differences(verdict: Verdict, findings: pa.Table) -> Counter[str]:
     differences = Counter(map(_digest, items))
     # These are counted rather than named, so that a sign-off still stands when they shrink.
     differences[_UNCOVERED] = math.ceil(verdict.uncovered_seconds)
-    failed = {check.measure for check in verdict.failed_checks}
+    failed = {check.measure for check in verdict.failed_checks if check.is_built_in}
     differences[_HOURS_LEFT] = int("hours_left" in failed)
     differences[_REJECTS] = verdict.rejected_records if "rejected_percent" in failed else 0
     if any(check.is_summary_drift for check in verdict.failed_checks):
         differences["hours with the summary's"] = math.ceil(verdict.unexplained_core_hours)
     for check in verdict.site_checks:
-        differences[_digest((check.suite, check.measure, check.counts_as))] += max(check.jobs, 1)
+        differences[_digest((check.suite, check.identity, check.counts_as))] += max(check.jobs, 1)
     return Counter({name: count for name, count in differences.items() if count > 0})
 
 

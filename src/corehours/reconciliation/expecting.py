@@ -39,6 +39,22 @@ _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 def run(checks: Sequence[Check], table: pa.Table, days: Sequence[date]) -> list[list[Result]]:
     """For each check, its result on each day. `table` is in the order of its column `day`."""
+    # Great Expectations cannot compare two columns if one has pandas' own null.
+    with_floats = table.cast(
+        pa.schema(f.with_type(pa.float64()) if f.type in _NULLABLE else f for f in table.schema),
+        safe=False,
+    )
+    results: dict[int, list[Result]] = {}
+    for has_several, rows in ((False, table), (True, with_floats)):
+        own = {
+            n: check for n, check in enumerate(checks) if (len(check.columns) > 1) == has_several
+        }
+        if own:
+            results.update(zip(own, _run([*own.values()], rows, days), strict=True))
+    return [results[number] for number in range(len(checks))]
+
+
+def _run(checks: Sequence[Check], table: pa.Table, days: Sequence[date]) -> list[list[Result]]:
     frame = _plain(_frame(table))
     for check in checks:  # Great Expectations does not take pandas' own text type for `str`.
         for name in check.columns if "_type" in check.type else ():
@@ -63,8 +79,11 @@ def run(checks: Sequence[Check], table: pa.Table, days: Sequence[date]) -> list[
 
 
 def _frame(table: pa.Table) -> pd.DataFrame:
+    """The day is text, since a suite's JSON has no other way to name one."""
     plain = pa.schema(
-        field.with_type(pa.string()) if pa.types.is_dictionary(field.type) else field
+        field.with_type(pa.string())
+        if pa.types.is_dictionary(field.type) or field.name == "day"
+        else field
         for field in table.schema
     )
     return table.cast(plain).to_pandas(types_mapper=_NULLABLE.get, maps_as_pydicts="lossy")
@@ -114,7 +133,7 @@ def _of_one_day(
     answer.raise_if_unable(check)
     observed: Any = answer.observed
     if check.table == "days":
-        if observed is None and len(check.columns) == 1 and check.columns[0] in frame:
+        if observed is None and len(check.columns) == 1 and "_values_" in check.type:
             observed = frame[check.columns[0]].iat[start]
             observed = float(observed) if isinstance(observed, float) else str(observed)
         return Result(expected, answer.success, observed)

@@ -45,6 +45,8 @@ class Check:
     measure: str
     message: str
     """Empty if the file gives none."""
+    as_written: str = ""
+    """Its type and arguments, before any forgotten person's name is replaced."""
 
     @property
     def columns(self) -> list[str]:
@@ -104,6 +106,10 @@ def _read(file: str) -> Any:
 def _checks(file: str, is_built_in: bool, tolerance_percent: float) -> Iterator[Check]:
     suite = _object(file, "the top level", _read(file), _SUITE_KEYS)
     name, expectations = suite.get("name") or Path(file).stem, suite.get("expectations")
+    if name in BUILT_IN and not is_built_in:
+        raise _error(
+            file, f"the name {name!r} is that of a built-in suite. Give it another `name`."
+        )
     if not (isinstance(expectations, list) and expectations):
         raise _error(file, "`expectations` must be a list of at least one expectation.")
     parameters = _object(file, "`suite_parameters`", suite.get("suite_parameters"))
@@ -129,6 +135,7 @@ def _checks(file: str, is_built_in: bool, tolerance_percent: float) -> Iterator[
             by_totals=meta["by_totals"],
             measure=meta.get("measure") or ",".join(_columns(kwargs)) or kind,
             message=meta.get("message", ""),
+            as_written=json.dumps([kind, kwargs], sort_keys=True),
         )
 
 
@@ -153,7 +160,7 @@ def _meta(file: str, what: str, value: Any, parameters: Collection[str]) -> dict
     for key, given in meta.items():
         if key not in _META_KEYS:
             # Other keys are the site's to use, but a misspelt `counts_as` would leave a mere warning.
-            if meant := get_close_matches(key.lower(), _META_KEYS, n=1, cutoff=0.8):
+            if meant := get_close_matches(key.lower(), _META_KEYS, n=1, cutoff=0.7):
                 raise _error(file, f"{what} has the key {key!r}. Did you mean {meant[0]!r}?")
         elif not isinstance(given, str):
             raise _error(file, f"`{key}` in {what} must be text.")

@@ -1,5 +1,6 @@
 """Tests each day against the suites, and words what failed. The suites alone decide its status."""
 
+import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,10 +12,12 @@ from corehours.core.verdicts import FailedCheck, Outcome, Status, worst
 from corehours.lake import scrubbing
 from corehours.lake.description import read_description
 from corehours.lake.forgotten import Forgotten
-from corehours.reconciliation import judge, suite_tables, suites, wording
+from corehours.reconciliation import comparands, judge, suite_tables, suites, wording
 from corehours.reconciliation.measures import DayBooks
 from corehours.reconciliation.suites import Check, Result
 from corehours.reconciliation.workspace import Workspace
+
+_MAY_NAME_PEOPLE = ("value_set", "regex", "regex_list", "row_condition")
 
 
 @dataclass
@@ -69,6 +72,8 @@ def _results(
     for table in dict.fromkeys(check.table for check in checks):
         own = {place: check for place, check in enumerate(checks) if check.table == table}
         rows = _rows(work, table, [*own.values()], days, findings)
+        for check in own.values():
+            comparands.refuse_impossible(check, rows.schema)
         run = "corehours.reconciliation.expecting:run"
         results = judge.call(run, [*own.values()], rows, [books.day for books in days])
         yield from zip(own, results, strict=True)
@@ -102,12 +107,13 @@ def _rows(
 
 
 def _with_stand_ins(check: Check, forgotten: Forgotten) -> Check:
-    """A list of owners goes on picking the same jobs after `lake forget`, as `users` does."""
-    owners = check.kwargs.get("value_set")
-    if check.columns != ["owner"] or not isinstance(owners, list):
+    """A check that names someone goes on picking their jobs after `lake forget`, as `users` does."""
+    if not forgotten.people:
         return check
-    renamed = [forgotten.stand_in(str(owner)) or owner for owner in owners]
-    return replace(check, kwargs=check.kwargs | {"value_set": renamed})
+    keys = [key for key in _MAY_NAME_PEOPLE if key in check.kwargs]
+    texts = [json.dumps(check.kwargs[key], ensure_ascii=False) for key in keys]
+    renamed = map(json.loads, scrubbing.sentences(forgotten, texts))
+    return replace(check, kwargs=check.kwargs | dict(zip(keys, renamed, strict=True)))
 
 
 def _take_out_names(days: Sequence[Validation], forgotten: Forgotten) -> None:

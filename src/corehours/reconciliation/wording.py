@@ -1,6 +1,7 @@
 """An expectation's result as a verdict shows it and the lake keeps it."""
 
 import math
+import zlib
 from string import Formatter
 from typing import Any
 
@@ -39,7 +40,12 @@ def failure(check: Check, result: Result) -> FailedCheck:
         check.is_built_in,
         result.unexpected * is_of_jobs,
         [*result.job_ids],
+        _identity(check, None if is_of_jobs else result.observed),
     )
+
+
+def _identity(check: Check, observed: object) -> str:
+    return f"{zlib.crc32(repr((check.as_written, _shown(observed))).encode()):08x}"
 
 
 def not_run(check: Check, result: Result) -> FailedCheck:
@@ -51,6 +57,7 @@ def not_run(check: Check, result: Result) -> FailedCheck:
         'the day job by job, or put "by_totals": "skip" in the suite\'s `meta`.',
         "warning" if check.counts_as == "warning" else "incomplete",
         check.is_built_in,
+        identity=_identity(check, "not run"),
     )
 
 

@@ -50,9 +50,16 @@ def answer(
     except duckdb.Error as error:
         raise CorehoursError(
             f"The report {report.file} failed: {error}\nMend its SQL. To see the columns: "
-            "corehours sql 'DESCRIBE jobs'. To read whole_jobs, it has to say `-- needs: whole_jobs`."
+            "corehours sql 'DESCRIBE jobs'. The view period_jobs has them for "
+            "the period. To read whole_jobs, it has to say `-- needs: whole_jobs`."
         ) from None
     _check_columns(report, found, rows)
+    for name in {*report.by} - {*by}:
+        if any(row[name] is not None for row in rows):
+            raise _fault(
+                report,
+                f"gives {name!r} though $by lacks it, so rows would repeat. Make it NULL then.",
+            )
     columns = [*by, *(name for name in found if name not in report.by)]
     rows = [{name: row[name] for name in columns} for row in rows]
     return Answer(report, by, columns, rows, [line for line in lines if line])
