@@ -243,3 +243,12 @@ def test_a_hosted_pools_hours_under_another_vo_are_drift(raw, summary, status):
     summaries = summary_of(theirs, VOName=summary) if summary else []
     day = hosted_pool(ads(JOBS, 'x509UserProxyVOName = "cms"\n'), theirs + summaries)
     assert (day.status, day.leading_cause) == (status, "vo_differs" if status == "drift" else None)
+
+
+def test_an_entrypoints_probe_holds_back_local_jobs_under_its_old_name_too():
+    pilots, local = days_of(0, 1, 2), days_of(0, 1, 2, every=3 * HOUR + 60, owner="alice")
+    routed = 'RoutedFromJobId = "1.0"\nx509UserProxyVOName = "osg"\n'
+    jobs = sorted(pilots + local, key=lambda each: each.end)
+    Path("history").write_text("".join(ads([j], routed * (j.owner != "alice")) for j in jobs))
+    export(gracc.from_htcondor(each, "condor:ap.example.edu") for each in pilots)
+    assert statuses(1, 1, paths="history") == ["ok"]

@@ -1,5 +1,6 @@
 """Hours under the wrong site or VO, on 0 cores, or short in the summary, are lost hours."""
 
+import itertools
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from tests.helpers import (
     days_of,
     export,
     job,
+    statuses,
     summary_of,
 )
 
@@ -207,3 +209,27 @@ def test_the_summary_may_split_one_wrong_name_between_two_vos():
 def test_a_vo_that_the_summary_alone_takes_away_is_a_warning(other, totals):
     warnings = ["summary_other_vo_percent"] * (other != "atlas")
     assert two_vos(["cms", "atlas"], ("cms", 12), (other, 36), totals=totals) == ("ok", warnings)
+
+
+@pytest.mark.parametrize(
+    ("summarised", "status"),
+    [(("cms", "https://new.example/"), "ok"), (("Unknown", "cms"), "drift")],
+)
+def test_an_unknown_issuers_correction_is_not_that_of_jobs_without_a_vo(summarised, status):
+    jobs, issuer = days_of(0, 1, 2, every=HOUR), "https://new.example/"
+    kinds = [
+        ("x509UserProxyVOName", "cms", "Unknown"),
+        *[("orig_AuthTokenIssuer", issuer, issuer)] * 2,
+    ]
+    text, documents = "", []
+    for each, (attribute, named, credited) in zip(jobs, itertools.cycle(kinds), strict=False):
+        text += ads([each], f'{attribute} = "{named}"\n')
+        documents.append(HTCONDOR.document(each) | {"VOName": credited})
+    Path("history").write_text(text)
+    summary = [
+        row
+        for raw, name in zip(("Unknown", issuer), summarised, strict=True)
+        for row in summary_of([d for d in documents if d["VOName"] == raw], VOName=name)
+    ]
+    export(documents + summary)
+    assert statuses(1, 1, paths="history") == [status]

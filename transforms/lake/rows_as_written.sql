@@ -11,7 +11,11 @@ SELECT
     gracc_id,
     status,
     left_queue_time,
-    file_offset
+    file_offset,
+    scheduler,
+    submit_time,
+    start_time,
+    end_time
 FROM jobs
 LEFT JOIN files ON files.id = file_id - file_id % $parts
 WHERE files.id IS NULL OR file_offset < files.checkpoint

@@ -64,6 +64,12 @@ class Timeline:
             return
         self._note_contents(jobs)
         left = tables.floats(jobs["left_queue_time"])
+        if self._extent.form == "extract":
+            # A query may have gone by either time, so a job whose two differ shows nothing.
+            stayed = left - tables.floats(jobs["end_time"]) > HOUR_MS
+            if not stayed.all():
+                left = np.where(stayed, np.nan, left)
+                written = None if written is None else np.where(stayed, np.nan, written)
         written = left if written is None else written
         cuts = np.searchsorted(jobs["file_offset"].to_numpy(), file_starts)
         for number, (start, stop) in enumerate(pairwise([0, *cuts, jobs.num_rows])):
@@ -185,6 +191,16 @@ class Timeline:
             apart.append((kept[-1].last, found[-1].last + 1))
         if kept[0] != found[0] and 0 < sure_from <= found[0].first:
             apart.append((found[0].first, kept[0].first))
+        if sure_from - kept[0].first > longest and kept[-1].last >= sure_from:
+            # However many jobs that stayed in the queue open the file, it may be younger than they.
+            apart += [
+                (run.first, min(run.last + 1, sure_from)) for run in kept if run.first < sure_from
+            ]
+            kept = [
+                run._replace(first=max(run.first, sure_from))
+                for run in kept
+                if run.last >= sure_from
+            ]
         extent.unconfirmed = spans.union([*extent.unconfirmed, *apart])
         self._cover(kept, bridged_from=sure_from or np.inf)
 

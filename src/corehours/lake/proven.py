@@ -57,7 +57,7 @@ def extents(lake: Lake, source: str) -> dict[int, Extent]:
         )
         for batch in ordered.to_arrow_reader(200_000):
             rows = pa.Table.from_batches([batch])
-            rows = rows.set_column(4, "left_queue_time", rows["left_queue_time"].cast(tables.TIME))
+            rows = rows.cast(pa.schema(map(_in_milliseconds, rows.schema)))
             for number, own in tables.split(rows, rows["input"].to_numpy()).items():
                 if number not in timelines:
                     timelines[number] = Timeline(Extent(_likely_form(number, own)), {})
@@ -97,6 +97,10 @@ def kind(lake: Lake, source: str) -> str:
                     and bool(each.why_unmatchable) != bool(first["gracc_id"])
                 )
     return ""
+
+
+def _in_milliseconds(field: pa.Field) -> pa.Field:
+    return field.with_type(tables.TIME) if pa.types.is_timestamp(field.type) else field
 
 
 def _likely_form(number: int, rows: pa.Table) -> Form:

@@ -1,5 +1,6 @@
 """Stage 1: brings a source's jobs, rejects and coverage into a workspace."""
 
+from bisect import bisect_right
 from dataclasses import asdict, replace
 
 from corehours.core import periods, spans
@@ -83,12 +84,17 @@ def _define_views(work: Workspace, clusters: list[str]) -> list[Damage]:
 
 def _place_rejects(work: Workspace, source: str, jobs: str, rejects: str) -> None:
     """`jobs` and `rejects` name that source's views."""
-    if work.database.execute("FROM query_table(?) LIMIT 1", [rejects]).fetchall():
-        first, last = work.period.first, work.period.last
-        days = [day for day in work.lake.days("jobs", source) if day]
-        since = max((day for day in days if day < first), default=periods.EPOCH)
-        until = min((day for day in days if day > last), default=last)
-        work.run("unreadable", since=since, until=until, jobs=jobs, rejects=rejects)
+    found = work.database.execute("SELECT DISTINCT day FROM query_table(?)", [rejects]).fetchall()
+    if not found:
+        return
+    days = sorted(filter(None, work.lake.days("jobs", source)))
+    since = max((day for day in days if day < work.period.first), default=periods.EPOCH)
+    # GRACC dates a job that was held and then removed long before its record was written.
+    until = work.period.last + periods.PROBE_LIMIT
+    reject_days = [day for [day] in found if day and since <= day <= until]
+    places = (bisect_right(days, day) for day in reject_days)
+    job_days = sorted({day for place in places for day in days[max(place - 2, 0) : place + 1]})
+    work.run("unreadable", reject_days=reject_days, job_days=job_days, jobs=jobs, rejects=rejects)
 
 
 def _lose_damaged_days(work: Workspace, ledgers: dict[str, Ledgers], damage: set[Damage]) -> None:

@@ -13,7 +13,7 @@ from corehours.lake.forgotten import Forgotten
 from corehours.lake.sources import editing_state
 from corehours.lake.writing import writing_to
 from corehours.reconciliation.workspace import Workspace
-from corehours.schedulers.registry import is_entrypoint_probe
+from corehours.schedulers.registry import ENTRYPOINT
 
 _IDS_AT_ONCE = 200_000
 _SAMPLE_DAYS = 24
@@ -121,7 +121,7 @@ class Pull:
             probes = work.column("day_probes")
             # Nothing in a hosted pool's own ads says which jobs came from the grid; `users` does.
             has_own_ads = not (work.is_cluster or work.plan.is_hosted_pool)
-            if has_own_ads and any(map(is_entrypoint_probe, probes)):
+            if has_own_ads and not all(p.startswith(ENTRYPOINT.access_point_probe) for p in probes):
                 work.run("behind_entrypoint", days_either_side=_OWNER_DAYS)
             work.run("local")
             needs_owners = work.may_have_local_users or work.is_true("needs_owners")

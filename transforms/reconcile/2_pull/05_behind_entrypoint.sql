@@ -3,14 +3,15 @@
 -- Reads: jobs, day_probes, sample_documents, usual_probes, sample
 INSERT INTO behind_entrypoint
 WITH grid_days AS (
-    SELECT DISTINCT origin_of(gracc_id) AS origin, day FROM jobs
+    SELECT DISTINCT origin_of(gracc_id) AS origin, day, routed AND vo IS NOT NULL AS has_pilots FROM jobs
     WHERE day BETWEEN $first_day - $days_either_side AND $last_day + $days_either_side AND (routed OR vo IS NOT NULL)
 ),
 found AS (
     SELECT p.day, origin
     FROM day_probes AS p
     JOIN grid_days ON abs(grid_days.day - p.day) <= $days_either_side
-    WHERE is_entrypoint_probe(probe)
+    -- Older probes have one name on entrypoints and access points.
+    WHERE is_entrypoint_probe(probe) OR has_pilots AND NOT is_access_point_probe(probe)
     UNION
     SELECT day, origin_of(gracc_id) FROM day_probes, sample WHERE is_entrypoint_probe(probe) AND is_main AND is_grid_job
 ),

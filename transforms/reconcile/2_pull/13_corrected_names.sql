@@ -29,17 +29,20 @@ QUALIFY is_wrong AND if(
     gain >= 0.5 * sum(hours) FILTER (is_wrong AND NOT is_still_there) OVER (PARTITION BY day, probe)
 );
 
+-- Each issuer that is not known is corrected by itself, and apart from the records that have no VO.
+CREATE MACRO corrected_as(vo) AS coalesce(vo_name(vo), if(vo LIKE '%://%', lower(vo), ''));
+
 CREATE TABLE corrected_vos AS
 WITH
     raw AS (
-        SELECT day_of(hour_ms) AS day, probe, coalesce(vo_name(vo), '') AS name, sum(core_hours) AS hours
+        SELECT day_of(hour_ms) AS day, probe, corrected_as(vo) AS name, sum(core_hours) AS hours
         FROM raw_names
         GROUP BY ALL
     ),
     changes AS (
         SELECT day, probe, name, coalesce(raw.hours, 0) AS hours, coalesce(summed.hours, 0) - coalesce(raw.hours, 0) AS gain
         FROM (
-            SELECT day, probe, coalesce(vo_name(vo), '') AS name, sum(core_hours) AS hours FROM summary GROUP BY ALL
+            SELECT day, probe, corrected_as(vo) AS name, sum(core_hours) AS hours FROM summary GROUP BY ALL
         ) AS summed
         FULL JOIN raw USING (day, probe, name)
     ),

@@ -37,8 +37,7 @@ SELECT
         -- Its record was written between the end that GRACC gives it and the time it was sent.
         WHEN is_widely_blind(end_ms, coalesce(sent_ms, end_ms + if(job_status = 3, 7 * 86400000, 0))) THEN 'outside_history'
         -- One that was sent long after its end was written then too, and the probe runs every hour at least.
-        WHEN sent_ms - end_ms > 3600000 AND meets_long_pause(sent_ms - 3600000, sent_ms)
-            AND (job_status = 3 OR sent_ms - end_ms > 86400000) THEN 'outside_history'
+        WHEN sent_ms - end_ms > 3600000 AND meets_long_pause(sent_ms - 3600000, sent_ms) THEN 'outside_history'
         ELSE 'missing_locally'
     END AS cause,
     if(gracc_id IN (SELECT gracc_id FROM forwarded), 'to_entrypoint', NULL) AS hop
