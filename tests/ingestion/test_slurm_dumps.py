@@ -1,5 +1,6 @@
 """Several dumps of one cluster: their zones, and what they have in common."""
 
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -139,3 +140,77 @@ def test_a_week_of_a_dump_and_its_index():
 
 def test_a_dump_of_no_jobs_is_no_error():
     assert corehours.ingest(SLURM.write([])).new_jobs == 0
+
+
+def test_a_refusal_takes_nothing_that_other_dumps_gave():
+    corehours.ingest(in_zone("early.psv", "UTC", JOBS[:20]), tz="UTC")
+    corehours.ingest(in_zone("late.psv", CHICAGO, JOBS[40:]), tz="UTC")
+    assert cli("ingest", in_zone("all.psv", "UTC"), "--tz", "UTC").status == 2
+    assert count() == 20 + len(JOBS[40:])
+    ran = cli("ingest", SLURM.write(JOBS))
+    assert (ran.status, "late.psv has the same jobs" in ran.err) == (2, True)
+    assert contents() == truth()
+
+
+def test_dumps_in_a_wrong_zone_can_be_put_right_one_by_one():
+    files = [in_zone(f"{n}.psv", CHICAGO, JOBS[n : n + 20]) for n in (0, 15, 30)]
+    corehours.ingest(files, tz="UTC")
+    for file in files:
+        corehours.ingest(file, tz=CHICAGO, again=True, raise_errors=False)
+    assert contents() == truth()
+    assert Coverage.of(read_ledgers(Lake("lake"), "slurm")).gaps == []
+
+
+@pytest.mark.parametrize("runs", [2, 30])
+def test_a_job_that_recurs_on_the_hour_is_not_taken_for_a_wrong_zone(runs):
+    hourly = [
+        replace(job(7, n * HOUR, wall=30), submit=MIDNIGHT + (n - 1) * HOUR) for n in range(runs)
+    ]
+    for number, each in enumerate(hourly):
+        corehours.ingest(in_zone(f"{number}.psv", CHICAGO, [each]), tz=CHICAGO)
+    assert count() == runs
+
+
+@pytest.mark.parametrize("how", ["config", "rename", "option"])
+def test_overlapping_dumps_count_once_though_their_source_gets_a_name(how):
+    corehours.ingest(SLURM.write(JOBS[:30], "first.psv"))
+    later = SLURM.write(JOBS[20:], "dumps/later.psv")
+    if how == "config":
+        Path("corehours.toml").write_text('[sources.campus]\npath = "dumps"\n')
+    if how == "rename":
+        assert cli("source", "rename", "slurm", "campus").status == 0
+    corehours.ingest(later, source="campus" if how == "option" else None)
+    assert count() == len(JOBS)
+    assert cli("status").status == 0
+
+
+def test_another_clusters_dump_needs_a_source_of_its_own():
+    corehours.ingest(SLURM.write(JOBS[:9]))
+    Path("gpu.psv").write_text(SLURM.header + SLURM.text(JOBS[9:]).replace("|campus|", "|gpu|"))
+    assert "cluster gpu" in cli("ingest", "gpu.psv").err
+    assert corehours.ingest("gpu.psv", source="gpu").new_jobs == len(JOBS[9:])
+
+
+@pytest.mark.usefixtures("small_chunks")
+def test_truncation_shows_across_a_large_dump_and_leaves_no_cut_row(monkeypatch):
+    monkeypatch.setattr("corehours.ingestion.files.content._HEAD_BYTES", 5000)
+    jobs = days_of(0, 1, 2, every=1201, wall=2 * HOUR + 1)
+    first, last = MIDNIGHT + 3 * HOUR, MIDNIGHT + 2 * DAY - 1
+    inside = [each for each in jobs if each.end > first and each.start < last]
+    cut = [replace(j, start=max(j.start, first), end=min(j.end, last)) for j in inside]
+    ran = cli("ingest", SLURM.write([replace(j, wall=j.end - j.start) for j in cut], "cut.psv"))
+    assert (ran.status, "--truncate" in ran.err) == (2, True)
+    corehours.ingest(SLURM.write(jobs))
+    assert contents() == truth(jobs)
+
+
+def test_status_does_not_call_covered_the_time_in_which_only_long_jobs_ended():
+    corehours.ingest(SLURM.write([*JOBS, job(7, 5 * DAY, wall=4 * DAY)]))
+    assert corehours.status().rows[0]["covered_until"].timestamp() <= MIDNIGHT + 2 * DAY + 4 * HOUR
+    assert "only some of the jobs that ended up to 2026-03-07" in cli("status").out
+
+
+def test_a_requeued_task_shows_that_earlier_runs_are_missing():
+    later = {"JobID": "7_2", "Submit": "1772449300", "Start": "1772449300", "End": "1772452900"}
+    Path("tasks.psv").write_text(dump({"JobID": "7_1"}, later, {"JobID": "8"}))
+    assert ["without -D" in each for each in corehours.ingest("tasks.psv").warnings] == [True]

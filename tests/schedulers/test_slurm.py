@@ -197,3 +197,14 @@ def test_an_environment_in_the_submit_line_is_not_kept():
     parsed = parse(dump(line, line | {"AllocCPUS": "x"}), ["SubmitLine"])
     assert (parsed.jobs.num_rows, len(parsed.rejects)) == (1, 1)
     assert "hunter2" not in f"{parsed.jobs.to_pylist()}{parsed.rejects}"
+
+
+def test_no_part_of_a_submit_line_passes_for_a_name():
+    row = {"SubmitLine": "sbatch --export=PW=a|hunter2 run.sh", "JobName": "run"}
+    [job] = parse(dump(row)).jobs.to_pylist()
+    assert (job["core_hours"], job["command"]) == (4, None)
+
+
+def test_output_that_begins_with_an_error_is_refused():
+    with pytest.raises(UnusableError, match="Connection refused"):
+        parse("sacct: error: Problem talking to the database: Connection refused\n" + dump({}))

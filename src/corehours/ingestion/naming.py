@@ -85,6 +85,18 @@ class Naming:
             self._claimed.add(claim)
         return source
 
+    def keep_to_one_cluster(self, path: str, source: str, clusters: set[str]) -> None:
+        """Raises if a file is another cluster's than its source's, whose gaps it would then hide."""
+        if clusters <= (had := {*read_state(self._lake, source).clusters}):
+            return
+        if had and not had & clusters:
+            raise CorehoursError(
+                f"{path} holds jobs of the cluster {min(clusters)}, but source {source!r} holds "
+                f"those of {min(had)}. Give it a --source of its own."
+            )
+        with editing_state(self._lake, source) as state:
+            state.clusters = sorted(clusters.union(state.clusters))
+
     def _stays(self, known: KnownFile, wanted: Source) -> bool:
         """Whether a file stays in its earlier source, which is retired or whose schedd was replaced."""
         if read_state(self._lake, known.source).is_retired:
@@ -103,7 +115,14 @@ class Naming:
         is_lasting = listing.can_be_reread(root) and (
             os.path.isdir(root) or listing.is_schedulers_own(root)
         )
-        return names[0] if len(names) == 1 and is_lasting else kind
+        if len(names) == 1 and is_lasting:
+            return names[0]
+        # Each dump is a new file, which belongs with the earlier ones though they were renamed.
+        renamed = (
+            n for n, state in states.items() if kind in state.former_names and not state.is_retired
+        )
+        follows = registry.of(kind).dumps_windows and kind not in states
+        return next(renamed, kind) if follows else kind
 
     def _prepare(self, source: Source, reader: Reader, root: str, *, named: bool) -> None:
         scheduler = registry.of(reader.kind)

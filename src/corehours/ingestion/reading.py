@@ -17,7 +17,7 @@ from corehours.ingestion.files.catalog import KnownFile
 from corehours.ingestion.files.chunks import Piece
 from corehours.ingestion.landing.repeats import Arrivals
 from corehours.schedulers import registry
-from corehours.schedulers.reader import Parsed, Reader, UnusableError, with_columns
+from corehours.schedulers.reader import Parsed, Reader, Signs, UnusableError, with_columns
 from corehours.schedulers.scheduler import Scheduler
 
 
@@ -65,7 +65,7 @@ class Reading:
     """The earliest and the latest plausible time at which one of its jobs left the queue."""
     file_starts: set[int] = field(default_factory=set)
     arrivals: Arrivals = field(default_factory=Arrivals)
-    signs: Counter[str] = field(default_factory=Counter)
+    signs: Signs = field(default_factory=Counter)
     has_local_times: bool = False
     follows_others: bool = True
     """Whether its source may have had jobs before."""

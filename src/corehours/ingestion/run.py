@@ -136,7 +136,11 @@ def _tidy(run: Run, settings: Settings, readings: Sequence[Reading]) -> None:
                 state.thin_files = sorted(partial_files.union(state.thin_files))
         _tidy_rare_cases(run, settings, name)
         own = [reading for reading in readings if reading.source.name == name]
-        report.new_jobs -= other_forms.drop_repeats(lake, name, own)
+        report.new_jobs -= other_forms.drop_spoilt(lake, name, own)
+        is_insisted_on = run.again and bool(run.zone)
+        report.new_jobs -= other_forms.drop_repeats(
+            lake, name, own, run.result, is_insisted_on=is_insisted_on
+        )
         report.new_jobs -= repeats.drop_other_copies(lake, run.pool, name, arrivals)
         report.new_jobs = max(report.new_jobs, 0)
 
@@ -147,10 +151,13 @@ def _tidy_rare_cases(run: Run, settings: Settings, name: str) -> None:
     DuckDB is slow to load, so that happens only if there may be something to do.
     """
     lake, report, state = run.lake, run.result.of(name), read_state(run.lake, name)
-    # The configured sources that may share jobs with the one that has the default name.
+    # The sources that may share jobs with the one that has the default name.
+    names = [*settings.sources]
+    if state.scheduler.dumps_windows:  # These overlap as a rule, whatever --source they were given.
+        names += [each for each in lake.source_names() if each not in (*names, state.kind)]
     overlapping = [
         source
-        for source in settings.sources.values()
+        for source in map(settings.source, names)
         if state.kind not in settings.sources
         and name in (source.name, state.kind)
         and read_state(lake, source.name).overlaps(read_state(lake, state.kind))

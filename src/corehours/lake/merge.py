@@ -5,7 +5,7 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.schema import RecordKey
+from corehours.core.schema import PROVENANCE, RecordKey
 from corehours.core.tables import TIME, Ints, Mask, mask, select
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -18,11 +18,15 @@ def merge(old: pa.Table, new: pa.Table, key: RecordKey) -> tuple[pa.Table, bool]
     if not rivals.any():
         return rows, new.num_rows > 0
     keep, copies = ~rivals, select(rows, rivals)
-    keep[rivals] = _winners(copies, np.flatnonzero(rivals) >= old.num_rows, key)
+    is_new = np.flatnonzero(rivals) >= old.num_rows
+    keep[rivals] = _winners(copies, is_new, key)
     if keep.all():
         return rows, new.num_rows > 0
     if key.pools_values:
-        pooled, before = _pooled(copies, keep[rivals], key), old.filter(rivals[: old.num_rows])
+        pooled, before = (
+            _pooled(copies, keep[rivals], is_new, key),
+            old.filter(rivals[: old.num_rows]),
+        )
         if rivals[old.num_rows :].all() and len(pooled) == len(before) and _same(before, pooled):
             return old, False
         return pa.concat_tables([select(rows, ~rivals), pooled]), True
@@ -145,12 +149,17 @@ def _winners(rows: pa.Table, is_new: Mask, key: RecordKey) -> Mask:
     return winners
 
 
-def _pooled(copies: pa.Table, wins: Mask, key: RecordKey) -> pa.Table:
-    """The winning rows, each with any value that only another copy of its record has."""
+def _pooled(copies: pa.Table, wins: Mask, is_new: Mask, key: RecordKey) -> pa.Table:
+    """The winning rows, each with any value that only another copy of its record has.
+
+    A record stays with the file that first gave it, so that taking back a later file loses none.
+    """
     records = _group(*(_codes(copies[name]) for name in key.columns))
     winners, columns = np.flatnonzero(wins), []
-    for column in copies.columns:
-        if pa.types.is_map(column.type):
+    for name, column in zip(copies.column_names, copies.columns, strict=True):
+        if name in PROVENANCE:
+            fullness = (~is_new).astype(int)
+        elif pa.types.is_map(column.type):
             fullness = np.diff(column.combine_chunks().offsets.to_numpy())
         else:
             fullness = mask(column.is_valid()).astype(int)

@@ -16,6 +16,7 @@ from corehours.core import schema, tables
 from corehours.coverage.extent import Extent, Form
 from corehours.coverage.ledger import Ledger
 from corehours.coverage.timeline import Timeline
+from corehours.coverage.windows import timeline_for
 from corehours.lake import manifest, query, seals, survey, views
 from corehours.lake.commit import read_batches
 from corehours.lake.coverage_store import Ledgers
@@ -60,7 +61,7 @@ def extents(lake: Lake, source: str) -> dict[int, Extent]:
             rows = rows.cast(pa.schema(map(_in_milliseconds, rows.schema)))
             for number, own in tables.split(rows, rows["input"].to_numpy()).items():
                 if number not in timelines:
-                    timelines[number] = Timeline(Extent(_likely_form(number, own)), {})
+                    timelines[number] = timeline_for(Extent(_likely_form(number, own)), {})
                 timelines[number].add(own)
     found = {number: timeline.finish() for number, timeline in timelines.items()}
     if lake.is_current:  # What ingest recorded of a file rests on more than its rows hold.
@@ -104,6 +105,8 @@ def _in_milliseconds(field: pa.Field) -> pa.Field:
 
 
 def _likely_form(number: int, rows: pa.Table) -> Form:
+    if registry.of(rows["scheduler"][0].as_py()).dumps_windows:
+        return "window"
     if number == _PER_JOB_FILES:
         return "per-job"
     return "log" if number == _SCHEDD or rows["is_log"][0].as_py() else "extract"

@@ -28,8 +28,12 @@ class SourceState:
     """When its first and its newest record left the queue. Alerts read this, to save a query."""
     thin_files: list[int] = field(default_factory=list)
     """The ids of its thin files: those with incomplete ads, whose rows give way to whole ones."""
-    has_inexact_keys: bool = False
-    """Whether any of its files had times without an offset, or other ids than the usual ones."""
+    zones: dict[str, str] = field(default_factory=dict)
+    """By file id, the zone of each file whose times have no offset."""
+    has_inexact_ids: bool = False
+    """Whether any of its files knows jobs by other ids than the usual ones."""
+    clusters: list[str] = field(default_factory=list)
+    """The clusters that its files name, if they do."""
     probes: dict[str, list[str]] = field(default_factory=dict)
     """For each GRACC, the probes that were found to report this source."""
     is_retired: bool = False

@@ -69,6 +69,8 @@ class SourceStatus:
     jobs: int
     first_record: datetime | None
     newest_record: datetime | None
+    covered_until: datetime | None
+    """The newest record; or earlier, if the input has only some of the jobs that ended after this."""
     gaps: list[Gap]
     not_ingested: list[Interval]
     """Time that a file holds, of which only some weeks were ingested."""
@@ -138,6 +140,7 @@ def _status(database: query.Connection, lake: Lake, settings: Settings, name: st
     return SourceStatus(
         source=name,
         scheduler=state.scheduler.column_value or None,
+        covered_until=_covered_until(coverage, totals["newest_record"]),
         gaps=[_gap(lake, name, coverage, span) for span in coverage.gaps],
         not_ingested=list(map(_interval, coverage.unread)),
         unread_bytes=_unread_bytes(lake, settings.source(name).path or state.roots),
@@ -154,6 +157,12 @@ def _status(database: query.Connection, lake: Lake, settings: Settings, name: st
         damage=list(map(str, damage)),
         **totals,
     )
+
+
+def _covered_until(coverage: Coverage, newest: datetime | None) -> datetime | None:
+    if not newest or coverage.start is None:
+        return newest
+    return min(newest, periods.from_ms(coverage.outside[-1][0]))
 
 
 def _gap(lake: Lake, source: str, coverage: Coverage, span: Span) -> Gap:

@@ -26,15 +26,22 @@ def _age(moment: datetime) -> str:
     return count(minutes // 1, "minute")
 
 
+def _covers(status: SourceStatus) -> list[str]:
+    if not status.newest_record:
+        return ["nothing yet"]
+    lines = [f"{cell(status.first_record)} to {cell(status.covered_until)} UTC"]
+    if status.covered_until != status.newest_record:
+        lines.append(f"and only some of the jobs that ended up to {cell(status.newest_record)}")
+    return lines
+
+
 def _source(status: SourceStatus) -> str:
     newest, unread = status.newest_record, status.unread_bytes
     lines = {
         "Damaged": status.damage,
         "Alerts": list(map(cell, status.alerts)),
         "Records": [cell(status.jobs)],
-        "Covers": [
-            f"{cell(status.first_record)} to {cell(newest)} UTC" if newest else "nothing yet"
-        ],
+        "Covers": _covers(status),
         "Newest": [f"{_age(newest)} ago"] if newest else [],
         "Gaps": list(map(_gap, status.gaps)) or ["none"],
         "Skipped": list(map(_interval, status.not_ingested)),

@@ -26,6 +26,9 @@ TOO_LARGE = f"larger than the limit of {LARGEST_RECORD >> 20} MiB for one record
 CUT_SHORT = "cut short"
 """Begins the reason of a reject that lacks a part. It might parse alone, so it is never retried."""
 
+Signs = Counter[Any]
+"""Whatever a reader counts in each chunk, and is given back as a sum for the whole file."""
+
 
 class NotHistoryError(CorehoursError):
     """A file is not job history. The message is written to follow the file's name."""
@@ -34,6 +37,9 @@ class NotHistoryError(CorehoursError):
 class UnusableError(NotHistoryError):
     """A file is job history, in a form that cannot give true totals. It is never just skipped."""
 
+    is_spoilt: Callable[[pa.Table], Mask] | None = None
+    """If it showed only once the file had been read: picks the rows that have to be taken back."""
+
 
 class NeedsZoneError(UnusableError):
     """A file's times have no offset, and no zone was given."""
@@ -41,9 +47,9 @@ class NeedsZoneError(UnusableError):
     def __init__(self, other_remedy: str) -> None:
         own = zones.of_this_machine()
         super().__init__(
-            "has times that do not say their zone. Name the zone in which it was written, as in "
-            f"`corehours ingest PATH --tz {own}` (this machine's zone), or as the source's "
-            f"`timezone` in the config; or {other_remedy}"
+            "has times that do not say their zone. Ingest it first with the zone in which it was "
+            f"written, as in `corehours ingest PATH --tz {own}` (this machine's zone), or give that as "
+            f"the source's `timezone` in the config; or {other_remedy}"
         )
 
 
@@ -73,8 +79,7 @@ class Parsed:
     """
     increments: pa.Table | None = None
     """Where a job's usage is spread over several records: a row of INCREMENTS for each of them."""
-    signs: Counter[str] = field(default_factory=Counter)
-    """Counts that are added up over the file, for its reader's `warnings`."""
+    signs: Signs = field(default_factory=Counter)
     has_local_times: bool = False
     """Whether the reader's `zone` was needed."""
 
@@ -179,8 +184,6 @@ class Reader(ABC):
     """What to write after a record that came on its own, so that `record_end` finds its end."""
     is_extract: ClassVar[bool] = False
     """Whether the file is a query's output, which may leave jobs out."""
-    is_window: ClassVar[bool] = False
-    """Whether that query took the jobs that were in the system during some time, whenever they ended."""
     chunk_scale: ClassVar[int] = 1
     """Multiplies the size of a chunk. Long records need more bytes to repay each column's fixed cost."""
     waits_for_end: ClassVar[bool] = False
@@ -198,12 +201,16 @@ class Reader(ABC):
         reader.zone = zone
         return reader
 
-    def check(self, head: bytes) -> None:
-        """Raises UnusableError if a file's first bytes already show that `parse` will."""
-        return
+    def clusters_in(self, head: bytes) -> set[str]:
+        """The clusters that a new file's first bytes name. Raises UnusableError if they show cause."""
+        return set()
 
-    def warnings(self, found: Counter[str]) -> Iterable[str]:
-        """What to say of a file whose `Parsed.signs` add up to this. Each follows the file's name."""
+    def objection(self, found: Signs) -> UnusableError | None:
+        """Why to refuse a file that has been read, if its signs give a reason."""
+        return None
+
+    def warnings(self, found: Signs) -> Iterable[str]:
+        """What to say of a file with these signs. Each follows the file's name."""
         return ()
 
     def ends_whole(self, chunk: Chunk) -> bool:

@@ -104,6 +104,11 @@ class Scheduler:
     """What its log holds while the first record is still being written."""
     has_extracts: ClassVar[bool] = False
     """Whether it has a query tool whose output can be read."""
+    dumps_windows: ClassVar[bool] = False
+    """Whether that output has the jobs that were in the system during some time, whenever they ended.
+
+    Such dumps overlap as a rule, and cover only a part of the time in which their jobs ended.
+    """
 
     def reader_by_header(self, head: bytes) -> Reader | None:
         """For a format that declares itself. Raises NotHistoryError for one that cannot be read."""

@@ -37,7 +37,8 @@ def open_history(lake: Lake, content: Content) -> tuple[Reader, catalog.KnownFil
 
 def described(extent: Extent, reader: Reader, path: str) -> Extent:
     """The extent, marked as a log's or an extract's, and as under its scheduler's own name or not."""
-    form: Form = "window" if reader.is_window else "extract" if reader.is_extract else "log"
+    form: Form = "extract" if reader.is_extract else "log"
+    form = "window" if registry.of(reader.kind).dumps_windows else form
     return replace(extent, form=form, is_original=listing.is_schedulers_own(path))
 
 

@@ -178,10 +178,10 @@ class PathIngest:
                 return
             reader, known = opened
             wanted = self._root.wanted or run.naming.wanted_for(path, None)
-            reader = self._in_its_zone(reader, known, path, wanted)
-            if not known.checkpoint:
-                reader.check(content.head_text)
+            reader = self._in_its_zone(reader, known, wanted)
+            clusters = set() if known.checkpoint else reader.clusters_in(content.head_text)
             source = run.naming.claim(shown(path), self._root.path, wanted, reader, known)
+            run.naming.keep_to_one_cluster(shown(path), source.name, clusters)
             start = reached = 0 if run.again else known.checkpoint
             before = known.extent if start else Extent()
             timeline = timeline_for(described(before, reader, path), self._pauses_of(source.name))
@@ -213,15 +213,14 @@ class PathIngest:
                 raise Stopped
             self._stamps[path] = content.stamp
 
-    def _in_its_zone(
-        self, reader: Reader, known: catalog.KnownFile, path: str, wanted: str | None
-    ) -> Reader:
+    def _in_its_zone(self, reader: Reader, known: catalog.KnownFile, wanted: str | None) -> Reader:
         run = self._run
         configured = run.naming.configured_zone(wanted or known.source or reader.kind)
         if run.zone:
-            zones.change_zone(run.lake, path, known, run.zone, again=run.again)
+            zones.change_zone(run.lake, self._root.path, known, run.zone, again=run.again)
         elif self._has_new_zone and known.zone not in ("", configured):
-            run.result.warnings.append(zones.kept_zone_message(path, known, configured))
+            message = zones.kept_zone_message(self._root.path, known, configured)
+            run.result.warnings += [] if message in run.result.warnings else [message]
         return reader.in_zone(known.zone or run.zone or configured)
 
     def _newest_time(self) -> int:

@@ -4,6 +4,7 @@ A *partial ad* was cut short, or has only some of a job's attributes, as a table
 source's state lists the files with such ads as `thin_files`.
 """
 
+from collections.abc import Sequence
 from datetime import date
 from functools import partial
 
@@ -19,6 +20,7 @@ from corehours.lake.layout import Lake
 from corehours.lake.merge import at_places
 from corehours.lake.places import Place
 from corehours.lake.sources import read_state
+from corehours.schedulers import registry
 from corehours.schedulers.chunk import Chunk
 from corehours.schedulers.reader import CUT_SHORT, with_columns
 from corehours.schedulers.recognise import NotHistoryError, recognise
@@ -32,17 +34,16 @@ def _drop(lake: Lake, table: str, source: str, places: pa.Table) -> int:
     return dropped
 
 
-def drop_jobs(lake: Lake, source: str, places: pa.Table) -> int:
+def drop_jobs(lake: Lake, source: str, places: Sequence[query.Row]) -> int:
     """Removes the jobs with these `day`, `file_id` and `file_offset`, and returns how many."""
-    return _drop(lake, "jobs", source, places)
+    return _drop(lake, "jobs", source, pa.Table.from_pylist([*places])) if places else 0
 
 
-def same_runs(lake: Lake, source: str, first: date, last: date) -> pa.Table:
+def same_runs(lake: Lake, source: str, first: date, last: date) -> list[query.Row]:
     """The rows, on or next to these days, whose run another file gives under another key."""
     with query.scratch_database() as database, lake.reading():
         views.define_undamaged(database, lake, "jobs", [source])
-        found = query.relation(database, "lake/same_runs", first_day=first, last_day=last)
-        return found.to_arrow_table()
+        return query.rows(query.run(database, "lake/same_runs", first_day=first, last_day=last))
 
 
 def drop_partial_ads(lake: Lake, source: str) -> int:
@@ -62,10 +63,13 @@ def drop_rows_named_elsewhere(lake: Lake, default: str, named: Source) -> list[d
 
     If there are any, the other rows from the named source's PATHs move to it.
     """
+    pools = read_state(lake, default).scheduler.key.pools_values
     with query.scratch_database() as database, lake.reading():
         views.define_undamaged(database, lake, "jobs", [default])
         views.define_undamaged(database, lake, "jobs", [named.name], name="named")
-        found = query.relation(database, "lake/rows_named_elsewhere").to_arrow_table()
+        found = query.relation(
+            database, "lake/rows_named_elsewhere", has_several_forms=pools
+        ).to_arrow_table()
     if _drop(lake, "jobs", default, found):
         moves.move(lake, default, named)
     return list(found["day"].to_pylist())
@@ -84,7 +88,7 @@ def retry_rejects(lake: Lake, source: Source, landing: Landing) -> None:
             except NotHistoryError:
                 continue
             # A dump's row cannot be read without its header and its zone.
-            if not reader or reader.kind != kind or reader.is_window:
+            if not reader or reader.kind != kind or registry.of(kind).dumps_windows:
                 continue
             jobs = reader.parse(Chunk.of(data), source.attributes).jobs
             if jobs.num_rows == 1:

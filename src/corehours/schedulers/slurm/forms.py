@@ -18,6 +18,8 @@ _XDMOD_FIELDS = (
 _XDMOD = Layout(tuple(_XDMOD_FIELDS), "|")
 _XDMOD_BEFORE_QOS = Layout(tuple(name for name in _XDMOD_FIELDS if name != "qos"), "|")
 
+_ERROR = re.compile(rb"\A(?:sacct: .*\n)*?sacct: (?:error|fatal): (.{1,200})")
+_JSON = re.compile(rb"(?:sacct: .*\n)*\s*[{\[]")
 _JOB_COMPLETION = re.compile(rb"^JobId=\d+ UserId=\S+ GroupId=", re.MULTILINE)
 _NO_JOBS = re.compile(rb'\s*\{(?=.*"[Ss]lurm").*"jobs": ?\[\s*\]', re.DOTALL)
 _ANY_ROW = re.compile(
@@ -27,7 +29,11 @@ _ANY_ROW = re.compile(
 
 def reader_for(head: bytes) -> Reader | None:
     """The reader for a dump; None for a file that is not Slurm's. Raises for an unusable form."""
-    if head.lstrip().startswith((b"{", b"[")):
+    if said := _ERROR.search(head[:4096]):
+        raise refusal(
+            f"has an error of sacct's ({said[1].decode(errors='replace')}), and may lack jobs"
+        )
+    if _JSON.match(head):
         if first_job := JOB_START.search(head):
             return JsonReader(first_job.start())
         return JsonReader(0) if _NO_JOBS.match(head[:16384]) else None

@@ -109,15 +109,22 @@ class IrregularRows:
         self.place[lines] = np.arange(len(lines))
         self.spans = self._matched(lines, [*texts, *values], is_greedy=False)
         is_ambiguous = np.zeros(len(lines), bool)
+        unsure: Spans = {}
         if len(texts) > 1:
-            for name, spans in self._matched(lines, values, is_greedy=True).items():
+            for name, spans in self._matched(lines, [*texts, *values], is_greedy=True).items():
                 one, other = self._chunk.cut(*spans), self._chunk.cut(*self.spans[name])
-                is_ambiguous |= mask(pc.not_equal(one, other))
+                differs = mask(pc.not_equal(one, other))
+                if name not in FREE_TEXT:
+                    is_ambiguous |= differs
+                elif "submitline" in texts:  # It can hold secrets, and no part may pass for a name.
+                    starts, ends = self.spans[name]
+                    unsure[name] = starts, np.where(differs, starts, ends)
         for name in texts:  # A row that was torn in a name has the whole of the next row there.
             cells = self._chunk.cut(*self.spans[name])
             counts = pc.count_substring(cells, self._layout.delimiter.encode("latin-1")).to_numpy()
             for row in np.flatnonzero(counts >= self._full).tolist():
                 is_ambiguous[row] |= bool(self._layout.sign_of_a_row.search(cells[row].as_py()))
+        self.spans |= unsure
         for line in lines[is_ambiguous].tolist():
             self._reject(line, _AMBIGUOUS)
 

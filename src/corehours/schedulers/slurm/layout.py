@@ -69,6 +69,7 @@ class Layout:
     def _cell(self, column: str, text: str, group: str = "?:") -> str:
         shape = _USAGE if column.startswith("tresusage") else _SHAPES.get(column)
         pattern = text if column in FREE_TEXT else shape or rf"[^{self._mark}\n]*?"
+        pattern = f"/{pattern}|" if column == "workdir" else pattern
         quote = '"?' if self.has_quotes else ""
         return f"{quote}({group}{pattern}){quote}"
 

@@ -52,6 +52,9 @@ class ParsableReader(DumpReader):
         )
         unreadable = rows.unreadable + _lost_jobs(rows, every.of_rows(strays), layout.id_column)
         parsed.rejects += [reject(chunk, *each, without_exports) for each in unreadable]
+        for each in parsed.rejects if "submitline" in layout.columns else ():
+            if not layout.row_start.match(each.text.encode()):  # It may begin after an --export.
+                each.text = ""
         parsed.rejects.sort(key=lambda each: each.offset)
         parsed.file_starts = rows.headers
         return parsed

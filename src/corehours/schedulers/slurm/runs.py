@@ -54,15 +54,7 @@ def has_ended(fields: Fields) -> Mask:
     states, places = _states(fields)
     is_unfinished = _are_among(UNFINISHED, states, places)
     lacks_end = mask(pc.equal(fields.cells("end"), b"Unknown"))
-    ends = fields.of_rows(np.flatnonzero(is_unfinished & ~lacks_end)).cells("end")
-    if not np.isnan(times.read(ends).seconds).all() and "RUNNING" in states:
-        raise truncation()
     return ~(is_unfinished | lacks_end)
-
-
-def truncation() -> Exception:
-    """The error for a dump that was made with --truncate."""
-    return refusal("was dumped with --truncate, which cuts each job's time to fit the window")
 
 
 def _states(fields: Fields) -> tuple[list[str], Ints]:

@@ -21,6 +21,7 @@ class Slurm(Scheduler):
     key = RecordKey(("job_id", "start_time", "end_time"), repeats_count=False, pools_values=True)
     ids = Ids("slurm:", ".", job_id=r"slurm:.*\.([^.]+)")
     has_extracts = True
+    dumps_windows = True
     blahp_name = "slurm"
     failed_codes = {state.code: state.meaning for state in STATES.values() if state.code}  # noqa: RUF012
 

@@ -1,4 +1,4 @@
-"""What a dump's rows show of the options that it was made with."""
+"""What a dump's rows show that its user should know, such as that it lacks earlier runs."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,42 +7,41 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.core.tables import Floats, first_known, mask
+from corehours.core.tables import Floats, mask
+from corehours.schedulers.reader import Signs
 from corehours.schedulers.slurm import values
 from corehours.schedulers.slurm.command import COMMAND
 from corehours.schedulers.slurm.fields import Fields
 from corehours.schedulers.slurm.runs import Runs
 
-_FEWEST_JOBS = 3
 _NEIGHBOURS = 3
 
 
-def is_truncated(runs: Runs) -> bool:
-    """Whether unrelated jobs all start on one whole minute, and others all end on one."""
-    started = runs.wall > 0
-    start, end = runs.start[started], runs.end[started]
-    if len(start) < 2 * _FEWEST_JOBS or not (start.min() % 60 == 0 == end.max() % 60):
-        return False
-    at_first, at_last = start == start.min(), end == end.max()
-    others = np.append(start[~at_first], end[~at_last])
-    is_natural = len(others) >= _FEWEST_JOBS and np.mean(others % 60 == 0) < 0.2
-    submitted = first_known(runs.submit[started], end)
-    are_unrelated = len({*submitted[at_first]}) > 1 and len({*start[at_last]}) > 1
-    return bool(is_natural and are_unrelated and min(at_first.sum(), at_last.sum()) >= _FEWEST_JOBS)
-
-
-def count(fields: Fields, runs: Runs, unfinished: int) -> Counter[str]:
+def count(fields: Fields, runs: Runs, unfinished: int) -> Signs:
     """The signs in one chunk, for `warnings`."""
-    signs = Counter(unfinished=unfinished, resized_twice=runs.resized_twice)
-    ids = fields.cells("jobid" if fields.has("jobid") else "jobidraw")
-    resized = ids.filter(runs.is_in("RESIZING"))  # sacct gives these rows with or without -D.
-    is_plain = mask(pc.ascii_is_decimal(ids.view(pa.string()))) & ~mask(pc.is_in(ids, resized))
-    numbers = values.counts(ids.filter(is_plain))
-    order = np.argsort(numbers, kind="stable")
-    signs["earlier_runs"] = int((np.diff(numbers[order]) == 0).sum())
+    ids = fields.cells("jobid" if fields.has("jobid") else "jobidraw").view(pa.string())
+    # sacct gives the rows of a resized job with or without -D.
+    is_telling = ~mask(pc.is_in(ids, ids.filter(runs.is_in("RESIZING"))))
+    ids, submitted = ids.filter(is_telling), runs.submit[is_telling]
     first_end = float(np.fmin.reduce(runs.end, initial=np.inf))
-    signs["later_runs"] = _later_runs(runs.submit[is_plain][order], first_end)
-    return signs
+    is_plain, is_task = mask(pc.ascii_is_decimal(ids)), mask(pc.match_substring(ids, "_"))
+    order = np.argsort(values.counts(ids.filter(is_plain).view(pa.binary())), kind="stable")
+    later_runs = _later_runs(submitted[is_plain][order], first_end)
+    later_runs += _later_tasks(ids.filter(is_task), submitted[is_task], first_end)
+    return Counter(
+        unfinished=unfinished,
+        resized_twice=runs.resized_twice,
+        earlier_runs=len(ids) - len(ids.unique()),
+        later_runs=later_runs,
+    )
+
+
+def _later_tasks(ids: pa.Array, submitted: Floats, first_end: float) -> int:
+    """How many tasks have a later Submit than the rest of their array."""
+    arrays = pc.list_element(pc.split_pattern(ids, "_"), 0).dictionary_encode().indices.to_numpy()
+    first = np.full(len(ids), np.inf)
+    np.fmin.at(first, arrays, submitted)
+    return int(((submitted > first[arrays] + 2) & (submitted >= first_end)).sum())
 
 
 def _later_runs(submitted: Floats, first_end: float) -> int:
@@ -61,7 +60,7 @@ def _later_runs(submitted: Floats, first_end: float) -> int:
     return int(late.sum()) if np.mean(np.diff(submitted) < 0) < 0.15 else 0
 
 
-def warnings(signs: Counter[str]) -> Iterator[str]:
+def warnings(signs: Signs) -> Iterator[str]:
     """What to tell the user of a whole dump. Each follows the file's name."""
     if signs["later_runs"] and not signs["earlier_runs"]:
         yield (
