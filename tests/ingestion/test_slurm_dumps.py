@@ -156,7 +156,7 @@ def test_dumps_in_a_wrong_zone_can_be_put_right_one_by_one():
     files = [in_zone(f"{n}.psv", CHICAGO, JOBS[n : n + 20]) for n in (0, 15, 30)]
     corehours.ingest(files, tz="UTC")
     for file in files:
-        corehours.ingest(file, tz=CHICAGO, again=True, raise_errors=False)
+        corehours.ingest(file, tz=CHICAGO, again=True)
     assert contents() == truth()
     assert Coverage.of(read_ledgers(Lake("lake"), "slurm")).gaps == []
 

@@ -77,13 +77,14 @@ def drop_repeats(
             dropped += zones.drop_rows(lake, source, int(file), partial(_are_new, read[file]))
         else:
             dropped += _give_way(lake, source, rows)
-            result.fail(
-                source,
-                CorehoursError(
-                    f"{shown(rows[0]['file'])} {found}, so its zone was wrong. Those jobs now "
-                    "count once. For any others, ingest it with the right --tz and --again."
-                ),
+            said = (
+                f"{shown(rows[0]['file'])} {found}, so its zone was wrong. Those jobs now count "
+                "once. For any others, ingest it with the right --tz and --again."
             )
+            if is_insisted_on:
+                result.warnings.append(said)
+            else:
+                result.fail(source, CorehoursError(said))
     return dropped
 
 
