@@ -191,16 +191,10 @@ class Timeline:
             apart.append((kept[-1].last, found[-1].last + 1))
         if kept[0] != found[0] and 0 < sure_from <= found[0].first:
             apart.append((found[0].first, kept[0].first))
-        if sure_from - kept[0].first > longest and kept[-1].last >= sure_from:
-            # However many jobs that stayed in the queue open the file, it may be younger than they.
-            apart += [
-                (run.first, min(run.last + 1, sure_from)) for run in kept if run.first < sure_from
-            ]
-            kept = [
-                run._replace(first=max(run.first, sure_from))
-                for run in kept
-                if run.last >= sure_from
-            ]
+        # However many jobs that stayed in the queue open the file, it may be younger than they are.
+        while len(kept) > 1 and kept[0].last < sure_from <= kept[-1].last:
+            apart.append((kept[0].first, kept[0].last + 1))
+            kept = kept[1:]
         extent.unconfirmed = spans.union([*extent.unconfirmed, *apart])
         self._cover(kept, bridged_from=sure_from or np.inf)
 
