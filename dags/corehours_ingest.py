@@ -3,7 +3,7 @@ Lands each source's new history in the lake, every 15 minutes: HTCondor's can ro
 
 The sources come from the config that `COREHOURS_CONFIG` names.
 
-**If a task fails,** its log names the file or schedd and the next step. The other sources are not
+**If a task fails,** its log names the file or server and the next step. The other sources are not
 affected, and the next run carries on where this one stopped. A warning about a gap means that
 history rotated away unread: raise HTCondor's `MAX_HISTORY_LOG`.
 """

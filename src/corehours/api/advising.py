@@ -69,7 +69,8 @@ def advise(
         history = advice.queue_history(call.lake, source)
     except NoLakeError:
         history = {}
-    monitor = advice.queue_reader(os.fspath(queues) if queues else None, history, call.warn)
+    live = advice.live_monitor(call.settings, source)
+    monitor = advice.queue_reader(os.fspath(queues) if queues else None, live, history, call.warn)
     rows = list(advice.advise(requests, monitor, POLICIES[policy], history, refresh, why=why))
     columns = ["job_id", "queue", "score", "score_after"]
     columns += advice.OBSERVED if history else ()

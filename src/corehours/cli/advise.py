@@ -41,7 +41,7 @@ from corehours.render import text
 def advise(shared: Shared, queue_file: str | None, why: bool, **options: Any) -> None:
     """Choose a queue for each job.
 
-    The queues come from --queues, else from Grid Engine's qstat, else from history alone.
+    The queues come from --queues, else from qstat or from sinfo and squeue, else from history alone.
     """
     result = corehours.advise(
         **options,

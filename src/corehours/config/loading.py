@@ -9,6 +9,7 @@ from typing import Any
 
 from corehours.config.sections import filled, section
 from corehours.config.settings import (
+    SERVER_KEYS,
     Alerts,
     Checks,
     Gracc,
@@ -104,8 +105,9 @@ def _settings(document: dict[str, Any], file: Path) -> Settings:
 def _source(name: str, values: object, folder: Path) -> Source:
     where = f"[sources.{check_source_name(name)}]"
     source = filled(Source(name), section(f"sources.{name}", values), where)
-    if source.path and source.schedd:
-        raise CorehoursError(f"{where} has both `path` and `schedd`. Keep one.")
+    given = [key for key in ("path", *SERVER_KEYS) if getattr(source, key)]
+    if len(given) > 1:
+        raise CorehoursError(f"{where} has both `{given[0]}` and `{given[1]}`. Keep one.")
     for attribute in source.attributes:
         if re.fullmatch(ENVIRONMENT_NAME, attribute, re.IGNORECASE):
             raise CorehoursError(

@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from corehours.core.errors import CorehoursError
 from corehours.core.periods import PROBE_LIMIT
@@ -15,6 +16,9 @@ PUBLIC_GRACC = "https://gracc.opensciencegrid.org/q"
 COMPRESSED = r"\.(?:gz|bz2|xz|zst)"
 ROTATED = rf"(?:[._-]\d[\w.-]*|\.old|{COMPRESSED})?"
 """What rotation may add to a file's name."""
+
+SERVER_KEYS = ("schedd", "slurm")
+"""The keys that name a running server, in place of `path`."""
 
 StrPath = str | os.PathLike[str]
 Names = tuple[str, ...]
@@ -28,6 +32,7 @@ class Source:
     path: Names = ()
     schedd: str = ""
     pool: str = ""
+    slurm: str = ""
     probes: Names = ()
     users: Names = ()
     attributes: Names = ()
@@ -38,9 +43,19 @@ class Source:
     timeout_seconds: float = 120
 
     @property
+    def server(self) -> str:
+        """The name of the running server that it is read from; empty if there is none."""
+        return next(filter(None, (getattr(self, key) for key in SERVER_KEYS)), "")
+
+    @property
     def is_readable(self) -> bool:
-        """Whether it has a path or a schedd to read. An entrypoint may be listed only for its probe."""
-        return bool(self.path or self.schedd)
+        """Whether it has a path or a server to read. An entrypoint may be listed only for its probe."""
+        return bool(self.path or self.server)
+
+    def no_longer_read(self) -> Source:
+        """The same source, with nothing to read."""
+        servers: dict[str, Any] = dict.fromkeys(SERVER_KEYS, "")
+        return replace(self, path=(), **servers)
 
     def holds(self, file: StrPath) -> bool:
         """Whether a file is at or under one of the source's paths, or is a rotation of one."""

@@ -8,12 +8,11 @@ from corehours.core import periods
 from corehours.core.errors import CorehoursError
 from corehours.core.periods import Period
 from corehours.core.workers import thread_pool
-from corehours.ingestion import adoption, checkpoints
+from corehours.ingestion import adoption, checkpoints, live
 from corehours.ingestion.files import listing
 from corehours.ingestion.files.path_ingest import PathIngest, Run
 from corehours.ingestion.landing import kept_ads, other_forms, repeats
 from corehours.ingestion.landing.staging import Landing
-from corehours.ingestion.live import LiveIngest
 from corehours.ingestion.naming import Naming, configured_sources
 from corehours.ingestion.progress import Progress
 from corehours.ingestion.reading import Reading
@@ -68,7 +67,8 @@ def ingest(
         # After the files, and one by one, so that a server that stalls holds up no other source.
         for each in configured:
             if scheduler := registry.of_live(each):
-                _land(run, settings, [LiveIngest(run, each, scheduler)])
+                for part in live.rounds(run, each, scheduler):
+                    _land(run, settings, [part])
         kept_ads.expire(lake, settings.keep_ads_days)
         for each in configured:
             if failure := result.failed.get(each.name):
@@ -78,7 +78,7 @@ def ingest(
     return result
 
 
-def _land(run: Run, settings: Settings, inputs: Sequence[PathIngest | LiveIngest]) -> None:
+def _land(run: Run, settings: Settings, inputs: Sequence[PathIngest | live.LiveIngest]) -> None:
     """Reads the inputs, lands and commits their rows, and then records how far each was read."""
     run.landing.take((work for each in inputs for work in each.work()), run.period)
     run.naming.move_claimed()

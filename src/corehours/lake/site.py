@@ -52,7 +52,7 @@ def completed(settings: Settings, stored: Description) -> Settings:
         settings = replace(settings, keep_ads_days=longest)
     sources = _with_new_names(settings.sources, stored)
     former = {
-        name: replace(source, path=(), schedd="")
+        name: source.no_longer_read()
         for name, source in _sources(stored.former_sources | stored.sources).items()
         if name not in sources
     }
@@ -98,7 +98,7 @@ def _with_new_names(sources: Mapping[str, Source], stored: Description) -> dict[
 
 
 def _reads_the_same(one: Source, other: Source) -> bool:
-    return one.schedd == other.schedd and (
+    return one.server == other.server and (
         one.path == other.path or bool({*one.path} & {*other.path})
     )
 

@@ -39,15 +39,14 @@ lake = {lake}
 
 def write_config(file: Path, lake: StrPath | None) -> list[str]:
     """Writes a new config file, and returns the history that it found in the usual places."""
-    schedulers = [each for each in registry.every() if each.config_example]
-    found = [path for each in schedulers if os.path.exists(path := each.usual_path())]
+    histories = {each: each.usual_history() for each in registry.every() if each.config_example}
     examples = [
         each.config_example.format(
-            off="" if each.usual_path() in found else "# ",
-            path=json.dumps(each.usual_path(), ensure_ascii=False),
+            off="" if history.is_here else "# ",
+            history=f"{history.key} = {json.dumps(history.value, ensure_ascii=False)}",
             source=Source("example"),
         )
-        for each in schedulers
+        for each, history in histories.items()
     ]
     usual = "/var/lib/corehours" if file.absolute().is_relative_to("/etc") else "lake"
     text = _TEMPLATE.format(
@@ -65,4 +64,8 @@ def write_config(file: Path, lake: StrPath | None) -> list[str]:
         raise CorehoursError(
             f"{file} exists already. Edit it, or name another with --config."
         ) from None
-    return found
+    return [
+        history.value if history.key == "path" else f"{each.title}'s cluster {history.value}"
+        for each, history in histories.items()
+        if history.is_here
+    ]

@@ -102,8 +102,9 @@ def extract(
     for name in settings.readable_with(source):
         if name != source and is_retired(settings, name):
             continue
-        # A running server cannot be asked for one week's bytes.
-        reads_part = only_its_bytes and not registry.of_live(settings.source(name))
+        # A running server cannot be asked for one week, unless it has a database.
+        live = registry.of_live(settings.source(name))
+        reads_part = only_its_bytes and (not live or live.has_database)
         landed = land(name, period.widened(margin) if reads_part else None)
         # Half-read history would show as drift.
         if errors := landed.with_rejects_as_warnings().errors:

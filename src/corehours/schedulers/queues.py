@@ -1,6 +1,7 @@
 """A queue's limits and load, and what a job asks of it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -43,3 +44,10 @@ class Queue:
         if job.cores > (most := min(self.max_cores, self.cpus)):
             return f"{job.cores:,} cores is over its limit of {most:,.0f}"
         return None
+
+
+def add_waiting(takers: Sequence[Queue], cores: int, jobs: int = 1) -> None:
+    """Counts waiting jobs. They have no queue yet, so they are shared among those that could take them."""
+    for queue in takers:
+        queue.waiting_jobs = (queue.waiting_jobs or 0) + jobs / len(takers)
+        queue.waiting_cores = (queue.waiting_cores or 0) + jobs * cores / len(takers)

@@ -59,9 +59,10 @@ def key_of(table: str, kind: str) -> RecordKey:
     return of(kind).key if table == "jobs" else REJECT_KEY
 
 
-def queue_monitor() -> Callable[[], list[Queue]] | None:
-    """What gives this machine's queues as they are now, if any scheduler's commands run here."""
-    return next(filter(None, (each.queue_monitor() for each in every())), None)
+def queue_monitor(source: Source, only: Scheduler | None) -> Callable[[], list[Queue]] | None:
+    """What gives the queues as they are now, if any scheduler's commands run here, or `only`'s."""
+    schedulers = [only] if only else every()
+    return next(filter(None, (each.queue_monitor(source) for each in schedulers)), None)
 
 
 def is_entrypoint_probe(probe: str) -> bool:

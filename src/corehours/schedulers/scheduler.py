@@ -3,13 +3,16 @@
 Every command imports this, so a scheduler loads its readers only inside the methods that need them.
 """
 
+import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
 
 from corehours.config import Source
 from corehours.core.schema import RecordKey
+from corehours.core.spans import Span
+from corehours.schedulers.live import Bookmark, LiveHistory, LiveQuery
 from corehours.schedulers.queues import Queue
 
 if TYPE_CHECKING:
@@ -44,20 +47,12 @@ class Ids:
         return host if self.unique and separator else ""
 
 
-class LiveHistory(Protocol):
-    """What a running server has that is new."""
+class UsualHistory(NamedTuple):
+    """A source's key and value, for a new config."""
 
-    continues: bool
-    """Whether it reaches back to the last job that was read."""
-    newest: list[str]
-    """Where the next reading is to go on from."""
-
-    @property
-    def warning(self) -> str | None:
-        """Says what the server has left out."""
-
-    def pages(self) -> Iterator[bytes]:
-        """The new records, for the scheduler's `log_reader`."""
+    key: str
+    value: str
+    is_here: bool
 
 
 class WholeAds(Protocol):
@@ -159,11 +154,18 @@ class Scheduler:
         """Asks that server. `newest` is what the last reading gave, or empty."""
         raise NotImplementedError
 
+    has_database: ClassVar[bool] = False
+    """Whether that server can be asked for any time. If so, it is read by `live_query` instead."""
+
+    def live_query(self, source: Source, asked: Span, before: Bookmark) -> LiveQuery:
+        """Prepares to read the jobs that ended in `asked`. Only its pages ask the server."""
+        raise NotImplementedError
+
     has_queues: ClassVar[bool] = True
     """Whether `queue` is one that users choose, as opposed to a kind of job."""
 
-    def queue_monitor(self) -> Callable[[], list[Queue]] | None:
-        """What gives the queues as they are now, if its commands can be run here."""
+    def queue_monitor(self, source: Source) -> Callable[[], list[Queue]] | None:
+        """What gives the source's queues as they are now, if its commands can be run here."""
         return None
 
     # For people.
@@ -171,11 +173,17 @@ class Scheduler:
     failed_codes: ClassVar[Mapping[int, str]] = {}
     """What each `failed_code` means."""
     config_example: ClassVar[str] = ""
-    """Its part of a new config. `{path}` is `usual_path`; `{off}` comments a line out if that is absent."""
+    """Its part of a new config. `{history}` is a source's line for its history, and `{off}` comments
+    a line out if this machine has none."""
 
     def usual_path(self) -> str:
         """Where its history would be on this machine."""
         return ""
+
+    def usual_history(self) -> UsualHistory:
+        """How a source would read its history on this machine."""
+        path = self.usual_path()
+        return UsualHistory("path", path, os.path.exists(path))
 
     @property
     def holds(self) -> str:

@@ -1,19 +1,23 @@
-"""`advise`: a queue for each job, from a file of queues, from qstat, or from history alone."""
+"""`advise`: a queue for each job, from a file of queues, from the scheduler, or from history alone."""
 
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 
+from corehours.config import Settings
 from corehours.core.errors import CorehoursError
 from corehours.core.periods import DAY, Period, from_ms
 from corehours.lake import query, views
-from corehours.lake.layout import Lake
+from corehours.lake.layout import Lake, NoLakeError
 from corehours.lake.query import Row
 from corehours.lake.sources import chosen_names, read_state
 from corehours.schedulers import registry
 from corehours.schedulers.queues import Queue, Request
 from corehours.scheduling import files
 from corehours.scheduling.policy import Rotation
+
+Monitor = Callable[[], list[Queue]]
 
 _HISTORY_DAYS = 14
 OBSERVED = ("wait_p50_seconds", "wait_p95_seconds")
@@ -36,22 +40,36 @@ def queue_history(lake: Lake, source: str | None) -> dict[str, Row]:
         }
 
 
+def live_monitor(settings: Settings, name: str | None) -> Monitor | None:
+    """What asks the scheduler for its queues: that of the named source, or else any that is here."""
+    source = settings.source(name or "")
+    scheduler = registry.of_live(source)
+    if name and not scheduler:
+        with suppress(NoLakeError):
+            scheduler = read_state(Lake(settings.lake), name).scheduler
+    has_own = scheduler and scheduler.name and scheduler.has_queues
+    return registry.queue_monitor(source, scheduler if has_own else None)
+
+
 def queue_reader(
-    queue_file: str | None, history: Mapping[str, Row], warn: files.Warn
-) -> Callable[[], list[Queue]]:
+    queue_file: str | None,
+    live_queues: Monitor | None,
+    history: Mapping[str, Row],
+    warn: files.Warn,
+) -> Monitor:
     """A function that reads the queues: from the file, else from the scheduler, else from history."""
     if queue_file:
         return lambda: files.read_queues(queue_file, warn)
-    if live_queues := registry.queue_monitor():
+    if live_queues:
         return lambda: with_history(live_queues(), history)
     if not history:
         raise CorehoursError(
             "No queues are known. "
-            "Give --queues FILE, load Grid Engine's settings, or ingest its history."
+            "Give --queues FILE, run this where the scheduler's commands work, or ingest its history."
         )
     warn(
         "This is from history alone, which cannot see the jobs waiting now. "
-        "Give --queues, or load Grid Engine's settings."
+        "Give --queues, or run this where the scheduler's commands work."
     )
     return lambda: from_history(history)
 
@@ -76,7 +94,7 @@ def with_history(queues: list[Queue], history: Mapping[str, Row]) -> list[Queue]
 
 def advise(
     jobs: Iterable[tuple[str, Request]],
-    monitor: Callable[[], list[Queue]],
+    monitor: Monitor,
     policy_type: type[Rotation],
     history: Mapping[str, Row],
     refresh_seconds: float = 0,

@@ -45,7 +45,7 @@ def listed(settings: Settings, only: str | None) -> list[query.Row]:
                 "scheduler": state.scheduler.column_value or None,
                 "state": "retired" if state.is_retired else in_config,
                 **holding(lake, name)._asdict(),
-                "read_from": source.schedd or ", ".join(source.path or state.roots),
+                "read_from": source.server or ", ".join(source.path or state.roots),
             }
         )
     return rows

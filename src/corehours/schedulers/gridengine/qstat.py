@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from corehours.core.errors import RetryableError
 from corehours.schedulers.gridengine.category import requests
-from corehours.schedulers.queues import Queue, Request
+from corehours.schedulers.queues import Queue, Request, add_waiting
 
 _WAITING = ("qw", "Rq")
 """The states of jobs that wait for a slot. One on hold or in error is in nobody's way."""
@@ -86,7 +86,4 @@ def _add_waiting_jobs(queues: list[Queue]) -> None:
                 for q in queues
                 if any(fnmatchcase(q.name, n) for n in named) and not q.objection(request)
             ]
-        # A waiting job has no queue yet, so it is shared among those that could take it.
-        for queue in takers[key]:
-            queue.waiting_jobs = (queue.waiting_jobs or 0) + 1 / len(takers[key])
-            queue.waiting_cores = (queue.waiting_cores or 0) + cores / len(takers[key])
+        add_waiting(takers[key], cores)

@@ -77,7 +77,7 @@ class GridEngine(Scheduler):
     config_example = """\
 # A Grid Engine cluster.
 {off}[sources.cluster]
-{off}path = {path}
+{off}{history}
 # users = ["osg*"]    # whose jobs GRACC should have
 # via = "entrypoint"    # the source that reports them
 # clock_tolerance_seconds = 300    # by which a job's wall time may differ between the two
@@ -104,7 +104,7 @@ class GridEngine(Scheduler):
 
         return ReportingTotals(increments)
 
-    def queue_monitor(self) -> Callable[[], list[Queue]] | None:
+    def queue_monitor(self, source: Source) -> Callable[[], list[Queue]] | None:
         from corehours.schedulers.gridengine import qstat
 
         return qstat.live_queues if os.getenv("SGE_ROOT") and shutil.which("qstat") else None

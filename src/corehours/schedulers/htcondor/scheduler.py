@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from corehours.config import Source
 from corehours.core import schema
 from corehours.core.schema import RecordKey
-from corehours.schedulers.scheduler import Ids, LiveHistory, Scheduler, WholeAds
+from corehours.schedulers.live import LiveHistory
+from corehours.schedulers.scheduler import Ids, Scheduler, WholeAds
 
 if TYPE_CHECKING:
     from corehours.schedulers.chunk import Chunk
@@ -40,7 +41,7 @@ class HTCondor(Scheduler):
     config_example = """\
 # An access point, or the batch schedd behind an entrypoint.
 {off}[sources.pool]
-{off}path = {path}
+{off}{history}
 # schedd = "ap1.example.edu"    # in place of `path`
 # timeout_seconds = {source.timeout_seconds}    # for each answer of that schedd or its collector
 # probes = ["htcondor-ce:ce1.example.edu"]    # found from the job ids if left out

@@ -1,4 +1,4 @@
-"""Reads what is new at a running server, such as a schedd."""
+"""Reads what is new in the history of a running server, such as a schedd."""
 
 from collections.abc import Iterator
 
@@ -12,26 +12,25 @@ from corehours.ingestion import checkpoints
 from corehours.ingestion.files import catalog
 from corehours.ingestion.files.chunks import Piece
 from corehours.ingestion.files.following import gap_warning
+from corehours.ingestion.files.opening import named
 from corehours.ingestion.files.path_ingest import Run
 from corehours.ingestion.landing.staging import Work
+from corehours.ingestion.live.checkpoint import Checkpoint
 from corehours.ingestion.reading import Reading
-from corehours.lake import manifest
 from corehours.lake.coverage_store import editing_ledgers, read_pauses
 from corehours.schedulers.chunk import Chunk
-from corehours.schedulers.scheduler import LiveHistory, Scheduler
+from corehours.schedulers.live import LiveHistory
+from corehours.schedulers.scheduler import Scheduler
 
 
-class LiveIngest:
+class HistoryIngest:
     """One source's part of an ingest: `work` reads, and `record` notes how far it came."""
 
     def __init__(self, run: Run, source: Source, scheduler: Scheduler) -> None:
         self._run, self._source, self._scheduler = run, source, scheduler
         name = scheduler.live_address(source)
-        self._server = name.partition(":")[2]
-        self._file = run.lake.state_file("schedds", source.name)
-        stored = run.lake.read_json(self._file)
-        has_landed = manifest.has_commit(run.lake, source.name, stored.get("commit", 0))
-        self._before = stored if has_landed and stored.get("schedd") == self._server else {}
+        self._checkpoint = Checkpoint(run.lake, source.name, name)
+        self._before = self._checkpoint.read()
         self._history: LiveHistory | None = None
         reader, known = scheduler.log_reader(), catalog.stream_file()
         run.naming.claim(name, name, source.name, reader, known)
@@ -58,7 +57,9 @@ class LiveIngest:
         """Saves the coverage and where to resume, if the whole answer was read and has landed."""
         run, history, reading = self._run, self._history, self._reading
         run.result.of(self._source.name)
-        if not history:
+        if reading.refusal:
+            run.result.fail(self._source.name, named(reading.path, reading.refusal))
+        if reading.refusal or not history:
             return
         if history.warning:
             run.result.warnings.append(history.warning)
@@ -67,10 +68,8 @@ class LiveIngest:
         if run.period or not (reading.extent.spans or self._before):
             return
         watch = self._watched(history)
-        with run.lake.editing(self._file) as stored:
-            stored.clear()
-            stored.update(schedd=self._server, newest=history.newest, watch=vars(watch))
-            stored["commit"] = manifest.latest_commit(run.lake, self._source.name)
+        with self._checkpoint.editing() as stored:
+            stored.update(newest=history.newest, watch=vars(watch))
 
     def _watched(self, history: LiveHistory) -> Watch:
         """Records the time since the last reading: covered if the answer reaches back to it, else lost."""
