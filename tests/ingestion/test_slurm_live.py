@@ -17,6 +17,7 @@ from corehours.ingestion.progress import Progress
 from corehours.lake.coverage_store import read_ledgers
 from corehours.lake.layout import Lake
 from corehours.operations import steps
+from corehours.schedulers.reader import UnusableError
 from corehours.schedulers.slurm.command import FIELDS
 from tests.helpers import DAY, HOUR, HTCONDOR, cli, cli_json, contents, count, export, job, select
 from tests.services import slurm
@@ -105,13 +106,13 @@ def day_of(seconds):
 
 
 def test_core_seconds_by_user_are_sreports(cluster, monkeypatch):
-    monkeypatch.setattr("corehours.ingestion.live.database._FIRST_REACH", timedelta(20))
     for name, value in (("SACCT_FORMAT", "User"), ("SLURM_TIME_FORMAT", "relative"), ("TZ", "X-9")):
         monkeypatch.setenv(name, value)
     began, result = int(time.time()), corehours.ingest()
     assert (result.new_jobs, result.rejects, result.warnings) == (RUNS, 0, [])
 
     first, last = (day_of(began - AGE + days * DAY) for days in (-1, 1))
+    cluster.sql(f"UPDATE campus_event_table SET time_start = {began - 2 * AGE}")
     cluster.run("sacctmgr", "-i", "rollup", first, last)
     report = cluster.run(
         *("sreport", "-nP", "-t", "seconds", "cluster", "UserUtilizationByAccount"),
@@ -295,16 +296,13 @@ def test_a_reading_that_is_stopped_keeps_its_rounds(cluster, monkeypatch):
 
 
 def test_a_refusal_of_the_reader_covers_nothing(cluster, monkeypatch):
+    def refuse(_):
+        raise UnusableError("is refused")
+
     monkeypatch.setattr("corehours.schedulers.slurm.runs.has_ended", refuse)
     with pytest.raises(CorehoursError, match="slurm:campus is refused"):
         corehours.ingest()
     assert covered() == []
-
-
-def refuse(_):
-    from corehours.schedulers.reader import UnusableError
-
-    raise UnusableError("is refused")
 
 
 def test_time_that_may_have_been_purged_is_not_covered(cluster):

@@ -11,7 +11,7 @@ from corehours.core.periods import DAY, HOUR_MS, PROBE_LIMIT, Period
 from corehours.core.spans import Span
 from corehours.coverage.extent import Extent
 from corehours.coverage.ledger import ALL_TIME, Ledger
-from corehours.coverage.timeline import Timeline
+from corehours.coverage.timeline import YEAR_2000_MS, Timeline
 from corehours.ingestion.files import catalog
 from corehours.ingestion.files.chunks import Piece
 from corehours.ingestion.files.following import gap_warning
@@ -60,7 +60,7 @@ class DatabaseIngest:
         run, name = self._run, self._source.name
         if run.period:
             start, end = run.period.milliseconds
-            return start - MARGIN_MS, end + MARGIN_MS
+            return max(start - MARGIN_MS, YEAR_2000_MS), end + MARGIN_MS
         first_day = periods.now().date() - _FIRST_REACH
         starts = [self._before.until or Period(first_day, first_day).milliseconds[0]]
         if run.again:  # All that the source has had, so that a repair can bring it back.
