@@ -225,6 +225,19 @@ def test_a_user_who_sees_only_their_own_jobs_is_told_so(cluster, monkeypatch):
         cluster.run(*remedy.replace("Operator", "None").split(), "-i")
 
 
+def test_where_the_settings_cannot_be_trusted_a_strangers_job_is_the_proof(cluster, monkeypatch):
+    monkeypatch.setattr("corehours.schedulers.slurm.access._LAST_TO_SHOW_ITS_PRIVACY", (0, 0))
+    act_as_nobody(cluster, monkeypatch)
+    coordinator = "coordinator", "account=science", "names=nobody"
+    cluster.run("sacctmgr", "-i", "add", *coordinator)
+    try:
+        assert "no jobs but their own" in cli("ingest").err
+    finally:
+        cluster.run("sacctmgr", "-i", "remove", *coordinator)
+    with cluster.slurmdbd_with(PrivateData="usage"):
+        assert corehours.ingest().new_jobs == RUNS
+
+
 def test_a_limit_on_the_range_of_queries_is_kept_to(cluster, monkeypatch):
     act_as_nobody(cluster, monkeypatch)
     with cluster.slurmdbd_with(PrivateData="usage", MaxQueryTimeRange="13:00:00"):

@@ -1,14 +1,12 @@
-"""What slurmdbd and slurmctld say of themselves: who sees which jobs, what is purged, what waits."""
+"""What slurmdbd and slurmctld say of themselves: their settings, what is purged, what waits."""
 
-import os
-import pwd
 import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 
 from corehours.config import Source
-from corehours.core.errors import CorehoursError, RetryableError, unknown_name
+from corehours.core.errors import CorehoursError, RetryableError
 from corehours.schedulers.slurm.programs import Programs
 
 Settings = Mapping[str, str]
@@ -39,10 +37,10 @@ def local_cluster() -> str:
 
 
 def database_settings(programs: Programs) -> Settings:
-    """slurmdbd.conf, as slurmdbd has it."""
+    """slurmdbd.conf, as sacctmgr shows it."""
     # The part before that heading is slurm.conf, whose PrivateData does not bear on sacct.
     text = programs.text("sacctmgr", "show", "config").partition("SlurmDBD configuration")[2]
-    if "PrivateData" not in (settings := _settings(text)):
+    if not {"PrivateData", "SLURMDBD_VERSION"} <= (settings := _settings(text)).keys():
         raise RetryableError(
             "`sacctmgr show config` does not give slurmdbd's settings, so it is not known whose "
             "jobs this user may see. See that slurmdbd is up, and shows them to this user."
@@ -50,35 +48,9 @@ def database_settings(programs: Programs) -> Settings:
     return settings
 
 
-def sees_every_job(programs: Programs, settings: Settings) -> bool:
-    """Whether the daemon with these settings shows this user the jobs of others."""
-    if "jobs" not in settings.get("PrivateData", "").lower().split(","):
-        return True
-    if os.getuid() == 0 or settings.get("SlurmUser", "").endswith(f"({os.getuid()})"):
-        return True
-    level = programs.text("sacctmgr", "-nP", "show", "user", _user(), "format=AdminLevel")
-    return level.strip() in ("Operator", "Administrator")
-
-
-def _user() -> str:
-    try:
-        return pwd.getpwuid(os.getuid()).pw_name
-    except KeyError:
-        return str(os.getuid())
-
-
-def check_access(programs: Programs, settings: Settings) -> None:
-    """Raises if sacct would leave jobs out, which it does without a word."""
-    source = programs.source
-    clusters = programs.text("sacctmgr", "-nP", "show", "clusters", "format=Cluster").split()
-    if source.slurm.lower() not in map(str.lower, clusters):
-        raise unknown_name(f"Slurm cluster in [sources.{source.name}]:", source.slurm, clusters)
-    if not sees_every_job(programs, settings):
-        raise CorehoursError(
-            f"Slurm shows {_user()} only their own jobs (PrivateData=jobs in slurmdbd.conf), so "
-            f"source {source.name!r} was not read. Run corehours as Slurm's user, or have an "
-            f"administrator run `sacctmgr modify user {_user()} set AdminLevel=Operator`."
-        )
+def version_of(settings: Settings) -> tuple[int, ...]:
+    """slurmdbd's, such as (24, 11)."""
+    return tuple(map(int, re.findall(r"\d+", settings["SLURMDBD_VERSION"])[:2]))
 
 
 def kept_for(settings: Settings) -> int | None:
@@ -89,9 +61,9 @@ def kept_for(settings: Settings) -> int | None:
     seconds = count * _PURGE_UNITS[unit]
     if unit == "months":  # Only one of them can be February.
         seconds += (count - 1) * 2 * _DAY
-    version = tuple(map(int, re.findall(r"\d+", settings.get("SLURMDBD_VERSION", ""))[:2]))
-    # Older versions count a job's age from its submission.
-    return seconds if version >= _PURGES_BY_END_FROM else max(seconds - _LONG_STAY, seconds // 2)
+    if version_of(settings) >= _PURGES_BY_END_FROM:
+        return seconds
+    return max(seconds - _LONG_STAY, seconds // 2)  # These count a job's age from its submission.
 
 
 def delivered_at(programs: Programs) -> int | None:

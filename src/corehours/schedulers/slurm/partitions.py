@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from corehours.config import Source
 from corehours.schedulers.queues import Queue, Request, add_waiting
-from corehours.schedulers.slurm import daemons, values
+from corehours.schedulers.slurm import access, daemons, values
 from corehours.schedulers.slurm.programs import Programs
 
 _IN_NOBODYS_WAY = re.compile(
@@ -25,7 +25,7 @@ def live_queues(source: Source) -> list[Queue]:
     cluster = [f"--clusters={source.slurm}"] if source.slurm else ["--local"]
     queues = _partitions(programs, cluster)
     # With only this user's jobs in sight, every backlog would look short.
-    if daemons.sees_every_job(programs, daemons.controller_settings(programs, *cluster)):
+    if access.sees_every_job(programs, daemons.controller_settings(programs, *cluster)):
         _add_waiting_jobs(programs, cluster, queues)
     return queues
 

@@ -11,7 +11,7 @@ from corehours.core import periods, spans
 from corehours.core.errors import RetryableError
 from corehours.core.spans import Span
 from corehours.schedulers.live import Bookmark
-from corehours.schedulers.slurm import daemons
+from corehours.schedulers.slurm import access, daemons
 from corehours.schedulers.slurm.pages import PageReader, paged
 from corehours.schedulers.slurm.programs import Programs
 from corehours.schedulers.slurm.sacct import Record, Run, Sacct
@@ -73,7 +73,9 @@ class SlurmQuery:
 
     def _prepare(self) -> None:
         settings = daemons.database_settings(self._programs)
-        daemons.check_access(self._programs, settings)
+        access.check_cluster(self._programs)
+        earlier = (self._before.witness // 1000 or self._start) - _NEARBY_SECONDS
+        access.check_sight(self._programs, settings, self._sacct.owners(earlier, self._end))
         self._sacct.check_attributes()
         if (kept_for := daemons.kept_for(settings)) is not None:
             self._purged_before = self._now - kept_for

@@ -10,10 +10,9 @@ from corehours.core.errors import RetryableError, unknown_name
 from corehours.schedulers.slurm.command import FIELDS
 from corehours.schedulers.slurm.programs import Programs, TooMuchError
 from corehours.schedulers.slurm.states import STATES
+from corehours.schedulers.slurm.windows import Windows
 
 _FIRST_FIELDS = ("JobIDRaw", "Submit", "Start", "End")
-_LONGEST_WINDOW = 86400
-_MANY_RUNS = 100_000
 _JOBS_PER_QUERY = 2000
 
 Row = list[bytes]
@@ -40,7 +39,7 @@ class Sacct:
     """Asks for one cluster's jobs, in portions that slurmdbd will answer."""
 
     def __init__(self, programs: Programs) -> None:
-        self._programs, self._window = programs, _LONGEST_WINDOW
+        self._programs, self._windows = programs, Windows()
         every = (*_FIRST_FIELDS, *FIELDS.split(","), *programs.source.attributes)
         self.fields = tuple(dict.fromkeys(name.lower() for name in every))
 
@@ -55,36 +54,32 @@ class Sacct:
 
     def running(self, now: int) -> list[Run]:
         """The runs that have started and not ended, as far as slurmdbd knows."""
-        return [run for run in self._listed(now, now + 1) if run.start and not run.end]
+        runs = map(Run.of, self._listed(_FIRST_FIELDS, now, now + 1))
+        return [run for run in runs if run.start and not run.end]
 
     def ended(self, start: int, end: int) -> list[Run]:
         """The runs that ended in that time. Asked by state, sacct has those that were held too."""
-        runs = self._listed(start, end, f"--state={','.join(STATES)}")
-        return [run for run in runs if start <= run.end < end]
+        rows = self._listed(_FIRST_FIELDS, start, end, f"--state={','.join(STATES)}")
+        return [run for run in map(Run.of, rows) if start <= run.end < end]
 
-    def windows(
-        self, start: int, end: int, *, newest_first: bool = False
-    ) -> Iterator[tuple[int, int, list[Run]]]:
+    def windows(self, start: int, end: int) -> Iterator[tuple[int, int, list[Run]]]:
         """Yields each window's start and end, and the runs that ended in it."""
-        while start < end:
-            length = min(self._window, end - start)
-            first = end - length if newest_first else start
-            try:
-                runs = self.ended(first, first + length)
-            except TooMuchError:
-                if length == 1:
-                    raise
-                self._window = length // 2
-                continue
-            if len(runs) > _MANY_RUNS:
-                self._window = max(length // 2, 1)
-            yield first, first + length, runs
-            start, end = (start, first) if newest_first else (first + length, end)
+        return self._windows.forward(self.ended, start, end)
 
     def last_end(self, start: int, end: int) -> int:
         """The latest end in that time; 0 if there is none."""
-        found = (runs for *_, runs in self.windows(start, end, newest_first=True) if runs)
+        found = filter(None, self._windows.backward(self.ended, start, end))
         return max((run.end for run in next(found, ())), default=0)
+
+    def owners(self, start: int, end: int) -> Iterator[tuple[str, str]]:
+        """Yields the user and account of the jobs in that time, the latest window first."""
+
+        def listed(first: int, stop: int) -> list[Row]:
+            return list(self._listed(("JobIDRaw", "User", "Account"), first, stop))
+
+        for rows in self._windows.backward(listed, start, end):
+            for _, user, account in rows:
+                yield user.decode(errors="replace"), account.decode(errors="replace")
 
     def records(self, names: Sequence[str]) -> Iterator[Record]:
         """Yields the row of each of these runs, with those of its steps.
@@ -114,9 +109,9 @@ class Sacct:
         if record:
             yield record
 
-    def _listed(self, start: int, end: int, *options: str) -> Iterator[Run]:
+    def _listed(self, fields: Sequence[str], start: int, end: int, *options: str) -> Iterator[Row]:
         window = f"--starttime={_written(start)}", f"--endtime={_written(end)}"
-        return map(Run.of, self._rows(_FIRST_FIELDS, "--allocations", *window, *options))
+        return self._rows(fields, "--allocations", *window, *options)
 
     def _rows(self, fields: Sequence[str], *options: str) -> Iterator[Row]:
         # sacct escapes nothing, but no job can have been given a name with this in it.
