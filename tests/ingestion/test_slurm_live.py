@@ -69,10 +69,10 @@ def put_on_path(monkeypatch, folder):
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
 
 
-def act_as_nobody(cluster, monkeypatch):
-    """Slurm's commands really run as that user. This process keeps its right to the lake."""
-    put_on_path(monkeypatch, cluster.commands("nobody"))
-    monkeypatch.setattr("os.getuid", lambda: slurm.USERS["nobody"])
+def act_as_ordinary_user(cluster, monkeypatch):
+    """Slurm's commands really run as `daemon`, whom this host knows too."""
+    put_on_path(monkeypatch, cluster.commands("daemon"))
+    monkeypatch.setattr("os.getuid", lambda: slurm.USERS["daemon"])
 
 
 def before_sacct(cluster, monkeypatch, script):
@@ -213,11 +213,11 @@ def test_a_stalled_slurmdbd_holds_up_no_other_source(cluster):
 
 
 def test_a_user_who_sees_only_their_own_jobs_is_told_so(cluster, monkeypatch):
-    act_as_nobody(cluster, monkeypatch)
+    act_as_ordinary_user(cluster, monkeypatch)
     ran = cli("ingest")
     assert (ran.status, count(), covered()) == (2, 0, [])
     remedy = ran.err.split("`")[1]
-    assert remedy == "sacctmgr modify user nobody set AdminLevel=Operator"
+    assert remedy == "sacctmgr modify user daemon set AdminLevel=Operator"
     cluster.run(*remedy.split(), "-i")
     try:
         assert corehours.ingest().new_jobs == RUNS
@@ -227,8 +227,8 @@ def test_a_user_who_sees_only_their_own_jobs_is_told_so(cluster, monkeypatch):
 
 def test_where_the_settings_cannot_be_trusted_a_strangers_job_is_the_proof(cluster, monkeypatch):
     monkeypatch.setattr("corehours.schedulers.slurm.access._LAST_TO_SHOW_ITS_PRIVACY", (0, 0))
-    act_as_nobody(cluster, monkeypatch)
-    coordinator = "coordinator", "account=science", "names=nobody"
+    act_as_ordinary_user(cluster, monkeypatch)
+    coordinator = "coordinator", "account=science", "names=daemon"
     cluster.run("sacctmgr", "-i", "add", *coordinator)
     try:
         assert "no jobs but their own" in cli("ingest").err
@@ -239,7 +239,7 @@ def test_where_the_settings_cannot_be_trusted_a_strangers_job_is_the_proof(clust
 
 
 def test_a_limit_on_the_range_of_queries_is_kept_to(cluster, monkeypatch):
-    act_as_nobody(cluster, monkeypatch)
+    act_as_ordinary_user(cluster, monkeypatch)
     with cluster.slurmdbd_with(PrivateData="usage", MaxQueryTimeRange="13:00:00"):
         assert corehours.ingest().new_jobs == RUNS
     assert len(covered()) == 1
@@ -316,6 +316,11 @@ def test_a_refusal_of_the_reader_covers_nothing(cluster, monkeypatch):
     with pytest.raises(CorehoursError, match="slurm:campus is refused"):
         corehours.ingest()
     assert covered() == []
+
+
+def test_time_before_the_first_job_is_not_known_to_be_idle(cluster):
+    [warning] = corehours.ingest(day=day_of(ends(cluster)[0] - 2 * DAY)).warnings
+    assert ("shows no job" in warning, covered()) == (True, [])
 
 
 def test_time_that_may_have_been_purged_is_not_covered(cluster):

@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.services import HOME, require, wait_for
 
 NAME = "campus"
-USERS = {"root": 0, "osg01": 2001, "alice": 2002, "nobody": 65534}
+USERS = {"root": 0, "osg01": 2001, "alice": 2002, "daemon": 1}
 
 _ROOT = HOME / "slurm-root"
 _COMMANDS = ("sacct", "sacctmgr", "scontrol", "sdiag", "sinfo", "squeue")

@@ -17,7 +17,7 @@ ln -sfn /run var/run
 
 echo '127.0.0.1 node01 localhost' >etc/hosts
 echo 'hosts: files' >etc/nsswitch.conf
-for user in root:0 osg01:2001 alice:2002 nobody:65534; do
+for user in root:0 osg01:2001 alice:2002 daemon:1; do
     echo "${user%:*}:x:${user#*:}:${user#*:}::/tmp:/bin/sh" >&3
     echo "${user%:*}:x:${user#*:}:" >&4
 done 3>etc/passwd 4>etc/group
@@ -66,7 +66,7 @@ exec env -i PATH=/usr/sbin:/usr/bin "$(command -v chroot)" . sh -ec '
         slurmdbd
         soon "sacctmgr -i add cluster campus"
         sacctmgr -i add account science
-        sacctmgr -i add user osg01,alice,nobody account=science
+        sacctmgr -i add user osg01,alice,daemon account=science
         slurmctld
         slurmd
         soon "[ \"\$(sinfo -h -p short -o %T)\" = idle ]"

@@ -27,7 +27,7 @@ class SlurmQuery:
 
     def __init__(self, source: Source, asked: Span, before: Bookmark) -> None:
         self._programs, self._now = Programs(source), periods.now_ms() // 1000
-        self._sacct, self._before = Sacct(self._programs), before
+        self._name, self._sacct, self._before = source.name, Sacct(self._programs), before
         self._start, self._end = asked[0] // 1000, min(asked[1] // 1000, self._now + 1)
         self.reader = PageReader(self._sacct.fields)
         self.bookmark = Bookmark(before.until, before.witness, list(before.running))
@@ -58,12 +58,20 @@ class SlurmQuery:
         running = {run.name for run in self._sacct.running(self._now) if run.start < self._end}
         awaited = set(self._before.running) - running
         self.bookmark.running = sorted(running | awaited)
+        has_jobs = False
         for start, end, listed in self._sacct.windows(self._start, self._end):
             runs = listed or self._asked_again(start, end)
             yield from paged(self._all_of(runs))
             awaited -= {run.name for run in runs}
+            has_jobs |= bool(runs)
             self._advance(min(end, self._settled), runs)
             yield b""
+        if not (has_jobs or self._sure_from or self._before.until):
+            self.warnings.append(
+                f"slurmdbd shows no job that ended in the time that source {self._name!r} asked "
+                "for, so none of it is covered. If there were some, see that slurmdbd's machine "
+                "knows this user, and that `sacct -a` lists them."
+            )
         # One that is cancelled while suspended ends at its suspension, and a runaway at its start.
         records = self._sacct.records(sorted(awaited))
         yield from paged(self._noting_unfinished(records, running))
@@ -91,7 +99,7 @@ class SlurmQuery:
         if any(self._has(end) for _ in range(2)):
             return end
         self.warnings.append(
-            f"slurmdbd no longer has the last job that source {self._programs.source.name!r} "
+            f"slurmdbd no longer has the last job that source {self._name!r} "
             "read, so it may lack later ones too. If its database is mended or restored, run "
             "`corehours ingest --again`."
         )
@@ -122,7 +130,7 @@ class SlurmQuery:
         if (reached := max(latest, self._start)) < self._end - _NOTABLE_LAG_SECONDS:
             self.warnings.append(
                 f"slurmctld may still hold records for slurmdbd, so source "
-                f"{self._programs.source.name!r} is not covered after "
+                f"{self._name!r} is not covered after "
                 f"{periods.from_ms(reached * 1000):%Y-%m-%d %H:%M} UTC. It will be once `sdiag` "
                 "answers, with a DBD Agent queue size of 0."
             )
