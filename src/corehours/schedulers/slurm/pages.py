@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from corehours.core.tables import Ints, mask
 from corehours.schedulers.chunk import Chunk
-from corehours.schedulers.reader import Parsed
+from corehours.schedulers.reader import Parsed, Signs
 from corehours.schedulers.slurm.fields import Fields
 from corehours.schedulers.slurm.reader import DumpReader
 from corehours.schedulers.slurm.record import Steps
@@ -55,6 +55,9 @@ class PageReader(DumpReader):
         spans = starts[jobs, 0], ends[jobs, -1]
         return self._parsed(chunk, every.of_rows(jobs), of_jobs, spans, attributes)
 
-    def warnings(self, found: Counter[str]) -> Iterable[str]:
+    def objection(self, found: Signs) -> None:
+        return  # Jobs that start on a whole minute are no sign of --truncate, which was not given.
+
+    def warnings(self, found: Signs) -> Iterable[str]:
         # The other signs are those of a dump that was made with the wrong options.
         return super().warnings(Counter(resized_twice=found["resized_twice"]))
