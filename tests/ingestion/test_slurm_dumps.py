@@ -214,3 +214,10 @@ def test_a_requeued_task_shows_that_earlier_runs_are_missing():
     later = {"JobID": "7_2", "Submit": "1772449300", "Start": "1772449300", "End": "1772452900"}
     Path("tasks.psv").write_text(dump({"JobID": "7_1"}, later, {"JobID": "8"}))
     assert ["without -D" in each for each in corehours.ingest("tasks.psv").warnings] == [True]
+
+
+def test_a_dump_that_has_only_some_of_a_jobs_steps_takes_no_cpu_time_away():
+    for name, cpu in (("all.psv", "10:00.000"), ("some.psv", "01:00.000")):
+        Path(name).write_text(dump({"TotalCPU": cpu}))
+        corehours.ingest(name)
+    assert select("cpu_seconds") == [(600,)]

@@ -9,6 +9,8 @@ from corehours.core.schema import PROVENANCE, RecordKey
 from corehours.core.tables import TIME, Ints, Mask, mask, select
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_MEASURED_IN_STEPS = ("cpu_seconds", "used_memory_mb")
+"""A dump may lack some of a job's steps, so of pooled copies the largest value is the truest."""
 
 
 def merge(old: pa.Table, new: pa.Table, key: RecordKey) -> tuple[pa.Table, bool]:
@@ -159,6 +161,8 @@ def _pooled(copies: pa.Table, wins: Mask, is_new: Mask, key: RecordKey) -> pa.Ta
     for name, column in zip(copies.column_names, copies.columns, strict=True):
         if name in PROVENANCE:
             fullness = (~is_new).astype(int)
+        elif name in _MEASURED_IN_STEPS:
+            fullness = column.fill_null(-1).to_numpy()
         elif pa.types.is_map(column.type):
             fullness = np.diff(column.combine_chunks().offsets.to_numpy())
         else:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from corehours.schedulers.reader import Reader
 from corehours.schedulers.slurm.command import refusal
-from corehours.schedulers.slurm.header import check_columns, header_in
+from corehours.schedulers.slurm.header import header_in, lacking_columns
 from corehours.schedulers.slurm.json_dump import JOB_START, JsonReader
 from corehours.schedulers.slurm.layout import Layout
 from corehours.schedulers.slurm.parsable import ParsableReader
@@ -43,7 +43,8 @@ def reader_for(head: bytes) -> Reader | None:
         if layout := header_in(line):
             if "" in layout.columns[:-1] or re.match(rb"-+ -+ ", head[position:]):
                 raise refusal("is sacct's fixed-width output, which cuts values short")
-            check_columns(layout)
+            if lacking := ", ".join(lacking_columns(layout)):
+                raise refusal(f"is sacct's output without {lacking}, so it cannot give totals")
             if (
                 layout.delimiter.encode("latin-1") not in head[position:]
             ):  # Only the header is spaced.

@@ -1,8 +1,7 @@
-"""Reads a dump's header, and refuses the sets of columns that cannot give true totals."""
+"""Reads a dump's header, and knows which columns true totals need."""
 
 import re
 
-from corehours.schedulers.slurm.command import refusal
 from corehours.schedulers.slurm.layout import Layout
 
 _FIRST_TWO_NAMES = re.compile(r' *"?[A-Za-z]+"?([^A-Za-z"]{1,40})"?[A-Za-z]')
@@ -36,8 +35,6 @@ def header_in(line: bytes) -> Layout | None:
     return Layout(columns, delimiter)
 
 
-def check_columns(layout: Layout) -> None:
-    """Raises if a column that the totals need is lacking."""
-    lacking = [name for name, any_of in _ESSENTIAL.items() if not {*any_of} & {*layout.columns}]
-    if lacking:
-        raise refusal(f"is sacct's output without {', '.join(lacking)}, so it cannot give totals")
+def lacking_columns(layout: Layout) -> list[str]:
+    """The columns that the totals need, and that the layout has no stand-in for."""
+    return [name for name, any_of in _ESSENTIAL.items() if not {*any_of} & {*layout.columns}]

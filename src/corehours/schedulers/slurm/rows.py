@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from corehours.core.tables import Ints, mask
 from corehours.schedulers.chunk import Chunk
 from corehours.schedulers.slurm.command import refusal
-from corehours.schedulers.slurm.header import header_in
+from corehours.schedulers.slurm.header import header_in, lacking_columns
 from corehours.schedulers.slurm.irregular import IrregularRows
 from corehours.schedulers.slurm.layout import Layout
 
@@ -53,7 +53,7 @@ class Rows:
     def _is_filler(self, start: int, end: int) -> bool:
         """Whether a line is a header, or a row of empty cells."""
         line, layout = self._chunk.raw(start, end), self._layout
-        if not (found := header_in(line)):
+        if not (found := header_in(line)) or lacking_columns(found):
             return not line.strip(b' \t"`' + layout.delimiter.encode("latin-1"))
         if found.columns != layout.columns or layout.delimiter not in found.delimiter:
             raise refusal("joins dumps that have different columns, and each needs a file")
