@@ -25,8 +25,10 @@ def test_the_demo_finds_its_planted_faults_and_exits_0(monkeypatch):
     assert not Path("real-lake").exists()
     again = cli_json("demo")
     causes = {name for day in again if day["status"] != "ok" for name in day["causes"]}
-    assert [day["status"] for day in again].count("ok") == len(again) - 3
+    assert [day["status"] for day in again].count("ok") == len(again) - 4
     assert {"missing_in_gracc", "cores_differ", "duplicate_in_gracc"} < causes
+    [slurm] = [day for day in again if day["source"] == "campus" and day["status"] != "ok"]
+    assert "Removed jobs that GRACC has with other cores" in " ".join(slurm["diagnosis"])
 
 
 def test_the_demo_leaves_a_folder_that_is_not_its_own():

@@ -67,7 +67,7 @@ def test_a_real_entrypoint_overstates_one_job_and_loses_anothers_number(load):
     )
     entrypoint, cluster = ({name: s.jobs for name, s in day.causes.items()} for day in result.days)
     assert entrypoint == {"matched": 7, "not_reported": 7}
-    assert cluster == {"clock_differs": 6, "cores_differ": 1, "not_reported": 1}
+    assert cluster == {"clock_differs": 5, "between_polls": 1, "cores_differ": 1, "not_reported": 1}
     # The sample is four minutes of its day.
     assert [day.status for day in result.days] == ["incomplete", "drift"]
     assert cli_json("sql", "SELECT round(sum(core_hours) * 3600) AS s FROM site_jobs") == [

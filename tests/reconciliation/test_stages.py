@@ -12,6 +12,7 @@ FROM_PYTHON = {
     "credited",
     "raw_names",
     "hourly",
+    "page",
 }
 
 

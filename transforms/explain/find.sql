@@ -4,7 +4,9 @@ WITH
         SELECT source, day, file, file_id, file_offset, gracc_id, job_id, role, start_time, end_time
         FROM jobs
         WHERE $job IN (job_id, gracc_id) OR job_id || '.0' = $job OR gracc_id = $gracc_id
-            OR starts_with(job_id, $job || '.')
+            -- A cluster's or an array's jobs, or the parts of one.
+            OR starts_with(job_id, $job) AND job_id[length($job) + 1] IN ('.', '_', '+')
+            OR starts_with(gracc_id, $id_begins) AND ends_with(gracc_id, $id_ends)
     )
 SELECT
     source, day, file, file_id, file_offset, gracc_id, job_id, count(*) OVER () AS total,

@@ -27,8 +27,8 @@ def init(shared: Shared, systemd: bool) -> None:
 def demo(shared: Shared, folder: Path) -> int:
     """Run everything on a made-up site. Needs no server or network.
 
-    Writes three weeks of both schedulers' history and a GRACC export with a few planted faults
-    into FOLDER (./corehours-demo), then ingests and reconciles them.
+    Writes three weeks of HTCondor, Grid Engine and Slurm history and a GRACC export with a few
+    planted faults into FOLDER (./corehours-demo), then ingests and reconciles them.
     """
     say(f"Writing a made-up site to {folder}/")
     made = run_demo(folder, lake=shared.site["lake"], listener=shared.terminal)
@@ -39,7 +39,10 @@ def demo(shared: Shared, folder: Path) -> int:
         from corehours.render import reconciliation
 
         listed = "".join(f"\n  {d.source}, {d.day}: {d.leading_cause}" for d in made.drifted)
-        click.echo(f"\nChecked 2 sources over {made.period}. These days drifted:\n{listed}\n")
+        sources = len({day.source for day in made.result.days})
+        click.echo(
+            f"\nChecked {sources} sources over {made.period}. These days drifted:\n{listed}\n"
+        )
         click.echo(reconciliation.render([made.example_day], made.result.findings, 5))
     else:
         show(shared, made.result)

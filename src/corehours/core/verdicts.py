@@ -27,6 +27,9 @@ CAUSES = {
     "removed": Cause("explained", "not in your extract"),
     "not_reported": Cause("explained", "not for GRACC, by rule"),
     "clock_differs": Cause("explained", "the entrypoint's clock"),
+    "between_polls": Cause("explained", "ran unseen, earns nothing"),
+    "suspended": Cause("explained", "GRACC counts its pause"),
+    "unpaired": Cause("explained", "compared only by totals"),
     "missing_in_gracc": Cause("drift", "ran here; GRACC lacks it"),
     "missing_locally": Cause("drift", "your history lacks it"),
     "duplicate_in_gracc": Cause("drift", "in GRACC more than once"),
@@ -165,6 +168,9 @@ class Verdict:
     """How much of the day lies in a gap, or outside the history."""
     rejected_records: int = 0
     compared: Literal["jobs", "totals"] = "jobs"
+    """`totals` if any part of the day was compared only so."""
+    unpaired_percent: float | None = None
+    """Behind a hosted entrypoint, how much of the core-hours that part is. None elsewhere."""
     probes_were_typed: bool = False
     """Whether its probes came from --probe, and not from the config or from GRACC itself."""
     diagnosis: list[str] = field(default_factory=list)
@@ -212,9 +218,22 @@ class Verdict:
         return self.status == "drift" and (not drifted or any(c.is_built_in for c in drifted))
 
     @property
+    def is_partly_by_totals(self) -> bool:
+        """Whether some of its core-hours were compared job by job, and the rest by totals."""
+        share = self.unpaired_percent
+        return self.compared == "totals" and share is not None and share < 100
+
+    @property
     def notes(self) -> list[str]:
         """What a reader should know beside the failed checks."""
-        notes = ["Only totals were compared, not jobs."] if self.compared == "totals" else []
+        notes = []
+        if self.is_partly_by_totals:
+            notes.append(
+                f"Only totals were compared for {self.unpaired_percent:.3g}% of the core-hours: "
+                "jobs and documents that could not be paired."
+            )
+        elif self.compared == "totals":
+            notes.append("Only totals were compared, not jobs.")
         if self.is_trial:
             notes.append("This is a trial: the site uses another GRACC, or other probes.")
         notes += self.diagnosis
@@ -245,6 +264,8 @@ class Verdict:
             return "against another GRACC"
         if self.is_trial:
             return "in a trial"
+        if self.is_partly_by_totals:
+            return "partly by totals"
         return "by totals" if self.compared == "totals" else None
 
     @property

@@ -8,13 +8,14 @@ from typing import Any
 
 import orjson
 
-from corehours.demo import htcondor
+from corehours.demo import htcondor, slurm
 from corehours.demo.jobs import Job
 
 Document = dict[str, Any]
 
 HTCONDOR_PROBE = f"condor-ap:{htcondor.SCHEDD}"
 GRIDENGINE_PROBE = "sge:master.example.edu"
+SLURM_PROBE = "slurm:head.example.edu"
 SITE = "EXAMPLE"
 
 _TYPES = {
@@ -87,6 +88,12 @@ def from_htcondor(job: Job, probe: str = HTCONDOR_PROBE, schedd: str = htcondor.
 def from_gridengine(job: Job, probe: str = GRIDENGINE_PROBE) -> Document:
     """GRACC's document for a Grid Engine job."""
     return _document(job, f"SGE:{job.host}.example.edu:{job.number}.{job.index}", probe, job.end)
+
+
+def from_slurm(job: Job, probe: str = SLURM_PROBE) -> Document:
+    """GRACC's document for a run of a Slurm job, from the probe that OSG had until 2021."""
+    global_id = f"slurm:db.example.edu/3306/slurm_acct_db/{slurm.CLUSTER}.{job.number}"
+    return _document(job, global_id, probe, job.end) | {"LocalJobId": str(job.number)}
 
 
 def changed(document: Document, **fields: Any) -> Document:

@@ -9,7 +9,9 @@ from typing import Literal, NamedTuple
 
 from corehours.core.periods import Period
 
-Fate = Literal["completed", "removed", "never started", "dagman", "routed source", "task"]
+Fate = Literal[
+    "completed", "removed", "cancelled", "never started", "dagman", "routed source", "task"
+]
 
 
 @dataclass(slots=True)

@@ -1,6 +1,6 @@
 """Made-up jobs as `sacct` prints them, with the options that corehours asks for."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +10,11 @@ from corehours.schedulers.slurm.command import FIELDS
 CLUSTER = "campus"
 HEADER = FIELDS.replace(",", "|") + "\n"
 
-_STATES = {"removed": "TIMEOUT", "never started": "CANCELLED by 2001"}
+_STATES = {
+    "removed": "TIMEOUT",
+    "never started": "CANCELLED by 2001",
+    "cancelled": "CANCELLED by 2001",
+}
 
 
 def at_a_controller(jobs: Iterable[Job]) -> Iterator[Job]:
@@ -54,9 +58,20 @@ def record(job: Job, work_dir: str = "") -> str:
     )
 
 
-def write_dump(file: Path, jobs: Iterable[Job]) -> None:
-    """Writes a dump of these jobs, with its header."""
+def write_dump(file: Path, jobs: Iterable[Job], work_dirs: Mapping[int, str] = {}) -> None:
+    """Writes a dump of these jobs, with its header. `work_dirs` are by job number."""
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("w") as out:
         out.write(HEADER)
-        out.writelines(map(record, jobs))
+        out.writelines(record(job, work_dirs.get(job.number, "")) for job in jobs)
+
+
+def with_pilots_lives(jobs: Iterable[Job]) -> Iterator[Job]:
+    """The jobs, of which a few find no work and exit at once, and a few are suspended for a time."""
+    for job in jobs:
+        if job.fate == "completed" and job.number % 31 == 0:
+            yield replace(job, start=job.end - min(job.wall, 9), wall=min(job.wall, 9), cpu=1)
+        elif job.fate == "completed" and job.number % 47 == 0:
+            yield replace(job, wall=job.wall - job.wall // 4, cpu=job.cpu / 2)
+        else:
+            yield job

@@ -76,6 +76,8 @@ class Search:
     """Whether to look among the records that GRACC set aside, instead of those that count."""
     origins: Sequence[str] | None = None
     """What a GlobalJobId may start with. None of them may be the start of another."""
+    numbers: Sequence[str] | None = None
+    """What LocalJobId may be. An export need not have that, so there it is how the GlobalJobId ends."""
 
 
 class SummaryRow(NamedTuple):

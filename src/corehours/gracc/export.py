@@ -137,6 +137,9 @@ class Export:
                     rows = rows.filter(pc.is_in(rows[column], values))
             if search.origins is not None and rows.num_rows:
                 rows = rows.filter(_starts_with_any(rows["gracc_id"], search.origins))
+            if search.numbers is not None and rows.num_rows:
+                endings = pc.replace_substring_regex(rows["gracc_id"], r".*\D", "")
+                rows = rows.filter(pc.is_in(endings, pa.array(search.numbers, pa.string())))
             yield rows
 
     def _tables(self) -> Iterator[pa.Table]:

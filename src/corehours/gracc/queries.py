@@ -15,7 +15,7 @@ _PREFIXES_PER_SEARCH = 500
 
 def query(search: Search) -> Json:
     """The OpenSearch query for a search."""
-    terms = {"ProbeName": search.probes, "GlobalJobId": search.ids}
+    terms = {"ProbeName": search.probes, "GlobalJobId": search.ids, "LocalJobId": search.numbers}
     conditions: list[Json] = [
         {"terms": {name: list(values)}} for name, values in terms.items() if values is not None
     ]
@@ -35,10 +35,14 @@ def query(search: Search) -> Json:
 def within_limits(search: Search) -> list[Search]:
     """Divides a search into parts that a server accepts, and that together find each document once.
 
-    There are no parts if its list of ids or of origins is empty.
+    There are no parts if its list of ids, numbers or origins is empty.
     """
     parts = [search]
-    limits = {"ids": _TERMS_PER_SEARCH, "origins": _PREFIXES_PER_SEARCH}
+    limits = {
+        "ids": _TERMS_PER_SEARCH,
+        "numbers": _TERMS_PER_SEARCH,
+        "origins": _PREFIXES_PER_SEARCH,
+    }
     for field, most in limits.items():
         parts = [smaller for part in parts for smaller in split(part, field, most)]
     return parts

@@ -149,7 +149,11 @@ def _why_it_stays(lake: Lake, earlier: Verdict, new: Verdict, configured_gracc: 
             return "are of other probes"
     elif earlier.probes_were_typed and not new.probes_were_typed:
         return None
-    if new.compared == "totals" and earlier.compared == "jobs":
+    # Pairing by times is the best that a hosted entrypoint allows, whatever share of a day it pairs.
+    is_no_worse = new.unpaired_percent is not None and (
+        earlier.unpaired_percent is not None or not earlier.probes
+    )
+    if new.compared == "totals" and earlier.compared == "jobs" and not is_no_worse:
         return ""
     if new.checked_at >= earlier.checked_at:
         return None

@@ -42,16 +42,18 @@ class Comparison(Workspace):
         if lacks_entrypoint and not given:
             raise CorehoursError(
                 f"Source {self.source.via!r}, the entrypoint of {self.source.name!r}, has no history. "
-                f'Give it a `path`; or `probes = ["{ENTRYPOINT.entrypoint_probe}HOST"]`, to compare totals.'
+                f'Give it a `path`; or `probes = ["{ENTRYPOINT.entrypoint_probe}HOST"]`, to do without.'
             )
         plan = Plan(
-            "totals" if totals or lacks_entrypoint else "jobs", lacks_entrypoint, is_hosted_pool
+            "totals" if totals or is_hosted_pool else "jobs", lacks_entrypoint, is_hosted_pool
         )
         schedds = loading.load(self, plan)
         loading.refuse_doubtful_users(self)
         pull = Pull(self, gracc, location, given, schedds, remembers=self.lake.is_writable)
         if plan.compares == "totals":
             pull.totals()
+        elif plan.pairs_by_times:
+            pull.by_times()
         else:
             pull.documents()
 
@@ -61,17 +63,26 @@ class Comparison(Workspace):
         """The pull for a question about single jobs. It does not doubt `users`, and stores nothing."""
         given = self.given_probes()
         lacks_entrypoint = self._is_behind_unread_entrypoint(given)
-        plan = Plan("nothing" if lacks_entrypoint else "jobs", lacks_entrypoint)
+        can_pair = given and not with_undated
+        plan = Plan("nothing" if lacks_entrypoint and not can_pair else "jobs", lacks_entrypoint)
         schedds = loading.load(self, plan, with_undated=with_undated)
         pull = Pull(self, gracc, location, given, schedds, remembers=False)
-        if lacks_entrypoint:
+        if plan.pairs_by_times:
+            pull.by_times()
+        elif lacks_entrypoint:
             pull.probes_only()
         else:
             pull.documents(job_ids, with_undated=with_undated)
 
+    def is_behind_entrypoint(self, typed: Sequence[str] = ()) -> bool:
+        """Whether the source is a cluster that an entrypoint reports, by `via` or by its probes."""
+        probes = self.given_probes(typed)
+        has_their_probes = bool(probes) and all(map(is_entrypoint_probe, probes))
+        return bool(self.source.via) or (self.is_cluster and has_their_probes)
+
     def _is_behind_unread_entrypoint(self, probes: Sequence[str]) -> bool:
-        is_behind_one = self.source.via or (probes and all(map(is_entrypoint_probe, probes)))
-        return self.is_cluster and bool(is_behind_one) and not self.has_entrypoint_history
+        is_behind_one = self.is_cluster and self.is_behind_entrypoint(probes)
+        return is_behind_one and not self.has_entrypoint_history
 
     def _is_hosted_pool(self, gracc: Gracc, probes: Sequence[str]) -> bool:
         """Whether an entrypoint's probe reported jobs in the history's last month, but none by its ids."""
@@ -108,7 +119,7 @@ class Comparison(Workspace):
     def validate(self, location: str, now: datetime, typed: Sequence[str] = ()) -> list[Verdict]:
         """A verdict for each day that is neither damaged nor pruned. `typed` are from --probe."""
         checks, plan = self.settings.checks, self.plan
-        by_totals, is_hosted = plan.compares == "totals", plan.lacks_entrypoint
+        by_totals, is_hosted = plan.compares == "totals", plan.is_hosted_pool
         tolerance = checks.totals_tolerance_percent if is_hosted else checks.tolerance_percent
         damaged, since = dict(self.damage), self.kept_since
         days = [d for d in measures.day_books(self, now) if d.day >= since and d.day not in damaged]
@@ -126,7 +137,7 @@ class Comparison(Workspace):
                 local=books.local,
                 gracc=books.gracc,
                 unexplained_core_hours=books.unexplained_core_hours,
-                unexplained_percent=books.measures["unexplained_percent"],
+                unexplained_percent=books.unexplained_percent,
                 causes=books.causes,
                 failed_checks=result.failed,
                 probes=self.probes.get(books.day, []),
@@ -137,7 +148,8 @@ class Comparison(Workspace):
                 rejected_records=int(books.measures["rejected_records"]),
                 summary_core_hours=books.summary_core_hours,
                 uncovered_seconds=books.measures["gap_seconds"] + books.measures["outside_seconds"],
-                compared="totals" if by_totals else "jobs",
+                compared="totals" if by_totals or "unpaired" in books.causes else "jobs",
+                unpaired_percent=books.unpaired_percent,
                 diagnosis=notes.get(books.day, []),
                 validation=result.outcomes,
             )

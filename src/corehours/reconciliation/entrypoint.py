@@ -9,24 +9,36 @@ from corehours.lake import query
 from corehours.lake.sources import read_state
 from corehours.reconciliation.workspace import Workspace
 from corehours.schedulers import registry
+from corehours.schedulers.scheduler import Scheduler
 
 
 def link_lines_to_ads(work: Workspace, clusters: Sequence[str]) -> None:
-    """Fills the table `links`: by job number, and for ads that lost theirs, by what is left."""
+    """Fills the table `links`: by job number, by directory, and failing both by what is left."""
     # A cluster that has not been read yet could have any scheduler.
     kinds = {read_state(work.lake, name).kind for name in clusters}
     schedulers = [s for s in registry.every() if s.blahp_name and (s.name in kinds or "" in kinds)]
     query.run(work.database, "lake/forwarding")
     work.run(
         "links",
-        schedulers=[each.name for each in schedulers],
+        batch_systems=list(map(_traits, schedulers)),
         blahp_names=[each.blahp_name for each in schedulers],
+        work_dir_attribute=registry.ENTRYPOINT.work_dir_attribute,
     )
     chosen = _one_to_one(work.table("numberless_candidates"))
     work.database.from_arrow(chosen).insert_into("links")
     runs = work.table("further_runs")
     chosen = runs.take(pa.array(_adding_up(runs, work.source.clock_tolerance_seconds), pa.int64()))
     work.database.from_arrow(chosen.drop_columns("lacking_seconds")).insert_into("links")
+
+
+def _traits(scheduler: Scheduler) -> dict[str, str]:
+    return {
+        "scheduler": scheduler.name,
+        "blahp_name": scheduler.blahp_name,
+        "work_dir_attribute": scheduler.work_dir_attribute,
+        "id_prefix": scheduler.ids.prefix,
+        "id_separator": scheduler.ids.separator,
+    }
 
 
 def _adding_up(runs: pa.Table, tolerance: float) -> list[int]:

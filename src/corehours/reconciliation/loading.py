@@ -27,7 +27,9 @@ def load(work: Workspace, plan: Plan, *, with_undated: bool = False) -> list[str
     ledgers = {name: read_ledgers(work.lake, name) for name in names}
     with work.lake.reading():
         _lose_damaged_days(work, ledgers, set(_define_views(work, clusters)))
-        work.run("coverage", **asdict(_coverage(work, ledgers, clusters)))
+        reported = Coverage.of(ledgers[work.reported_source])
+        shared = _shared_coverage(work, reported, ledgers, clusters)
+        work.run("coverage", shared=asdict(shared), reported=asdict(reported))
         if clusters:
             entrypoint.link_lines_to_ads(work, clusters)
         work.run("records_via" if clusters else "records")
@@ -94,7 +96,8 @@ def _place_rejects(work: Workspace, source: str, jobs: str, rejects: str) -> Non
     reject_days = [day for [day] in found if day and since <= day <= until]
     places = (bisect_right(days, day) for day in reject_days)
     job_days = sorted({day for place in places for day in days[max(place - 2, 0) : place + 1]})
-    work.run("unreadable", reject_days=reject_days, job_days=job_days, jobs=jobs, rejects=rejects)
+    whose = {"jobs": jobs, "rejects": rejects, "is_reported": source == work.reported_source}
+    work.run("unreadable", reject_days=reject_days, job_days=job_days, **whose)
 
 
 def _lose_damaged_days(work: Workspace, ledgers: dict[str, Ledgers], damage: set[Damage]) -> None:
@@ -107,8 +110,9 @@ def _lose_damaged_days(work: Workspace, ledgers: dict[str, Ledgers], damage: set
         )
 
 
-def _coverage(work: Workspace, ledgers: dict[str, Ledgers], clusters: list[str]) -> Coverage:
-    coverage = Coverage.of(ledgers[work.reported_source])
+def _shared_coverage(
+    work: Workspace, coverage: Coverage, ledgers: dict[str, Ledgers], clusters: list[str]
+) -> Coverage:
     if clusters:
         coverage = coverage.shared_with(Coverage.of(ledgers[work.source.name]))
     for other in clusters:  # A document may be that of a job on any of them.

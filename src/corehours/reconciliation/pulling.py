@@ -1,11 +1,13 @@
 """Stage 2: brings into a workspace all of GRACC that a period's verdicts rest on."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import pyarrow as pa
 
-from corehours.core.periods import DAY_MS, HOUR_MS, Period
+from corehours.core import spans
+from corehours.core.periods import DAY_MS, HOUR_MS, Period, from_ms
 from corehours.gracc.documents import HOURLY, Gracc, Search
 from corehours.lake import scrubbing
 from corehours.lake.description import read_description
@@ -56,6 +58,35 @@ class Pull:
         work.run("documents")
         work.run("unsettled", asked_for=list(asked_for))
         self._look_on_other_days(with_undated=with_undated)
+        self._summary_of_documents()
+
+    def by_times(self) -> None:
+        """Fetches the documents that can bear on the period where no id joins them to jobs."""
+        work = self._work
+        self.probes_only()
+        # A job's rivals for a document, and that one's rivals, lie within a few tolerances of it.
+        reach = 5000 * math.ceil(work.source.clock_tolerance_seconds + 1)
+        start, end = work.period.milliseconds
+        wanted: list[spans.Span] = [(start - reach, end + reach)]
+        if later_ends := self._add_runs(wanted):
+            wanted = spans.union([*wanted, *((at - reach, at + reach) for at in later_ends)])
+            self._add_runs(wanted)
+        for since, until in wanted:
+            self._keep(Search(self._usual, ended=(since, until)))
+        work.run("origins", schedds=[])
+        work.run("documents")
+        self._summary_of_documents()
+
+    def _add_runs(self, wanted: Sequence[spans.Span]) -> list[int]:
+        """Returns when the period's jobs ended that ran again after it."""
+        since, until = (from_ms(at).date() for at in (wanted[0][0], wanted[-1][1]))
+        with self._work.lake.reading():
+            return self._work.column(
+                "nearby_runs", spans=wanted, since=since, until=until, farthest_days=_FARTHEST_DAYS
+            )
+
+    def _summary_of_documents(self) -> None:
+        work = self._work
         probes, first, last = work.row("summary_days")
         search = Search(probes=sorted(probes or ()), ended=Period(first, last).milliseconds)
         may_correct = self._summary(search) and work.is_true("has_wrong_names")
@@ -90,7 +121,7 @@ class Pull:
         with work.lake.reading():
             ids = work.column("sample", days=sampled, per_day=_SAMPLE_PER_DAY)
         if not self._given:
-            self._keep(Search(ids=ids, ended=self._around("sample_ends")), "sample_documents")
+            self._keep(self._of_ids(ids, self._around("sample_ends")), "sample_documents")
             self._usual = self._remember([row["probe"] for row in work.rows("sample_probes")])
         work.run("usual_probes", probes=self._usual, is_given=bool(self._given))
 
@@ -136,14 +167,20 @@ class Pull:
     def _look_on_other_days(self, *, with_undated: bool) -> None:
         work = self._work
         ended = self._around("unsettled_ends")
-        if sum(self._keep(Search(ids=ids, ended=ended)) for ids in self._batches("unsettled")):
+        if sum(self._keep(self._of_ids(ids, ended)) for ids in self._batches("unsettled")):
             work.run("documents")
         if work.is_true("needs_other_days"):
             with work.lake.reading():
                 work.run("local_rows_of_other_days", with_undated=with_undated)
         work.run("unanswered")
         for ids in self._batches("unanswered"):
-            self._keep(Search(ids=ids, quarantined=True), "quarantined")
+            self._keep(replace(self._of_ids(ids), quarantined=True), "quarantined")
+
+    def _of_ids(self, ids: Sequence[str], ended: tuple[int, int] | None = None) -> Search:
+        shape = self._work.reported_scheduler.ids
+        if not shape.match_by_number:
+            return Search(ids=ids, ended=ended)
+        return Search(origins=[shape.prefix], numbers=list(map(shape.number_in, ids)), ended=ended)
 
     def _around(self, view: str) -> tuple[int, int]:
         """The months in which to look for jobs that should have ended between two times."""
@@ -172,7 +209,13 @@ class Pull:
         database, found = self._work.database, 0
         for page in self._gracc.find(search):
             if page.num_rows:
-                wanted = page.select(database.table(table).columns)
+                wanted = self._with_compared_ids(page).select(database.table(table).columns)
                 database.from_arrow(scrubbing.owners(self._forgotten, wanted)).insert_into(table)
                 found += page.num_rows
         return found
+
+    def _with_compared_ids(self, page: pa.Table) -> pa.Table:
+        if not self._work.reported_scheduler.ids.match_by_number:
+            return page.append_column("global_id", pa.nulls(page.num_rows, pa.string()))
+        self._work.database.register("page", page)
+        return self._work.table("compared_ids")

@@ -90,7 +90,9 @@ class _Checker:
 
     def survey(self, period: Period) -> None:
         """Job by job only on the days whose totals are not exactly those expected."""
-        if self.settings.source(self.source).via:  # Two clocks never give the same total.
+        with self._comparison(period) as comparison:
+            has_two_clocks = comparison.is_behind_entrypoint(self.probes)
+        if has_two_clocks:  # They never give the same total.
             self.check(period)
             return
         with self._comparison(period) as comparison:

@@ -74,11 +74,11 @@ class Result:
     """The first few of those."""
 
 
-def load(site_files: Sequence[str], tolerance_percent: float) -> list[Check]:
+def load(site_files: Sequence[str], tolerances: Mapping[str, float]) -> list[Check]:
     """The expectations of the built-in suites, then those of the site's files."""
     built_in = [str(resources.folder("expectations") / f"{name}.json") for name in BUILT_IN]
     files = dict.fromkeys([*built_in, *site_files])
-    return [check for f in files for check in _checks(f, f in built_in, tolerance_percent)]
+    return [check for f in files for check in _checks(f, f in built_in, tolerances)]
 
 
 def _error(file: str, cause: str) -> CorehoursError:
@@ -103,7 +103,7 @@ def _read(file: str) -> Any:
         raise _error(file, f"the text is not JSON: {error}.") from None
 
 
-def _checks(file: str, is_built_in: bool, tolerance_percent: float) -> Iterator[Check]:
+def _checks(file: str, is_built_in: bool, tolerances: Mapping[str, float]) -> Iterator[Check]:
     suite = _object(file, "the top level", _read(file), _SUITE_KEYS)
     name, expectations = suite.get("name") or Path(file).stem, suite.get("expectations")
     if name in BUILT_IN and not is_built_in:
@@ -113,7 +113,7 @@ def _checks(file: str, is_built_in: bool, tolerance_percent: float) -> Iterator[
     if not (isinstance(expectations, list) and expectations):
         raise _error(file, "`expectations` must be a list of at least one expectation.")
     parameters = _object(file, "`suite_parameters`", suite.get("suite_parameters"))
-    parameters = {"tolerance_percent": tolerance_percent} | parameters
+    parameters = {**tolerances, **parameters}
     shared = _DEFAULTS | _meta(file, "`meta`", suite.get("meta"), parameters)
     for number, written in enumerate(expectations, 1):
         where = f"expectation {number}"

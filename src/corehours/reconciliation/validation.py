@@ -41,9 +41,13 @@ def validate(
     An expectation that cannot run raises CorehoursError, so that no day gets a verdict without it.
     """
     forgotten = Forgotten(read_description(work.lake).forgotten)
+    configured = work.settings.checks
+    tolerances = {
+        "tolerance_percent": tolerance_percent,
+        "totals_tolerance_percent": configured.totals_tolerance_percent,
+    }
     checks = [
-        _with_stand_ins(check, forgotten)
-        for check in suites.load(work.settings.checks.suites, tolerance_percent)
+        _with_stand_ins(check, forgotten) for check in suites.load(configured.suites, tolerances)
     ]
     validations = []
     for batch in suite_tables.in_batches(days):

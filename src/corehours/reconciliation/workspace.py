@@ -18,6 +18,7 @@ from corehours.lake.damage import Damage
 from corehours.lake.layout import Lake
 from corehours.lake.sources import kept_since, read_state
 from corehours.schedulers.registry import ENTRYPOINT
+from corehours.schedulers.scheduler import Ids, Scheduler
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,22 @@ class Plan:
     """Whether that is so of a schedd's jobs, as opposed to a cluster's."""
     is_matched: bool = False
 
+    @property
+    def pairs_by_times(self) -> bool:
+        """Whether jobs are compared though no id joins them to their documents."""
+        return self.lacks_entrypoint and self.compares == "jobs"
+
 
 @cache
 def _transforms() -> dict[str, str]:
     """The files of transforms/reconcile by their names, without their stage and number."""
     files = (resources.folder("transforms") / "reconcile").glob("*/*.sql")
     return {f.stem.partition("_")[2]: f"reconcile/{f.parent.name}/{f.stem}" for f in files}
+
+
+def _job_id_rule(ids: Ids) -> dict[str, str]:
+    groups = range(1, re.compile(ids.job_id).groups + 1)
+    return {"pattern": f"^{ids.job_id}$", "groups": "".join(f"\\{group}" for group in groups)}
 
 
 class Workspace:
@@ -57,16 +68,19 @@ class Workspace:
         self.run("variables", rules=self._rules())
 
     def _rules(self) -> dict[str, object]:
-        has_own_ids = self.state.kind and not self.has_entrypoint_history
-        reported = self.state.scheduler if has_own_ids else ENTRYPOINT
-        groups = range(1, re.compile(reported.ids.job_id).groups + 1)
+        own, reported = self.state.scheduler, self.reported_scheduler
         return {
             "id_prefix": reported.ids.prefix,
             "id_separator": reported.ids.separator,
             "unique_ids": reported.ids.unique,
-            "job_id": f"^{reported.ids.job_id}$",
-            "job_id_groups": "".join(f"\\{group}" for group in groups),
+            "job_id": _job_id_rule(reported.ids),
+            "entrypoint_job_id": _job_id_rule(ENTRYPOINT.ids),
+            "match_by_number": reported.ids.match_by_number,
             "probe_sends_gpus": reported.probe_sends_gpus,
+            "probe_sends_a_core": reported.probe_sends_a_core,
+            "wall_omits_suspension": own.wall_omits_suspension,
+            "final_codes": list(own.final_codes),
+            "spooled_dirs": ENTRYPOINT.spooled_dirs,
             "entrypoint_probe": ENTRYPOINT.entrypoint_probe,
             "access_point_probe": ENTRYPOINT.access_point_probe,
         }
@@ -81,6 +95,12 @@ class Workspace:
     def reported_source(self) -> str:
         """The source whose job ids GRACC is sent."""
         return self.source.via if self.has_entrypoint_history else self.source.name
+
+    @property
+    def reported_scheduler(self) -> Scheduler:
+        """That source's scheduler."""
+        has_own_ids = self.state.kind and not self.has_entrypoint_history
+        return self.state.scheduler if has_own_ids else ENTRYPOINT
 
     @property
     def is_cluster(self) -> bool:
@@ -112,6 +132,11 @@ class Workspace:
     def coverage(self) -> Coverage:
         """The time that the history covered when its jobs were loaded."""
         return Coverage(**self.rows("coverage")[0])
+
+    @cached_property
+    def reported_coverage(self) -> Coverage:
+        """The same for the history whose ids GRACC is sent: behind an entrypoint, that alone."""
+        return Coverage(**self.rows("reported_coverage")[0])
 
     @cached_property
     def probes(self) -> dict[date, list[str]]:

@@ -46,13 +46,19 @@ def _days(days: Sequence[Verdict]) -> str:
             day.local.core_hours,
             day.gracc.core_hours,
             f"{day.unexplained_percent:.2f}%",
-            day.leading_cause or ("totals only" if day.compared == "totals" else ""),
+            day.leading_cause or _by_totals(day),
         ]
         for day in days
     ]
     return table(
         ["Day", "Status", "Local hours", "GRACC hours", "Unexplained", "Cause"], rows, "llrrrl"
     )
+
+
+def _by_totals(day: Verdict) -> str:
+    if day.is_partly_by_totals:
+        return f"{day.unpaired_percent:.3g}% by totals"
+    return "totals only" if day.compared == "totals" else ""
 
 
 def _sides(whole: Verdict, *, with_dates: bool) -> str:

@@ -36,10 +36,16 @@ class Ids:
 
     The host in such an id is a schedd: a server that keeps a history of its own.
     """
+    match_by_number: bool = False
+    """Whether the probe's ids have parts that no record has, so that only their numbers compare."""
 
     def origin(self, host: str) -> str:
         """How the ids of one host's jobs begin."""
         return f"{self.prefix}{host}{self.separator}"
+
+    def number_in(self, gracc_id: str) -> str:
+        """The job's number, in an id that is matched by that."""
+        return gracc_id.rpartition(self.separator)[2]
 
     def schedd_in(self, gracc_id: str) -> str:
         """The schedd that an id names; empty if it names none."""
@@ -140,7 +146,15 @@ class Scheduler:
     The number there is its reader's `job_id`. Such a cluster can have a `via`, and its own records
     do not say which jobs came from the grid.
     """
+    work_dir_attribute: ClassVar[str] = ""
+    """Which of a job's `attributes` is the directory that it was started in."""
+    wall_omits_suspension: ClassVar[bool] = False
+    """Whether a run was suspended for the time that its wall time lacks of its start to its end."""
+    final_codes: ClassVar[tuple[int, ...]] = ()
+    """The `failed_code`s after which an entrypoint takes a job for completed: no hold, no rerun."""
     probe_sends_gpus: ClassVar[bool] = False
+    probe_sends_a_core: ClassVar[bool] = False
+    """Whether its own probe sends 1 core for a job that was given none."""
     why_unmatchable: ClassVar[str] = ""
     """If its jobs cannot be found in GRACC: the cause and the next step, after a source's name."""
 

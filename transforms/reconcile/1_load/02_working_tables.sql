@@ -15,18 +15,21 @@ CREATE TABLE usual_probes (probe VARCHAR, place INTEGER, is_given BOOLEAN);
 CREATE TABLE credited_owners (day DATE, owner VARCHAR);
 
 -- When each record that could not be read may have been written, and the days that it counts on.
-CREATE TABLE unreadable (start_ms BIGINT, stop_ms BIGINT, first_day DATE, last_day DATE, records BIGINT, core_hours DOUBLE);
+CREATE TABLE unreadable (
+    is_reported BOOLEAN, start_ms BIGINT, stop_ms BIGINT, first_day DATE, last_day DATE, records BIGINT, core_hours DOUBLE
+);
 
 -- The files that the views leave out.
 CREATE TABLE damage (day DATE, file VARCHAR, problem VARCHAR);
 
 CREATE TABLE pairs (local_row BIGINT, document_row BIGINT);
 
+-- `global_id` is the whole GlobalJobId, where `gracc_id` has only the part that is compared.
 CREATE TABLE pulled (
     index_name VARCHAR, document_id VARCHAR, gracc_id VARCHAR, probe VARCHAR, owner VARCHAR,
     resource_type VARCHAR, site VARCHAR, vo VARCHAR, quarantine VARCHAR,
     wall DOUBLE, cores DOUBLE, gpus DOUBLE, job_status DOUBLE, cpu DOUBLE,
-    start_ms BIGINT, end_ms BIGINT, sent_ms BIGINT
+    start_ms BIGINT, end_ms BIGINT, sent_ms BIGINT, global_id VARCHAR
 );
 
 CREATE TABLE quarantined AS FROM pulled;

@@ -14,7 +14,27 @@ CREATE MACRO in_period(day) AS day BETWEEN getvariable('first_day') AND getvaria
 -- Otherwise ids wrap around, and other sites can have the same ones.
 CREATE MACRO is_unique(id) AS id LIKE getvariable('rules').unique_ids;
 
-CREATE MACRO job_id_in(id) AS regexp_replace(id, getvariable('rules').job_id, getvariable('rules').job_id_groups);
+CREATE MACRO job_id_by(rule, id) AS regexp_replace(id, rule.pattern, rule.groups);
+
+CREATE MACRO job_id_in(id) AS job_id_by(getvariable('rules').entrypoint_job_id, job_id_by(getvariable('rules').job_id, id));
+
+-- The part of an id that the history and the probe both have.
+CREATE MACRO compared_id(id) AS
+    CASE
+        WHEN getvariable('rules').match_by_number AND starts_with(id, getvariable('rules').id_prefix)
+            THEN getvariable('rules').id_prefix || getvariable('rules').id_separator || job_id_by(getvariable('rules').job_id, id)
+        ELSE id
+    END;
+
+-- Null unless the directory is named after one job.
+CREATE MACRO spooled_dir(path) AS if(regexp_matches(path, getvariable('rules').spooled_dirs), path, NULL);
+
+CREATE MACRO suspension(start_ms, end_ms, wall) AS
+    if(getvariable('rules').wall_omits_suspension, greatest((end_ms - start_ms) / 1000 - wall, 0), 0);
+
+-- An entrypoint's wall time is the cluster's, with or without the time for which the job was suspended.
+CREATE MACRO clock_error(sent_wall, wall, suspended) AS
+    least(abs(coalesce(sent_wall, 0) - wall), abs(coalesce(sent_wall, 0) - wall - suspended));
 
 -- An origin is how the ids of one schedd, or of one host of a cluster, begin.
 CREATE MACRO origin_named(host) AS getvariable('rules').id_prefix || host || getvariable('rules').id_separator;
@@ -33,6 +53,10 @@ CREATE MACRO is_access_point_probe(probe) AS starts_with(probe, getvariable('rul
 -- Whether two records with one id can be the same job.
 CREATE MACRO can_be_same(id, start_a, end_a, start_b, end_b) AS
     is_unique(id) OR start_a = start_b OR abs(end_a - end_b) <= 7 * 86400000;
+
+-- Whether a job can stay in its entrypoint's queue after a run that ended so: held, or to be rerun.
+CREATE MACRO may_go_on(status, failed_code) AS
+    status <> 'completed' AND list_contains(getvariable('rules').final_codes::BIGINT[], failed_code) IS NOT true;
 
 -- The probe adds the little CPU time that a job used on its access point.
 CREATE MACRO cpu_leeway(seconds) AS 60 + seconds / 100;

@@ -29,9 +29,11 @@ WITH
         WHERE list_contains($reject_days::DATE[], day_of(near_ms))
     )
 -- A minute either way, since records are written not quite in the order of their ends.
-SELECT own_ms - 60000, own_ms + 60000, day_of(own_ms), day_of(own_ms), records, hours FROM alike WHERE own_ms IS NOT NULL
+SELECT $is_reported, own_ms - 60000, own_ms + 60000, day_of(own_ms), day_of(own_ms), records, hours
+FROM alike
+WHERE own_ms IS NOT NULL
 UNION ALL
 SELECT
-    last_ms - 60000, greatest(next_ms, next_written_ms) + 60000, day_of(last_ms), day_of(next_ms),
+    $is_reported, last_ms - 60000, greatest(next_ms, next_written_ms) + 60000, day_of(last_ms), day_of(next_ms),
     if(own_ms IS NULL, records, 0), if(own_ms IS NULL, hours, 0)
 FROM placed;

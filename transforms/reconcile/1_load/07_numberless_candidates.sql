@@ -9,8 +9,8 @@ JOIN (FROM lines ANTI JOIN links USING (file_id, file_offset) WHERE start_ms IS 
     ON line.owner = ad.owner
     AND line.submit_ms BETWEEN ad.submit_ms - $clock_tolerance * 1000 AND ad.left_ms
     AND abs(line.start_ms - coalesce(ad.start_ms, ad.end_ms)) <= $clock_tolerance * 1000
-WHERE ad.gracc_skip IS NULL AND (
-    ad.number IS NULL
+WHERE ad.gracc_skip IS NULL AND (line.work_dir <> ad.work_dir) IS NOT true AND (
+    ad.number IS NULL AND ad.rowid NOT IN (SELECT ad_row FROM links)
     -- Released after a hold, it has a new job's number and the old job's start.
     OR ad.start_ms + $clock_tolerance * 1000 < (SELECT min(line_start) FROM links WHERE links.ad_row = ad.rowid)
     -- That new job has no line if it was removed while it waited.

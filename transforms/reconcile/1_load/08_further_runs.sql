@@ -6,7 +6,7 @@ WITH short AS (
     FROM links
     JOIN forwarded AS ad ON ad.rowid = ad_row
     GROUP BY ad_row
-    HAVING lacking_seconds > $clock_tolerance
+    HAVING lacking_seconds > $clock_tolerance + sum(suspension(line_start, line_end, line_wall))
 )
 SELECT
     ad_row, line.source, line.file_id, line.file_offset,
@@ -18,7 +18,7 @@ JOIN (FROM lines ANTI JOIN links USING (file_id, file_offset)) AS line
     AND line.submit_ms >= first_end - $clock_tolerance * 1000
     AND line.end_ms <= ad.left_ms + $clock_tolerance * 1000
     AND line.wall_seconds <= lacking_seconds + $clock_tolerance
-WHERE NOT EXISTS (
+WHERE (line.work_dir <> ad.work_dir) IS NOT true AND NOT EXISTS (
     FROM links AS own WHERE own.ad_row = short.ad_row AND own.line_start < line.end_ms AND line.start_ms < own.line_end
 )
 ORDER BY ad_row, line.start_ms, line.job_id;

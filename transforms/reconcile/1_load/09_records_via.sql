@@ -3,11 +3,14 @@
 CREATE TABLE bridge AS
 SELECT
     *,
-    -- A job that the cluster reran has a line for each run, and one ad.
-    row_number() OVER (PARTITION BY ad_row ORDER BY line_end DESC NULLS LAST, file_offset DESC) = 1 AS is_last_run,
+    -- A job that the cluster reran has a line for each run, and one ad. The last may not have started.
+    row_number() OVER (
+        PARTITION BY ad_row ORDER BY line_start IS NULL, line_end DESC NULLS LAST, file_offset DESC
+    ) = 1 AS is_last_run,
     sum(line_wall) OVER (PARTITION BY ad_row) AS all_runs,
-    abs(all_runs - wall_seconds) <= $clock_tolerance AS counts_all_runs,
-    $clock_tolerance AS tolerance_seconds
+    suspension(line_start, line_end, line_wall) AS line_suspended,
+    sum(line_suspended) OVER (PARTITION BY ad_row) AS all_suspended,
+    clock_error(wall_seconds, all_runs, all_suspended) <= $clock_tolerance AS counts_all_runs
 FROM links
 JOIN forwarded ON forwarded.rowid = ad_row;
 
@@ -24,12 +27,14 @@ WHERE day >= $first_day AND gracc_end_time::DATE BETWEEN $first_day AND $last_da
 
 CREATE VIEW records AS
 SELECT
-    line.day, line.job_id, line.role, line.status, line.owner, line.host, line.routed, ad.vo, file_id, file_offset,
+    line.day, line.job_id, line.role, line.status, line.failed_code, line.owner, line.host, line.routed, ad.vo,
+    file_id, file_offset,
     if(is_last_run, ad.gracc_id, NULL) AS gracc_id,
+    NULL::VARCHAR AS global_id,
     CASE
         WHEN is_last_run IS NOT true THEN line.gracc_skip
-        -- The entrypoint may miss a short run, but no longer one.
-        WHEN ad.gracc_skip = 'never started' AND all_runs > tolerance_seconds THEN NULL
+        -- Only the cluster knows whether it started.
+        WHEN ad.gracc_skip = 'never started' AND line_start IS NOT NULL THEN NULL
         ELSE ad.gracc_skip
     END AS gracc_skip,
     line.gracc_resource_type AS resource_type,
@@ -47,7 +52,9 @@ SELECT
     coalesce(ad.gpus, 0) AS sent_gpus,
     NULL::DOUBLE AS sent_cpu,
     if(counts_all_runs, all_runs, line.wall_seconds) AS timed_wall,
+    if(counts_all_runs, all_suspended, line_suspended) AS suspended,
     true AS is_via,
+    ad.status AS ad_status,
     if(counts_all_runs AND NOT is_last_run, ad.gracc_id, NULL) AS later_run_id
 FROM jobs AS line
 LEFT JOIN bridge AS ad USING (source, file_id, file_offset);

@@ -8,6 +8,7 @@ SELECT DISTINCT * FROM (
     UNION ALL
     SELECT origin_named(unnest($schedds::VARCHAR[])), NULL
 )
-WHERE origin IS NOT NULL;
+-- An id that is matched by its number alone names none.
+WHERE origin IS NOT NULL AND NOT getvariable('rules').match_by_number;
 
 SELECT DISTINCT origin FROM origins ORDER BY origin;

@@ -58,13 +58,16 @@ WITH
             END AS changed_on_the_way,
             -- Only behind an entrypoint can what was sent differ from what ran.
             CASE
-                WHEN j.cores <> j.sent_cores THEN 'cores_differ'
-                WHEN j.is_via AND abs(j.timed_wall - coalesce(j.sent_wall, 0)) > $clock_tolerance
+                WHEN j.is_via AND j.cores <> j.sent_cores AND j.sent_wall > 0 THEN 'cores_differ'
+                WHEN j.is_via AND clock_error(j.sent_wall, j.timed_wall, j.suspended) > $clock_tolerance
                     THEN if(unread_run.local_row IS NOT NULL, 'outside_history', 'wall_differs')
             END AS changed_at_the_entrypoint,
             j.is_via,
             CASE
+                WHEN j.is_via AND j.wall > 0 AND coalesce(j.sent_wall, 0) = 0 THEN 'between_polls'
                 WHEN gracc_day <> j.day THEN 'other_day'
+                -- Unless the suspension is so short that it is lost in the lag.
+                WHEN j.suspended > 0 AND j.sent_wall - j.timed_wall > j.suspended / 2 THEN 'suspended'
                 WHEN j.wall <> coalesce(j.sent_wall, 0) THEN 'clock_differs'
             END AS harmless,
             d.site AS credited_site, d.vo AS credited_vo, j.vo AS named_vo
@@ -92,4 +95,4 @@ WITH
             END AS hop
         FROM compared
     )
-SELECT *, true AS has_job, NULL::VARCHAR AS quarantine_reason FROM paired;
+SELECT *, true AS has_job, NULL::VARCHAR AS quarantine_reason, NULL::VARCHAR AS why_unpaired FROM paired;

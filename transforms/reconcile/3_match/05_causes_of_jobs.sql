@@ -3,7 +3,12 @@
 INSERT INTO causes BY NAME
 WITH
     unpaired AS (
-        FROM local WHERE local_row NOT IN (SELECT local_row FROM pairs) AND role <> 'task'
+        SELECT
+            *,
+            -- Removed before the entrypoint saw it start, it has no end, and GRACC sets it aside.
+            ad_status IS NOT NULL AND sent_end_ms IS NULL AND timed_wall <= $clock_tolerance AS is_unseen
+        FROM local
+        WHERE local_row NOT IN (SELECT local_row FROM pairs) AND role <> 'task'
     ),
     -- On a cluster without `users`, several owners whom GRACC does not know look like local users.
     unknown_owners AS (
@@ -23,15 +28,19 @@ SELECT
     true AS has_job,
     CASE
         WHEN skip IS NOT NULL THEN 'not_reported'
+        WHEN is_unseen THEN 'between_polls'
         WHEN later_run_id IN (SELECT gracc_id FROM documents) THEN 'clock_differs'
         WHEN left_ms > $pending_since OR file_offset > recent_from THEN 'pending'
         -- An ad is written soon after its job completes, but days later if that was held or rerun.
-        WHEN is_via AND coalesce(gracc_id, later_run_id) IS NULL AND (
-            is_blind(end_ms, end_ms + $clock_tolerance * 1000)
-            OR is_widely_blind(end_ms - $clock_tolerance * 1000, end_ms)
-            OR status <> 'completed' AND is_widely_blind(end_ms, end_ms + 7 * 86400000)
-            OR was_skipped(end_ms, end_ms + 7 * 86400000)
+        WHEN is_via AND ad_status IS NULL AND (
+            may_lack_ads(end_ms, end_ms + $clock_tolerance * 1000, false)
+            OR may_lack_ads(end_ms - $clock_tolerance * 1000, end_ms, true)
+            OR may_go_on(status, failed_code) AND may_lack_ads(end_ms, end_ms + 7 * 86400000, true)
+            OR were_ads_skipped(end_ms, end_ms + 7 * 86400000)
         ) THEN 'outside_history'
+        -- Its ad's wall time is not that of its runs, of which one may not have been read.
+        WHEN ad_status IS NOT NULL AND coalesce(gracc_id, later_run_id) IS NULL
+            AND is_widely_blind(least(sent_start_ms, end_ms), left_ms) THEN 'outside_history'
         -- Whether its schedd is behind an entrypoint, and so holds it back, shows on the days around it.
         WHEN NOT is_via AND NOT routed AND vo IS NULL AND was_skipped(end_ms - 7 * 86400000, end_ms + 7 * 86400000)
             AND day NOT IN (SELECT day FROM behind_entrypoint) THEN 'outside_history'
@@ -40,10 +49,11 @@ SELECT
     END AS cause,
     (
         SELECT min(coalesce(q.quarantine, 'no reason given')) FROM quarantined AS q
-        WHERE skip IS NULL AND q.gracc_id = unpaired.gracc_id AND (is_unique(q.gracc_id) OR floor(q.wall) = floor(sent_wall))
+        WHERE skip IS NULL AND is_unseen IS NOT true AND q.gracc_id = unpaired.gracc_id
+            AND (is_unique(q.gracc_id) OR floor(q.wall) = floor(sent_wall))
     ) AS quarantine_reason,
     CASE
-        WHEN is_via AND skip IS NULL AND looks_local IS NULL
+        WHEN is_via AND skip IS NULL AND is_unseen IS NOT true AND looks_local IS NULL
             THEN if(coalesce(gracc_id, later_run_id) IS NULL OR sent_end_ms IS NULL, 'to_entrypoint', 'to_gracc')
     END AS hop
 FROM unpaired

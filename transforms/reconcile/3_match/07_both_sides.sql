@@ -7,14 +7,15 @@ SELECT
     coalesce(
         if(c.cause = 'not_reported', j.skip, NULL),
         c.wrong_name,
+        c.why_unpaired,
         'in quarantine: ' || c.quarantine_reason,
         CASE c.hop WHEN 'to_entrypoint' THEN 'cluster to entrypoint' WHEN 'to_gracc' THEN 'entrypoint to GRACC' END
     ) AS note,
     j.day AS job_day,
     coalesce(j.job_id, job_id_in(d.gracc_id)) AS job_id,
-    coalesce(j.gracc_id, d.gracc_id) AS gracc_id,
+    coalesce(d.global_id, j.global_id, j.gracc_id, j.later_run_id, d.gracc_id) AS gracc_id,
     coalesce(j.owner, d.owner) AS owner,
-    j.host, j.role, j.skip, j.is_foreign,
+    j.host, j.role, j.skip, j.is_foreign, j.ad_status,
     j.end_ms AS local_end_ms, j.cores AS local_cores, j.wall AS local_wall_seconds,
     j.sent_end_ms, j.sent_gpus, j.sent_cpu, j.vo AS local_vo, j.resource_type AS local_resource_type,
     d.end_ms AS gracc_end_ms, d.cores AS gracc_cores, d.wall AS gracc_wall_seconds,

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from datetime import date
 
 from corehours.core.verdicts import causes_that_count_as
-from corehours.reconciliation.diagnosis import differing, lost, misnamed
+from corehours.reconciliation.diagnosis import differing, forwarding, lost, misnamed
 from corehours.reconciliation.diagnosis.evidence import Evidence
 from corehours.reconciliation.measures import DayBooks
 from corehours.reconciliation.workspace import Workspace
 
 _PATTERNS = (
-    lost.hops,
+    forwarding.hops,
+    forwarding.without_ads,
+    forwarding.removed_with_their_request,
+    forwarding.without_documents,
     lost.missing,
     misnamed.unfiltered_cluster,
     misnamed.other_site,
@@ -31,7 +34,8 @@ def diagnose(work: Workspace, days: Sequence[DayBooks]) -> dict[date, list[str]]
     notes: dict[date, list[str]] = {}
     for books in days:
         if books.causes.keys() & {"maybe_local", *causes_that_count_as("drift")}:
-            evidence = Evidence(work, books.day, work.table("day_evidence", day=books.day))
+            rows = work.table("day_evidence", day=books.day)
+            evidence = Evidence(work, books.day, rows, books.causes)
             for pattern in _PATTERNS:
                 notes.setdefault(books.day, []).extend(pattern(evidence))
     return notes

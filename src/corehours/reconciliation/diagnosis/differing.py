@@ -14,6 +14,7 @@ from corehours.reconciliation.diagnosis.evidence import (
     listed,
     share,
 )
+from corehours.reconciliation.diagnosis.forwarding import HAS_ITS_REQUEST
 
 
 def _ask_for_removal(day: Evidence) -> str:
@@ -22,7 +23,7 @@ def _ask_for_removal(day: Evidence) -> str:
 
 def wrong_cores(day: Evidence) -> Iterator[str]:
     """Says so if GRACC has the same wrong number of cores for most of the jobs that differ in it."""
-    jobs = day.of("cores_differ")
+    jobs = day.of("cores_differ").filter(pc.coalesce(~HAS_ITS_REQUEST, pc.scalar(True)))
     cores, count = commonest(jobs["gracc_cores"])
     if count:
         gave = floats(jobs["local_cores"].filter(pc.equal(jobs["gracc_cores"], cores)).fill_null(0))

@@ -1,7 +1,7 @@
 """A day's jobs and documents, and what the patterns share in weighing and wording them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -26,6 +26,8 @@ class Evidence:
     work: Workspace
     day: date
     rows: pa.Table
+    causes: Collection[str]
+    """All of the day's, with those that only totals show."""
 
     @property
     def resend(self) -> str:

@@ -20,26 +20,6 @@ from corehours.reconciliation.diagnosis.evidence import (
 _CHANCE = 0.001
 
 
-def hops(day: Evidence) -> Iterator[str]:
-    """Behind an entrypoint: how much was lost or changed on each of the two hops."""
-    outside_quarantine = day.rows.filter(day.rows["quarantine_reason"].is_null())
-    local = "" if day.work.source.users else ", or set `users` if they are no grid jobs"
-    for hop, way, step in (
-        (
-            "to_entrypoint",
-            "cluster to entrypoint",
-            f"Compare the two records with `corehours explain`{local}",
-        ),
-        ("to_gracc", "entrypoint to GRACC", "Check the entrypoint's probe"),
-    ):
-        if (jobs := outside_quarantine.filter(pc.equal(outside_quarantine["hop"], hop))).num_rows:
-            hours = pc.sum(jobs["hours"]).as_py()
-            yield (
-                f"On the hop from {way}, jobs lost or changed: {jobs.num_rows:,}, worth "
-                f"{hours:,.2f} core-hours. {step}."
-            )
-
-
 def _mend_probe(day: Evidence) -> str:
     return f"Check its log and the permissions on PER_JOB_HISTORY_DIR, then run {day.resend}."
 
@@ -61,7 +41,7 @@ def missing(day: Evidence) -> Iterator[str]:
     if lost.all() and lost.any() and not day.probes and day.work.is_cluster:
         yield (
             "No probe reports this cluster's job numbers. If it is behind an entrypoint, set "
-            "`via`; or set `probes` and `users`, to compare totals."
+            "`via`; or, without that history, `probes` and `users`."
         )
     elif lost.all() and lost.any() and not day.probes:
         yield (

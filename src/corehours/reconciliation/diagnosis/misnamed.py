@@ -45,6 +45,8 @@ def unfiltered_cluster(day: Evidence) -> Iterator[str]:
     if (jobs := day.of("maybe_local")).num_rows:
         unknown = listed(jobs["owner"].to_pylist())
         yield advice_on_users(day.work, day.day, unknown)
+    elif "maybe_local" in day.causes:
+        yield advice_on_users(day.work, day.day)
 
 
 def advice_on_users(work: Workspace, day: date, unknown: str = "several owners") -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from corehours.core.verdicts import CAUSES
 from corehours.lake.query import Row
 
 _FIELDS = {
@@ -16,6 +17,8 @@ _LACKS = "Your history lacks it."
 _SENTENCES = {
     "matched": "GRACC agrees.",
     "other_day": "GRACC agrees, and dates it on another day.",
+    "between_polls": "It started and ended between two of its entrypoint's polls, so it earns no credit.",
+    "suspended": "GRACC agrees, and also counts the time for which it was suspended.",
     "pending": "GRACC lacks it so far, and it may still arrive.",
     "no_cores": "GRACC has it with 0 cores, so it earns no credit.",
     "partial_record": "Its record here lacks a value that GRACC has, so the two cannot be compared.",
@@ -54,7 +57,7 @@ def _sentences(entries: Sequence[Row], not_reported: str | None, tasks: int) -> 
             "GRACC knows it only by its entrypoint's id. "
             "To look it up, set `via` and ingest that history."
         )
-    elif documents < 2 or entries[0]["cause"] not in ("matched", "other_day", "clock_differs"):
+    elif documents < 2 or CAUSES[entries[0]["cause"]].counts_as not in ("fine", "explained"):
         yield _of_cause(entries[0])
     if tasks:
         yield f"But it also counts {tasks} of the job's task lines, each with its full slots."
@@ -64,7 +67,16 @@ def _of_cause(entry: Row) -> str:
     cause = entry["cause"]
     if cause in _SENTENCES:
         return _SENTENCES[cause]
-    if cause == "outside_history" and entry["gracc_id"] and entry["has_job"]:
+    if cause == "unpaired":
+        return (
+            f"It cannot be paired by owner, cores and times ({entry['why_unpaired']}), so it "
+            "counts only in its day's totals."
+        )
+    if (
+        cause == "outside_history"
+        and entry["has_job"]
+        and (entry["gracc_id"] or entry["ad_status"])
+    ):
         return "Its ad has another wall time, and an earlier or later run may not have been read."
     if cause == "outside_history":
         lacking = _LACKS if entry["gracc_id"] else "The entrypoint's history has no ad for it."
@@ -77,6 +89,10 @@ def _of_cause(entry: Row) -> str:
         return "Its time is reported with the job's last run."
     if fields := differing_fields(entry):
         return f"GRACC differs in {', '.join(fields)}."
+    if cause == "cores_differ" and entry["ad_status"] == "removed":
+        return (
+            "It was removed, so GRACC has the cores that it asked for, not those that it was given."
+        )
     if cause != "missing_in_gracc":
         return "The entrypoint has other cores or another wall time than the cluster."
     if entry["hop"] == "to_entrypoint":

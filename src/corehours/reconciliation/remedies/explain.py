@@ -65,6 +65,7 @@ def explain(
                 job=job,
                 gracc_id=_as_gracc_id(job),
                 most=MOST_JOBS,
+                **_id_by_number(job),
                 **days,
             )
         )
@@ -90,6 +91,14 @@ def _as_gracc_id(typed: str) -> str | None:
     if registry.of_id(typed):
         return typed
     return ids.prefix + typed if ids.separator in typed else None
+
+
+def _id_by_number(typed: str) -> dict[str, str | None]:
+    """How the lake's id begins and ends, for a GlobalJobId of which it has only those parts."""
+    ids = (registry.of_id(typed) or registry.ENTRYPOINT).ids
+    if not ids.match_by_number:
+        return {"id_begins": None, "id_ends": None}
+    return {"id_begins": ids.prefix, "id_ends": ids.separator + ids.number_in(typed)}
 
 
 @dataclass
@@ -136,13 +145,17 @@ class _Books:
         documents = [entry for entry in entries if entry["gracc_id"]]
         if gracc_id and not documents:
             documents = self._documents(gracc_id, quarantined=True)
+        # Without an ad, what the probe was given is not known.
+        knows_what_was_sent = gracc_id and not reason and not work.plan.pairs_by_times
+        whole_ids = (row.get("global_id") for row in (*documents, job))
+        gracc_id = gracc_id and next(filter(None, whole_ids), gracc_id)
         record = originals(self.lake, [place | {"left_ms": job["left_ms"]}]).get(place["gracc_id"])
         return Explanation(
             work.source.name,
             job["job_id"],
             gracc_id,
             _values(job) | {"file": place["file"], "file_offset": place["file_offset"]},
-            _values(job, "sent_") if gracc_id and not reason else None,
+            _values(job, "sent_") if knows_what_was_sent else None,
             reason,
             list(map(_shown, documents[:_MOST_DOCUMENTS])),
             conclusion(entries, reason, tasks * (job["role"] == "job")),

@@ -70,7 +70,7 @@ def write_missing(
 
     So can writing one twice, so those that were written recently are left out, unless `again`.
     """
-    columns = ["source", "day", "job_id", "gracc_id", "local_end"]
+    columns = ["source", "day", "job_id", "gracc_id", "local_end", "note"]
     missing, now = _with_cause(findings, "missing_in_gracc").select(columns), periods.now()
     earlier = {} if again else _recently_written(lake, missing, now)
     names = {name for _, name in earlier.values()}
@@ -94,7 +94,7 @@ def write_missing(
                 if name in earlier:
                     at, file = earlier[name]
                     yield outcome(ALREADY, file, f"at {at:%Y-%m-%d %H:%M} UTC")
-                elif name in files:  # A cluster and its entrypoint both miss it.
+                elif name in files:  # It has several runs, or its entrypoint misses it too.
                     by_day[job["source"], job["day"]][name] = files[name]
                 elif name in quarantined:
                     yield outcome("in GRACC's quarantine")
@@ -154,6 +154,8 @@ def _ads(lake: Lake, ids: list[str]) -> dict[str, bytes]:
 def _obstacle(job: query.Row, is_held: bool) -> str | None:
     if not has_an_ad(job["gracc_id"]):
         return "has no HTCondor ad"
+    if job["note"] == "cluster to entrypoint":
+        return "its ad has none of its time"
     if job["local_end"] and periods.now() - job["local_end"] > periods.PROBE_LIMIT:
         return f"past the probe's {periods.PROBE_LIMIT.days} days"
     return None if is_held else "no longer held"

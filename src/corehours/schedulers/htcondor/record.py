@@ -55,7 +55,7 @@ def job_columns(ads: Attributes, problems: Problems, attributes: Sequence[str]) 
         start = first_known(start, moment("JobCurrentStartDate"))
     completion, last_change = moment("CompletionDate"), moment("EnteredCurrentStatus")
     cores, command = _cores(ads, wall), ads.text("Cmd")
-    is_source = ads.present("RoutedToJobId")
+    is_source, is_routed = ads.present("RoutedToJobId"), ads.present("RoutedFromJobId")
     is_local = (universe == _SCHEDULER) | (universe == _LOCAL)
     core_seconds = np.where(is_source, 0, wall * cores)
     held = np.where(is_local | is_source, 0, _held(ads, core_seconds, cores, universe))
@@ -118,7 +118,7 @@ def job_columns(ads: Attributes, problems: Problems, attributes: Sequence[str]) 
         ),
         "requested_memory_mb": ads.number("RequestMemory"),
         "used_memory_mb": ads.number("MemoryUsage"),
-        "routed": pa.array(ads.present("RoutedFromJobId")),
+        "routed": pa.array(is_routed),
         "grid_job_id": ads.text("GridJobId"),
         "gracc_id": pc.binary_join_element_wise("condor.", global_id, ""),
         "gracc_end_time": gracc_end,
@@ -131,8 +131,19 @@ def job_columns(ads: Attributes, problems: Problems, attributes: Sequence[str]) 
             ads.count,
         ),
         "gracc_skip": labels(skips, None, ads.count),
-        "attributes": attribute_map({name: ads.as_given(name) for name in attributes}, ads.count),
+        "attributes": _attributes(ads, attributes, is_routed & (universe == _GRID)),
     }
+
+
+def _attributes(ads: Attributes, asked: Sequence[str], is_forwarded: Mask) -> pa.Array:
+    """Those asked for; and for a job that went to a cluster, the directory that both sides name."""
+    kept = {name: ads.as_given(name) for name in asked}
+    if not is_forwarded.any():
+        return attribute_map(kept, ads.count)
+    kept = {"Iwd": pc.if_else(is_forwarded, ads.text("Iwd"), None)} | kept
+    # The other ads get what they would in a chunk of their own.
+    rows = pa.array(np.arange(ads.count), mask=None if asked else ~is_forwarded)
+    return attribute_map(kept, ads.count).take(rows)
 
 
 def _whole_number(ads: Attributes, problems: Problems, name: str) -> pa.Array:

@@ -36,6 +36,7 @@ class HTCondor(Scheduler):
     log_names = ("history",)
     record_begun = re.compile(rb"(?:\w+ = .*\n)*+[^\n]*")
     has_extracts = True
+    work_dir_attribute = "Iwd"
     probe_sends_gpus = True
     has_queues = False
     config_example = """\
@@ -52,6 +53,8 @@ class HTCondor(Scheduler):
     entrypoint_probe = "htcondor-ce:"
     """How the ProbeName of an entrypoint begins. Its host follows."""
     access_point_probe = "condor-ap:"
+    spooled_dirs = r"/cluster\d+\.proc\d+\.subproc\d+$"
+    """The working directories of spooled jobs, each of which is named after its job."""
     per_job_names = r"history\.(?:\d+\.\d+(?:\.job\d+)?|.+#\d+\.\d+(?:#\d+)?)"
     """The files in which a schedd hands each job's ad to the probe."""
 

@@ -26,10 +26,15 @@ class Slurm(Scheduler):
     formats = "the output of Slurm's sacct, with --parsable2 and a header, or with --json"
     # A dump need not have Submit. A run that is requeued and cancelled at once differs in its start.
     key = RecordKey(("job_id", "start_time", "end_time"), repeats_count=False, pools_values=True)
-    ids = Ids("slurm:", ".", job_id=r"slurm:.*\.([^.]+)")
+    # OSG's probe put the address of Slurm's database before the cluster's name.
+    ids = Ids("slurm:", ".", job_id=r"slurm:.*\.([^.]+)", match_by_number=True)
     has_extracts = True
     dumps_windows = True
     blahp_name = "slurm"
+    work_dir_attribute = "WorkDir"
+    wall_omits_suspension = True
+    final_codes = tuple(STATES[s].code for s in ("FAILED", "TIMEOUT", "DEADLINE", "OUT_OF_MEMORY"))
+    probe_sends_a_core = True
     failed_codes = {state.code: state.meaning for state in STATES.values() if state.code}  # noqa: RUF012
     has_database = True
     config_example = """\
