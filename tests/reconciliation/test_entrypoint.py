@@ -150,7 +150,7 @@ def test_time_that_the_entrypoints_history_lacks_is_incomplete_not_drift():
 
 @pytest.mark.parametrize("kind", ["file", "server"])
 @pytest.mark.parametrize(("kept", "status"), [(slice(None), "ok"), (slice(None, None, 2), "drift")])
-def test_without_its_history_only_totals_are_compared(kind, kept, status, request):
+def test_without_its_history_what_stays_unpaired_is_compared_by_totals(kind, kept, status, request):
     site = Site()
     site.documents = site.documents[kept]
     site.write(

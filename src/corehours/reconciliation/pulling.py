@@ -65,7 +65,7 @@ class Pull:
         work = self._work
         self.probes_only()
         # A job's rivals for a document, and that one's rivals, lie within a few tolerances of it.
-        reach = 5000 * math.ceil(work.source.clock_tolerance_seconds + 1)
+        reach = 8000 * math.ceil(work.source.clock_tolerance_seconds + 1)
         start, end = work.period.milliseconds
         wanted: list[spans.Span] = [(start - reach, end + reach)]
         if later_ends := self._add_runs(wanted):

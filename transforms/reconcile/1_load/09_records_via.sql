@@ -55,6 +55,6 @@ SELECT
     if(counts_all_runs, all_suspended, line_suspended) AS suspended,
     true AS is_via,
     ad.status AS ad_status,
-    if(counts_all_runs AND NOT is_last_run, ad.gracc_id, NULL) AS later_run_id
+    if(counts_all_runs AND NOT is_last_run AND line_start IS NOT NULL, ad.gracc_id, NULL) AS later_run_id
 FROM jobs AS line
 LEFT JOIN bridge AS ad USING (source, file_id, file_offset);

@@ -40,12 +40,14 @@ FROM (
 ), (SELECT greatest(ceil($clock_tolerance), 1)::BIGINT * 1000 AS width)
 WHERE lane IS NOT NULL;
 
+CREATE VIEW steps AS FROM range(-1, 2) AS across(dx), range(-1, 2) AS up(dy);
+
 -- Squares that touch. To try each job in a crowd with each document would take quadratic time, so
 -- all that are in or beside a crowd count as fitting several.
 CREATE TABLE touching AS
 WITH squares AS (SELECT is_document, owner, lane, x, y, count(*) > $crowd AS is_crowded FROM points GROUP BY ALL)
 SELECT own.is_document, own.owner, own.lane, own.x, own.y, near_x, near_y, own.is_crowded OR near.is_crowded AS is_crowded
-FROM (SELECT squares.*, x + dx AS near_x, y + dy AS near_y FROM squares, range(-1, 2) AS a(dx), range(-1, 2) AS b(dy)) AS own
+FROM (SELECT squares.*, x + dx AS near_x, y + dy AS near_y FROM squares, steps) AS own
 JOIN squares AS near
     ON near.is_document = NOT own.is_document AND near.owner = own.owner AND near.lane = own.lane
     AND near.x = near_x AND near.y = near_y;
@@ -70,17 +72,22 @@ FROM (
 GROUP BY ALL;
 
 INSERT INTO pairs
+WITH
+    orphans AS (
+        SELECT DISTINCT owner, x, y FROM points
+        WHERE NOT is_document AND lane <> 'idle' AND id NOT IN (SELECT id FROM fitting WHERE NOT is_document)
+    ),
+    -- Beside a job that fits none, a document may be that job's, with the wrong cores.
+    suspects AS (
+        SELECT id FROM points
+        SEMI JOIN (SELECT owner, x + dx AS x, y + dy AS y FROM orphans, steps) USING (owner, x, y)
+        WHERE is_document
+    )
 SELECT life, document_row
 FROM fits
-WHERE has_its_cores
+WHERE has_its_cores AND document_row NOT IN (FROM suspects)
     AND life IN (SELECT id FROM fitting WHERE fits_one AND NOT is_document)
     AND document_row IN (SELECT id FROM fitting WHERE fits_one AND is_document);
-
-DROP TABLE points;
-
-DROP TABLE touching;
-
-DROP TABLE fits;
 
 -- From here on, a pair's document stands in for the ad.
 UPDATE local_rows
