@@ -52,10 +52,16 @@ JOIN squares AS near
     ON near.is_document = NOT own.is_document AND near.owner = own.owner AND near.lane = own.lane
     AND near.x = near_x AND near.y = near_y;
 
+-- A table of its own, or DuckDB may begin by joining every job to every document of its owner.
+CREATE TABLE places_to_look AS
+SELECT id, owner, lane, cores, start_ms, end_ms, near_x, near_y
+FROM points
+JOIN touching USING (is_document, owner, lane, x, y)
+WHERE NOT is_document AND NOT is_crowded;
+
 CREATE TABLE fits AS
 SELECT DISTINCT j.id AS life, d.id AS document_row, j.cores = d.cores AS has_its_cores
-FROM (FROM points WHERE NOT is_document) AS j
-JOIN (FROM touching WHERE NOT is_document AND NOT is_crowded) USING (owner, lane, x, y)
+FROM places_to_look AS j
 JOIN (FROM points WHERE is_document) AS d ON d.owner = j.owner AND d.lane = j.lane AND d.x = near_x AND d.y = near_y
 WHERE greatest(abs(d.start_ms - j.start_ms), abs(d.end_ms - j.end_ms)) <= $clock_tolerance * 1000;
 
