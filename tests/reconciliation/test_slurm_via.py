@@ -88,12 +88,21 @@ def test_a_directory_links_the_runs_of_a_held_job_only_if_it_is_that_jobs_own(is
     site.write()
     history = re.sub(r'GridJobId = ".*/1"', "GridJobId = undefined", Path("history").read_text())
     Path("history").write_text(history)
-    if not is_spooled:
-        edit("history", site.of(held).work_dir, "/home/osg01")
-    expected = ["matched", "missing_in_gracc"]
     if is_spooled:
-        expected = ["outside_history", "matched"]
+        edit("sacct.psv", "/var/lib/condor-ce/", "/mnt/entrypoint/")
+    else:
+        edit("history", site.of(held).work_dir, "/home/osg01")
+    expected = ["outside_history", "matched"] if is_spooled else ["matched", "missing_in_gracc"]
     assert causes(checked(), held, stray) == expected
+
+
+def test_a_job_that_was_held_until_after_the_dump_counts_once():
+    held = job(1, cores=8, fate="cancelled")
+    site = Site(held)
+    site.of(held).ad.end += 5 * DAY
+    site.write()
+    assert checked().status == "ok"
+    assert cli_json("sql", "SELECT sum(core_hours) AS hours FROM site_jobs") == [{"hours": 36 + 8}]
 
 
 @pytest.mark.parametrize("is_given", [True, False])

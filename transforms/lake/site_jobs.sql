@@ -11,7 +11,8 @@ FROM (
         *,
         CASE WHEN routed OR grid_job_id IS NOT NULL OR role = 'routed_source' THEN list_bool_or([
             source = cluster.via
-            AND epoch_ms(end_time) BETWEEN cluster.first_ms - 3600000 AND cluster.last_ms + 3600000
+            -- A held job leaves the entrypoint's queue long after it has left the cluster's.
+            AND epoch_ms(coalesce(gracc_end_time, end_time)) BETWEEN cluster.first_ms - 3600000 AND cluster.last_ms + 3600000
             AND (role = 'routed_source' OR went_to(cluster.blahp_name, grid_job_id, routed, queue))
             FOR cluster IN clusters()
         ]) END AS is_forwarded

@@ -26,8 +26,8 @@ CREATE MACRO compared_id(id) AS
         ELSE id
     END;
 
--- Null unless the directory is named after one job.
-CREATE MACRO spooled_dir(path) AS if(regexp_matches(path, getvariable('rules').spooled_dirs), path, NULL);
+-- The directory's own name, if it is named after one job. A cluster may mount the spool elsewhere.
+CREATE MACRO spooled_dir(path) AS nullif(regexp_extract(path, getvariable('rules').spooled_dirs), '');
 
 CREATE MACRO suspension(start_ms, end_ms, wall) AS
     if(getvariable('rules').wall_omits_suspension, greatest((end_ms - start_ms) / 1000 - wall, 0), 0);
