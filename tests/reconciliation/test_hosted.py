@@ -4,9 +4,10 @@ import random
 from dataclasses import replace
 
 import pytest
+import time_machine
 
 from corehours.demo.gracc import changed
-from tests.helpers import DAY, HOUR, cli, cli_json, job
+from tests.helpers import DAY, HOUR, MIDNIGHT, cli, cli_json, job
 from tests.reconciliation.slurm_sites import HOSTED, Site, alike, causes, checked, essence
 
 pytestmark = pytest.mark.slow
@@ -94,6 +95,26 @@ def test_like_pilots_that_end_just_before_midnight_are_no_drift_but_their_loss_i
     site.write(HOSTED, unsent=site.on(1)[:5])
     [day] = checked().days
     assert (day.status, day.causes["missing_in_gracc"].jobs) == ("drift", 5)
+
+
+def test_a_requeued_job_pairs_as_one_and_its_first_day_is_the_same_alone():
+    first = job(1, end=20 * HOUR, wall=10 * HOUR, cores=8)
+    second = job(1, end=DAY + 6 * HOUR, wall=10 * HOUR, cores=8, submit=first.end)
+    site = Site(replace(second, submit=first.submit, start=first.start, wall=20 * HOUR))
+    site.lines = [*(line for line in site.lines if line.number != 1), first, second]
+    site.lines.sort(key=lambda each: each.submit)
+    site.write(HOSTED)
+    days = checked(0, 1).days
+    assert [(day.status, day.compared) for day in days] == [("ok", "jobs")] * 2
+    assert [essence(checked(day).days[0]) for day in (0, 1)] == list(map(essence, days))
+
+
+def test_a_shortfall_that_may_still_arrive_is_incomplete():
+    site = Site(*alike(job(1, end=DAY - HOUR, cores=8), 20))
+    site.write(HOSTED, unsent=[each for each in site.forwarded if each.line.number <= 10])
+    with time_machine.travel(MIDNIGHT + DAY + 60):
+        [day] = checked().days
+    assert (day.status, day.causes["pending"].jobs) == ("incomplete", 10)
 
 
 def test_the_clocks_leeway_hides_no_loss_among_short_jobs():

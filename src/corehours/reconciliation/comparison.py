@@ -15,9 +15,10 @@ from corehours.gracc.documents import Gracc, Search
 from corehours.lake import acceptance, failure_store, verdict_store
 from corehours.lake.coverage_store import read_schedds
 from corehours.lake.writing import writing_to
-from corehours.reconciliation import loading, matching, measures, validation
+from corehours.reconciliation import loading, matching, measures, unpaired, validation
 from corehours.reconciliation.diagnosis import diagnose, diagnose_totals, renamed_probes
 from corehours.reconciliation.pulling import Pull
+from corehours.reconciliation.pulling_nearby import pull_nearby
 from corehours.reconciliation.workspace import Plan, Workspace
 from corehours.schedulers.registry import ENTRYPOINT, is_entrypoint_probe
 
@@ -53,7 +54,7 @@ class Comparison(Workspace):
         if plan.compares == "totals":
             pull.totals()
         elif plan.pairs_by_times:
-            pull.by_times()
+            pull_nearby(self, pull)
         else:
             pull.documents()
 
@@ -68,7 +69,7 @@ class Comparison(Workspace):
         schedds = loading.load(self, plan, with_undated=with_undated)
         pull = Pull(self, gracc, location, given, schedds, remembers=False)
         if plan.pairs_by_times:
-            pull.by_times()
+            pull_nearby(self, pull)
         elif lacks_entrypoint:
             pull.probes_only()
         else:
@@ -125,6 +126,8 @@ class Comparison(Workspace):
         days = [d for d in measures.day_books(self, now) if d.day >= since and d.day not in damaged]
         if not days:
             return []
+        if plan.pairs_by_times:
+            unpaired.add_to(self, days)
         were_typed = bool(typed) and set(typed) != set(self.given_probes())
         notes = (diagnose_totals if by_totals else diagnose)(self, days)
         is_trial = verdict_store.is_trial(self.settings, self.source.name, location)

@@ -10,7 +10,7 @@ from corehours.core import periods, spans
 from corehours.core.periods import Period
 from corehours.core.verdicts import CAUSES, Share, Totals, percent
 from corehours.lake.query import Row, rows
-from corehours.reconciliation import sums, unpaired
+from corehours.reconciliation import sums
 from corehours.reconciliation.workspace import Workspace
 
 SUMMARY_CATCHES_UP = timedelta(hours=48)
@@ -29,11 +29,12 @@ class DayBooks:
     whole_core_hours: float
     """The larger side, less what is not for GRACC."""
     whole_jobs: float
+    unpaired_core_hours: float
+    """The larger side of what pairing by times left to totals."""
     measures: dict[str, float]
     """The figures that suites on the table `days` can test, by name."""
     summary_core_hours: float | None = None
     unpaired_percent: float | None = None
-    """The share of the core-hours that pairing by times left to totals."""
 
     @property
     def unexplained_percent(self) -> float:
@@ -71,7 +72,6 @@ def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
     summaries = {row["day"]: row for row in rows(work.run("day_summary"))}
     with work.lake.reading():
         lacking = dict(work.run("summary_vos").fetchall()) if summaries else {}
-    by_pools = unpaired.differences(work) if plan.pairs_by_times else None
     days = []
     for day in work.period.days:
         age = now - Period(day, day).end
@@ -112,38 +112,9 @@ def day_books(work: Workspace, now: datetime) -> list[DayBooks]:
             percent(unread, unread + books.local.core_hours),
         )
         books.measures |= measures
-        if by_pools is not None:
-            _add_unpaired(books, by_day[day], by_pools[day])
         _add_summary(books, summaries.get(day), lacking.get(day, 0), age)
         days.append(books)
     return days
-
-
-def _add_unpaired(
-    books: DayBooks, causes: Sequence[Row], differences: Sequence[unpaired.Difference]
-) -> None:
-    """Moves what differs by totals from `unpaired` to its cause. It has a tolerance of its own."""
-
-    def weight(*counts_as: str) -> tuple[float, float]:
-        own = [each for each in differences if CAUSES[each.cause].counts_as in counts_as]
-        lost, jobs = sum(hours(abs(each.seconds)) for each in own), sum(each.jobs for each in own)
-        return lost, max(percent(lost, books.whole_core_hours), percent(jobs, books.whole_jobs))
-
-    shares = defaultdict(lambda: Share(0, 0), books.causes)
-    for cause, jobs, seconds in differences:
-        shares[cause].jobs += jobs
-        shares[cause].core_hours += hours(seconds)
-        shares["unpaired"].core_hours -= hours(seconds)
-    books.causes = {cause: shares[cause] for cause in CAUSES if cause in shares}
-    lost, books.measures["unpaired_drift_percent"] = weight("drift")
-    books.unexplained_core_hours += lost
-    if any(weight("incomplete")):
-        _, books.measures["unpaired_doubt_percent"] = weight("drift", "incomplete")
-    sides = [
-        r[f"{s}_seconds"] for r in causes if r["cause"] == "unpaired" for s in ("local", "gracc")
-    ]
-    share = percent(hours(max(sides, default=0)), books.whole_core_hours)
-    books.unpaired_percent = round(share, 6)
 
 
 def _add_summary(
@@ -174,10 +145,11 @@ def _books(day: date, causes: Sequence[Row]) -> DayBooks:
             sum(row[column] for row in causes if CAUSES[row["cause"]].counts_as == counts_as)
         )
 
-    def larger_side(measure: str) -> float:
-        reported = [row for row in causes if row["cause"] != "not_reported"]
+    reported = [row for row in causes if row["cause"] != "not_reported"]
+
+    def larger_side(measure: str, of: Sequence[Row] = reported) -> float:
         return float(
-            max(sum(row[f"{side}_{measure}"] for row in reported) for side in ("local", "gracc"))
+            max(sum(row[f"{side}_{measure}"] for row in of) for side in ("local", "gracc"))
         )
 
     shares = {row["cause"]: Share(row["jobs"], hours(row["difference"])) for row in causes}
@@ -189,6 +161,7 @@ def _books(day: date, causes: Sequence[Row]) -> DayBooks:
         hours(total("at_stake", "drift")),
         hours(larger_side("seconds")),
         larger_side("jobs"),
+        hours(larger_side("seconds", [row for row in causes if row["cause"] == "unpaired"])),
         {
             "unpaired_drift_percent": 0,
             "unpaired_doubt_percent": 0,

@@ -1,13 +1,12 @@
 """Stage 2: brings into a workspace all of GRACC that a period's verdicts rest on."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import pyarrow as pa
 
-from corehours.core import spans
-from corehours.core.periods import DAY_MS, HOUR_MS, Period, from_ms
+from corehours.core.periods import DAY_MS, HOUR_MS, Period
+from corehours.core.spans import Span
 from corehours.gracc.documents import HOURLY, Gracc, Search
 from corehours.lake import scrubbing
 from corehours.lake.description import read_description
@@ -20,7 +19,7 @@ from corehours.schedulers.registry import ENTRYPOINT
 _IDS_AT_ONCE = 200_000
 _SAMPLE_DAYS = 24
 _SAMPLE_PER_DAY = 40
-_FARTHEST_DAYS = 93
+FARTHEST_DAYS = 93
 """A document that is dated further from its job than this is a finding on its own day."""
 _OWNER_DAYS = 7
 """An owner whom GRACC credits within this many days of a job is known to the probe."""
@@ -60,30 +59,13 @@ class Pull:
         self._look_on_other_days(with_undated=with_undated)
         self._summary_of_documents()
 
-    def by_times(self) -> None:
-        """Fetches the documents that can bear on the period where no id joins them to jobs."""
-        work = self._work
-        self.probes_only()
-        # A job's rivals for a document, and that one's rivals, lie within a few tolerances of it.
-        reach = 8000 * math.ceil(work.source.clock_tolerance_seconds + 1)
-        start, end = work.period.milliseconds
-        wanted: list[spans.Span] = [(start - reach, end + reach)]
-        if later_ends := self._add_runs(wanted):
-            wanted = spans.union([*wanted, *((at - reach, at + reach) for at in later_ends)])
-            self._add_runs(wanted)
+    def documents_within(self, wanted: Sequence[Span]) -> None:
+        """Fetches all that the usual probes date in these spans, and looks for no id."""
         for since, until in wanted:
             self._keep(Search(self._usual, ended=(since, until)))
-        work.run("origins", schedds=[])
-        work.run("documents")
+        self._work.run("origins", schedds=[])
+        self._work.run("documents")
         self._summary_of_documents()
-
-    def _add_runs(self, wanted: Sequence[spans.Span]) -> list[int]:
-        """Returns when the period's jobs ended that ran again after it."""
-        since, until = (from_ms(at).date() for at in (wanted[0][0], wanted[-1][1]))
-        with self._work.lake.reading():
-            return self._work.column(
-                "nearby_runs", spans=wanted, since=since, until=until, farthest_days=_FARTHEST_DAYS
-            )
 
     def _summary_of_documents(self) -> None:
         work = self._work
@@ -185,7 +167,7 @@ class Pull:
     def _around(self, view: str) -> tuple[int, int]:
         """The months in which to look for jobs that should have ended between two times."""
         first, last = self._work.row(view)
-        return max(first - _FARTHEST_DAYS * DAY_MS, 0), last + _FARTHEST_DAYS * DAY_MS
+        return max(first - FARTHEST_DAYS * DAY_MS, 0), last + FARTHEST_DAYS * DAY_MS
 
     def _summary(self, search: Search) -> bool:
         """Returns whether GRACC has summaries."""

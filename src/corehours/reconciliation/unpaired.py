@@ -1,12 +1,14 @@
 """Judges by totals the jobs and documents that stayed unpaired behind a hosted entrypoint."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import groupby
 from typing import NamedTuple
 
+from corehours.core.verdicts import CAUSES, Share, percent
 from corehours.lake.query import Row, rows
+from corehours.reconciliation.measures import DayBooks, hours
 from corehours.reconciliation.sums import ROUNDING_SECONDS
 from corehours.reconciliation.workspace import Workspace
 
@@ -20,7 +22,33 @@ class Difference(NamedTuple):
     """Core-seconds, GRACC minus local."""
 
 
-def differences(work: Workspace) -> defaultdict[date, list[Difference]]:
+def add_to(work: Workspace, days: Sequence[DayBooks]) -> None:
+    """Moves what differs by totals from `unpaired` to its cause, and gives the suites its share."""
+    by_day = _differences(work)
+    for books in days:
+        _add(books, by_day[books.day])
+
+
+def _add(books: DayBooks, differences: Sequence[Difference]) -> None:
+    def weight(*counts_as: str) -> tuple[float, float]:
+        own = [each for each in differences if CAUSES[each.cause].counts_as in counts_as]
+        lost, jobs = sum(hours(abs(each.seconds)) for each in own), sum(each.jobs for each in own)
+        return lost, max(percent(lost, books.whole_core_hours), percent(jobs, books.whole_jobs))
+
+    shares = defaultdict(lambda: Share(0, 0), books.causes)
+    for cause, jobs, seconds in differences:
+        shares[cause].jobs += jobs
+        shares[cause].core_hours += hours(seconds)
+        shares["unpaired"].core_hours -= hours(seconds)
+    books.causes = {cause: shares[cause] for cause in CAUSES if cause in shares}
+    books.unpaired_percent = round(percent(books.unpaired_core_hours, books.whole_core_hours), 6)
+    lost, books.measures["unpaired_drift_percent"] = weight("drift")
+    books.unexplained_core_hours += lost
+    if any(weight("incomplete")):
+        _, books.measures["unpaired_doubt_percent"] = weight("drift", "incomplete")
+
+
+def _differences(work: Workspace) -> defaultdict[date, list[Difference]]:
     """For each day, what neither the entrypoint's clock nor midnight explains."""
     with_local_users = []
     if work.may_have_local_users:
@@ -36,36 +64,38 @@ def differences(work: Workspace) -> defaultdict[date, list[Difference]]:
 
 
 def _of_pool(local: Row, gracc: Row, tolerance: float, shortfall: str) -> Iterator[Difference]:
-    def surplus(name: str, less: float = 0, more: float = 0) -> float:
-        """GRACC's, beyond what either side can spare."""
-        difference: float = gracc[name] - local[name]
-        least, most = -local[f"spare_{name}"] - less, gracc[f"spare_{name}"] + more
-        return difference - float(min(max(difference, least), most))
-
-    jobs, cores = int(surplus("jobs")), surplus("cores")
-    clock = tolerance * min(local["cores"], gracc["cores"])
-    seconds = surplus("seconds", clock, clock + local["suspended_seconds"])
-    # Among short jobs the clock could hide a lost one, so cores that are lacking count too.
-    larger = gracc if cores > 0 else local
-    by_cores = cores * larger["seconds"] / larger["cores"] if larger["cores"] else 0
-    whole = gracc["seconds"] - local["seconds"]
-    by_cores = min(max(by_cores, min(whole, 0)), max(whole, 0))
-    seconds = max(seconds, by_cores, key=abs)
-    if abs(seconds) < ROUNDING_SECONDS:
-        seconds = 0
+    jobs, cores, seconds = _surplus(local, gracc, tolerance)
+    is_in_doubt = (gracc if seconds > 0 else local)["doubtful_jobs"]
     if jobs * seconds < 0:  # Fewer jobs and more hours, or the reverse.
         yield from _with_doubts(local, gracc, shortfall, jobs, 0)
         jobs = 0
-    if jobs:
-        yield from _with_doubts(local, gracc, shortfall, jobs, seconds)
-    elif seconds and min(local["jobs"], gracc["jobs"]) and not _doubts(local, gracc, seconds):
+    if seconds and not jobs and local["jobs"] and gracc["jobs"] and not is_in_doubt:
         yield Difference("cores_differ" if cores else "wall_differs", 0, seconds)
-    elif seconds:
-        yield from _with_doubts(local, gracc, shortfall, 0, seconds)
+    else:
+        yield from _with_doubts(local, gracc, shortfall, jobs, seconds)
 
 
-def _doubts(local: Row, gracc: Row, surplus: float) -> int:
-    return int((gracc if surplus > 0 else local)["doubtful_jobs"])
+def _surplus(local: Row, gracc: Row, tolerance: float) -> tuple[int, float, float]:
+    """GRACC's jobs, cores and core-seconds less the local ones, beyond what either side can spare."""
+
+    def beyond(name: str, less: float = 0, more: float = 0) -> float:
+        difference = float(gracc[name] - local[name])
+        least, most = -local[f"spare_{name}"] - less, gracc[f"spare_{name}"] + more
+        return difference - _within(difference, least, most)
+
+    clock = tolerance * min(local["cores"], gracc["cores"])
+    by_time = beyond("seconds", clock, clock + local["suspended_seconds"])
+    # Among short jobs the clock could hide a lost one, so each core counts with the mean wall time.
+    cores = beyond("cores")
+    larger = gracc if cores > 0 else local
+    by_cores = cores * larger["seconds"] / larger["cores"] if larger["cores"] else 0
+    by_cores = _within(by_cores, *sorted((0, gracc["seconds"] - local["seconds"])))
+    seconds = max(by_time, by_cores, key=abs)
+    return int(beyond("jobs")), cores, seconds if abs(seconds) >= ROUNDING_SECONDS else 0
+
+
+def _within(value: float, least: float, most: float) -> float:
+    return min(max(value, least), most)
 
 
 def _with_doubts(
