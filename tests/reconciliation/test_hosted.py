@@ -34,7 +34,7 @@ def test_a_clean_week_is_ok_in_any_period_and_says_how_much_is_by_totals():
     partly = next(day for day in week if day.unpaired_percent)
     shown = " ".join(cli("reconcile", "--day", partly.day).out.split())
     assert "OK (partly by totals)" in shown
-    assert f"Only totals were compared for {partly.unpaired_percent:.3g}% of" in shown
+    assert f"Only totals were compared for {partly.unpaired_percent:.2f}% of" in shown
 
     site.write(HOSTED, unsent=[*site.on(2)[:1], *site.on(3)[30:60]])
     within, beyond = checked(2, 3).days

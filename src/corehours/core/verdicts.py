@@ -229,7 +229,7 @@ class Verdict:
         notes = []
         if self.is_partly_by_totals:
             notes.append(
-                f"Only totals were compared for {self.unpaired_percent:.3g}% of the core-hours: "
+                f"Only totals were compared for {self.unpaired_percent:.2f}% of the core-hours: "
                 "jobs and documents that could not be paired."
             )
         elif self.compared == "totals":

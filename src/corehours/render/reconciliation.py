@@ -57,7 +57,7 @@ def _days(days: Sequence[Verdict]) -> str:
 
 def _by_totals(day: Verdict) -> str:
     if day.is_partly_by_totals:
-        return f"{day.unpaired_percent:.3g}% by totals"
+        return f"{day.unpaired_percent:.2f}% by totals"
     return "totals only" if day.compared == "totals" else ""
 
 
