@@ -15,7 +15,7 @@ airflow: $(VENV)/.development
 	$(BIN)/corehours airflow
 
 test: lint $(VENV)/.lowest
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 quick: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not service and not slow"

@@ -1,4 +1,4 @@
-"""Check a grid site's HTCondor and Grid Engine history against GRACC, job by job.
+"""Check a grid site's batch history against GRACC, job by job.
 
 Each command has a function here, with its options as keyword arguments. These mean the same in all:
 

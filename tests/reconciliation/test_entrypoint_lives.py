@@ -1,5 +1,6 @@
 """Jobs behind an entrypoint that are rerun, held, deleted or never seen to start."""
 
+import re
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -113,3 +114,21 @@ def test_by_totals_a_rerun_job_is_credited_on_the_day_of_its_last_run():
     lines, ad = rerun()
     write(lines, [ad], HOSTED)
     assert statuses(0, 2) == ["ok"] * 3
+
+
+def test_a_job_whose_ad_was_written_late_and_into_lost_history_is_no_drift():
+    line = job(1, end=12 * HOUR + 9, cores=8)
+    write([], [], steady=days_of(-1, 0))
+    GRIDENGINE.write(sorted([*days_of(-1, 0, 1, 2), line], key=lambda each: each.end))
+    late = seen(line).document() | {"CreateTime": f"{MONDAY + timedelta(1)}T09:00:00Z"}
+    export([late, *(seen(each).document() for each in days_of(-1, 0))])
+    assert statuses(0, 0, source="cluster") == ["incomplete"]
+
+
+def test_a_removed_job_is_no_drift_beside_an_extract_that_has_no_removed_ads():
+    line = job(1, end=12 * HOUR + 9, fate="removed")
+    write([line], [])
+    ads = re.split(r"(?m)^\*\*\* .*\n", Path("history").read_text())
+    Path("history").write_text("\n".join(reversed(ads)))
+    export(seen(each).document() for each in [line, *STEADY])
+    assert statuses(0, 0, source="cluster") == ["incomplete"]

@@ -35,7 +35,7 @@ COULD_NOT = 2
 @click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="corehours", prog_name="corehours")
 def program() -> None:
-    """Check a site's HTCondor and Grid Engine history against GRACC, job by job.
+    """Check a site's HTCondor, Slurm and Grid Engine history against GRACC, job by job.
 
     \b
     Start with:

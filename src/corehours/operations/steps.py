@@ -98,7 +98,9 @@ def extract(
     """Brings the source and its entrypoint up to date, and settles which days to check."""
     source, period = check["source"], asked_period(check)
     # Behind an entrypoint a job's two records can lie days apart, as when it is rerun or removed.
-    margin = periods.DAY * (7 if settings.source(source).via else 0)
+    configured = settings.source(source)
+    is_behind_one = configured.via or any(map(registry.is_entrypoint_probe, configured.probes))
+    margin = periods.DAY * (7 if is_behind_one else 0)
     for name in settings.readable_with(source):
         if name != source and is_retired(settings, name):
             continue

@@ -94,7 +94,8 @@ def _mark_blind_spots(work: Workspace) -> None:
         wide=wide,
         ads_narrow=ads_narrow,
         ads_wide=ads_wide,
-        ads_skipped=work.reported_coverage.unread,
+        # An extract without removed ads has skipped some too.
+        ads_skipped=[*work.reported_coverage.unread, *work.reported_coverage.completed_only],
         skipped=known.unread if has_entrypoint else [],
         long_pauses=[(s, e) for s, e in doubtful if e > start and e - s > 10 * periods.MINUTE_MS],
         days_without_removed_jobs=[*filter(known.lacks_removed_jobs, work.period.days)],

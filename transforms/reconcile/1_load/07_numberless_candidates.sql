@@ -15,6 +15,7 @@ WHERE ad.gracc_skip IS NULL AND (line.work_dir <> ad.work_dir) IS NOT true AND (
     OR ad.start_ms + $clock_tolerance * 1000 < (SELECT min(line_start) FROM links WHERE links.ad_row = ad.rowid)
     -- That new job has no line if it was removed while it waited.
     OR ad.status = 'removed' AND ad.rowid NOT IN (SELECT ad_row FROM links)
+        AND line.wall_seconds <= coalesce(ad.wall_seconds, 0) + $clock_tolerance
 )
 ORDER BY
     abs(line.wall_seconds - coalesce(ad.wall_seconds, 0)) > $clock_tolerance,

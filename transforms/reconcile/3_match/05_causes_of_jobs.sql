@@ -10,6 +10,17 @@ WITH
         FROM local
         WHERE local_row NOT IN (SELECT local_row FROM pairs) AND role <> 'task'
     ),
+    -- A document that may be the job's shows when its ad was written, as after a stall of the router.
+    sent_late AS (
+        SELECT j.local_row
+        FROM (FROM unpaired WHERE is_via AND ad_status IS NULL) AS j
+        ASOF JOIN (
+            FROM documents
+            WHERE rowid NOT IN (SELECT document_row FROM pairs) AND sent_ms - end_ms > 3600000
+                AND may_lack_ads(end_ms, sent_ms, true)
+        ) AS d ON d.owner = j.owner AND j.end_ms <= d.end_ms
+        WHERE d.end_ms - j.end_ms <= $clock_tolerance * 1000
+    ),
     -- On a cluster without `users`, several owners whom GRACC does not know look like local users.
     unknown_owners AS (
         SELECT day, owner, true AS looks_local
@@ -37,6 +48,7 @@ SELECT
             OR may_lack_ads(end_ms - $clock_tolerance * 1000, end_ms, true)
             OR may_go_on(status, failed_code) AND may_lack_ads(end_ms, end_ms + 7 * 86400000, true)
             OR were_ads_skipped(end_ms, end_ms + 7 * 86400000)
+            OR local_row IN (FROM sent_late)
         ) THEN 'outside_history'
         -- Its ad's wall time is not that of its runs, of which one may not have been read.
         WHEN ad_status IS NOT NULL AND coalesce(gracc_id, later_run_id) IS NULL
