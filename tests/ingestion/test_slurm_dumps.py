@@ -221,3 +221,9 @@ def test_a_dump_that_has_only_some_of_a_jobs_steps_takes_no_cpu_time_away():
         Path(name).write_text(dump({"TotalCPU": cpu}))
         corehours.ingest(name)
     assert select("cpu_seconds") == [(600,)]
+
+
+def test_a_dump_of_only_the_readers_own_jobs_says_so(monkeypatch):
+    monkeypatch.setattr("corehours.schedulers.slurm.signs._reader", lambda: b"osg01")
+    assert "only your own jobs" in cli("report", "usage", SLURM.write(JOBS)).err
+    assert corehours.ingest(SLURM.write([*JOBS, job(7, owner="alice")], "all.psv")).warnings == []

@@ -8,7 +8,7 @@ import pytest
 
 from corehours.demo import gracc, slurm
 from tests.helpers import DAY, HOUR, MIDNIGHT, cli, cli_json, days_of, job
-from tests.reconciliation.slurm_sites import Site, causes, checked, edit, essence
+from tests.reconciliation.slurm_sites import HOSTED, VIA, Site, causes, checked, edit, essence
 
 pytestmark = pytest.mark.slow
 
@@ -136,3 +136,27 @@ def test_the_old_probes_documents_match_by_number(is_given, load):
     if not is_given:
         [explained] = cli_json("explain", whole_id, "--gracc", location)
         assert (explained["job_id"], explained["cause"]) == ("10", "cores_differ")
+
+
+@pytest.mark.parametrize("config", [VIA, HOSTED])
+@pytest.mark.parametrize(("cores", "unexplained"), [(24, 0), (128, 9 * (128 - 24))])
+def test_an_earlier_run_is_credited_with_the_cores_of_the_last(config, cores, unexplained):
+    first = job(1, end=10 * HOUR, wall=9 * HOUR, cores=cores)
+    last = job(1, end=11 * HOUR, wall=HOUR - 20, cores=24, submit=first.end)
+    whole = replace(last, submit=first.submit, start=first.start, wall=last.end - first.start)
+    site = Site(whole)
+    site.lines = [first, last, *(each for each in site.lines if each is not whole)]
+    site.write(config)
+    text = Path("sacct.psv").read_text()
+    Path("sacct.psv").write_text(text.replace("COMPLETED", "REQUEUED", 1))
+    result = checked()
+    [day] = result.days
+    assert (day.status == "drift", day.unexplained_core_hours) == (bool(unexplained), unexplained)
+    assert "entrypoint to GRACC" not in result.findings["note"].to_pylist()
+
+
+def test_lost_jobs_that_ran_through_several_polls_are_not_excused_as_unseen():
+    lines = [job(n, end=HOUR + n * 900, wall=280, cores=64, fate="removed") for n in range(1, 40)]
+    site = Site(*lines)
+    site.write(HOSTED, unsent=[site.of(line) for line in lines])
+    assert checked().days[0].status == "drift"

@@ -99,7 +99,7 @@ def check(
             "those. With --quiet, what this prints is the alert; give cron a MAILTO."
         )
     result.warnings += [
-        f"The history of {name} covers no whole day yet, so nothing of it is checked."
+        f"The history of {name} covers no whole day yet, so none of its days can be ok."
         for name in result.without_a_whole_day
     ]
     if remember and not result.is_trial:  # A trial stores nothing to compare the next check with.

@@ -54,7 +54,8 @@ def demo(shared: Shared, folder: Path) -> int:
         f"  corehours explain {job['job_id']} --source {job['source']}\n"
         f"  corehours resend {day} --out to-send\n"
         "  corehours status\n"
-        '  corehours sql "SELECT owner, sum(core_hours) FROM jobs GROUP BY owner"\n\n'
-        "On your own site: corehours reconcile /var/lib/condor/spool"
+        '  corehours sql "SELECT owner, sum(core_hours) FROM site_jobs GROUP BY owner"\n\n'
+        "On your own site: corehours reconcile /var/lib/condor/spool\n"
+        "For Slurm or Grid Engine, start with: corehours init"
     )
     return 0

@@ -95,4 +95,10 @@ WITH
             END AS hop
         FROM compared
     )
-SELECT *, true AS has_job, NULL::VARCHAR AS quarantine_reason, NULL::VARCHAR AS why_unpaired FROM paired;
+SELECT *, true AS has_job, NULL::VARCHAR AS quarantine_reason, NULL::VARCHAR AS why_unpaired,
+    NULL::DOUBLE AS credited_cores
+FROM paired;
+
+-- An entrypoint reports all the runs of a job with the cores of the last.
+CREATE VIEW last_runs AS
+SELECT gracc_id AS later_run_id, min(cores) AS credited_cores FROM documents GROUP BY gracc_id;

@@ -1,5 +1,5 @@
 -- A cause for every job without a document.
--- Reads: local_rows, local, pairs, documents, credited_owners, behind_entrypoint, quarantined, recent_records
+-- Reads: local_rows, local, pairs, documents, credited_owners, behind_entrypoint, quarantined, recent_records, last_runs
 INSERT INTO causes BY NAME
 WITH
     unpaired AS (
@@ -40,7 +40,7 @@ SELECT
     CASE
         WHEN skip IS NOT NULL THEN 'not_reported'
         WHEN is_unseen THEN 'between_polls'
-        WHEN later_run_id IN (SELECT gracc_id FROM documents) THEN 'clock_differs'
+        WHEN credited_cores IS NOT NULL THEN if(credited_cores <> cores, 'cores_differ', 'clock_differs')
         WHEN left_ms > $pending_since OR file_offset > recent_from THEN 'pending'
         -- An ad is written soon after its job completes, but days later if that was held or rerun.
         WHEN is_via AND ad_status IS NULL AND (
@@ -64,10 +64,13 @@ SELECT
         WHERE skip IS NULL AND is_unseen IS NOT true AND q.gracc_id = unpaired.gracc_id
             AND (is_unique(q.gracc_id) OR floor(q.wall) = floor(sent_wall))
     ) AS quarantine_reason,
+    credited_cores,
     CASE
+        WHEN credited_cores IS NOT NULL THEN if(credited_cores <> cores, 'to_entrypoint', NULL)
         WHEN is_via AND skip IS NULL AND is_unseen IS NOT true AND looks_local IS NULL
             THEN if(coalesce(gracc_id, later_run_id) IS NULL OR sent_end_ms IS NULL, 'to_entrypoint', 'to_gracc')
     END AS hop
 FROM unpaired
 LEFT JOIN unknown_owners USING (day, owner)
+LEFT JOIN last_runs USING (later_run_id)
 LEFT JOIN recent_records ON recent_file_id = file_id;

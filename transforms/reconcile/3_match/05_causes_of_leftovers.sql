@@ -1,12 +1,13 @@
 -- In place of the other two files on jobs and documents without a pair, behind a hosted entrypoint.
--- Reads: lives, runs, fitting, pairs, documents, first_documents, local, corrected_sites
+-- Reads: lives, runs, fitting, pairs, documents, first_documents, local, corrected_sites, last_runs
 CREATE TABLE leftovers AS
 SELECT *, day_of(end_ms) AS day, (is_document, id) IN (SELECT (is_document, id) FROM fitting) AS fits_any
 FROM (
     SELECT
         false AS is_document, life AS id, owner, end_ms, cores, seconds, suspended,
-        -- Removed before the entrypoint saw it start, it would have no document.
-        wall <= $clock_tolerance AND status <> 'completed' AS may_be_alone,
+        -- Removed before the entrypoint saw it start, it would have no document. The tolerance is for
+        -- the lags at both ends, and only one of them counts here.
+        wall <= $clock_tolerance / 2 AND status <> 'completed' AS may_be_alone,
         left_ms > $pending_since OR status = 'requeued' AND is_widely_blind(end_ms, end_ms + 7 * 86400000) AS is_in_doubt
     FROM lives
     WHERE start_ms IS NOT NULL AND life NOT IN (SELECT local_row FROM pairs)
@@ -25,9 +26,15 @@ INSERT INTO causes BY NAME
 SELECT
     local_row,
     true AS has_job,
-    CASE WHEN skip IS NOT NULL THEN 'not_reported' WHEN later_run_id IS NOT NULL THEN 'clock_differs' ELSE 'unpaired' END AS cause,
+    CASE
+        WHEN skip IS NOT NULL THEN 'not_reported'
+        WHEN later_run_id IS NOT NULL THEN if(credited_cores <> cores, 'cores_differ', 'clock_differs')
+        ELSE 'unpaired'
+    END AS cause,
+    credited_cores,
     CASE WHEN cause = 'unpaired' THEN if(fits_any, 'no sure match', 'no document fits') END AS why_unpaired
 FROM local
+LEFT JOIN last_runs USING (later_run_id)
 LEFT JOIN (SELECT local_row, life FROM runs) USING (local_row)
 LEFT JOIN (SELECT id AS life, fits_any FROM leftovers WHERE NOT is_document) USING (life)
 WHERE local_row NOT IN (SELECT local_row FROM pairs) AND role <> 'task';

@@ -18,7 +18,7 @@ SELECT
     j.host, j.role, j.skip, j.is_foreign, j.ad_status,
     j.end_ms AS local_end_ms, j.cores AS local_cores, j.wall AS local_wall_seconds,
     j.sent_end_ms, j.sent_gpus, j.sent_cpu, j.vo AS local_vo, j.resource_type AS local_resource_type,
-    d.end_ms AS gracc_end_ms, d.cores AS gracc_cores, d.wall AS gracc_wall_seconds,
+    d.end_ms AS gracc_end_ms, coalesce(d.cores, credited_cores) AS gracc_cores, d.wall AS gracc_wall_seconds,
     d.gpus AS gracc_gpus, d.cpu AS gracc_cpu, d.resource_type AS gracc_resource_type,
     d.probe, d.site, d.vo, d.index_name, d.document_id,
     if(j.role = 'job', core_seconds(j.wall, j.cores), 0) AS job_seconds,

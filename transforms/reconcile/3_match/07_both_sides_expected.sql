@@ -9,6 +9,7 @@ SELECT
     if(skip IS NULL, day_of(sent_end_ms), NULL) AS gracc_day,
     CASE WHEN skip IS NOT NULL THEN 'not_reported' WHEN gracc_day = day THEN 'matched' ELSE 'other_day' END AS pair_cause,
     true AS dated_by_rule,
+    NULL::DOUBLE AS credited_cores,
     end_ms AS local_end_ms,
     NULL::BIGINT AS gracc_end_ms,
     wall AS local_wall_seconds,

@@ -25,6 +25,7 @@ SELECT
             THEN greatest(abs(gracc_seconds), local_seconds)
         -- It held one core at least.
         WHEN pair_cause = 'no_cores' THEN greatest(job_seconds, core_seconds(gracc_wall_seconds, 1))
+        WHEN credited_cores IS NOT NULL THEN abs(job_seconds - core_seconds(local_wall_seconds, credited_cores))
         WHEN pair_cause IN ('cores_differ', 'wall_differs') AND dated_by_rule THEN abs(document_seconds - job_seconds)
         ELSE abs(difference)
     END AS at_stake

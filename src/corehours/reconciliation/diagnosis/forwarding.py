@@ -64,6 +64,8 @@ def without_ads(day: Evidence) -> Iterator[str]:
             f"sent it, add that history to the `path` of {source.via}; if none did, {users} or "
             "accept the day."
         )
+        if day.work.state.zones and day.of("missing_locally").num_rows >= jobs.num_rows / 2:
+            yield f"GRACC has jobs that {source.name} lacks too, so check the zone of its dumps."
 
 
 def without_documents(day: Evidence) -> Iterator[str]:

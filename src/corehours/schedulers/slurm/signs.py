@@ -1,7 +1,10 @@
 """What a dump's rows show that its user should know, such as that it lacks earlier runs."""
 
+import os
+import pwd
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -28,12 +31,22 @@ def count(fields: Fields, runs: Runs, unfinished: int) -> Signs:
     order = np.argsort(values.counts(ids.filter(is_plain).view(pa.binary())), kind="stable")
     later_runs = _later_runs(submitted[is_plain][order], first_end)
     later_runs += _later_tasks(ids.filter(is_task), submitted[is_task], first_end)
+    own = mask(pc.equal(fields.cells("user"), _reader()))
     return Counter(
+        readers_jobs=int(own.sum()),
+        others_jobs=int((~own).sum()),
         unfinished=unfinished,
         resized_twice=runs.resized_twice,
         earlier_runs=len(ids) - len(ids.unique()),
         later_runs=later_runs,
     )
+
+
+def _reader() -> bytes:
+    """The user who runs corehours, and so most likely ran sacct; nobody if that is root, who sees all."""
+    with suppress(KeyError):
+        return os.fsencode(pwd.getpwuid(os.getuid()).pw_name) if os.getuid() else b"-"
+    return b"-"
 
 
 def _later_tasks(ids: pa.Array, submitted: Floats, first_end: float) -> int:
@@ -66,6 +79,11 @@ def warnings(signs: Signs) -> Iterator[str]:
         yield (
             f"seems to have been dumped without -D: {signs['later_runs']:,} of its jobs were requeued, "
             f"and the hours of their earlier runs are missing. Dump it with `{COMMAND}`."
+        )
+    if signs["readers_jobs"] and not signs["others_jobs"]:
+        yield (
+            "has only your own jobs. sacct gives no others without -a, nor with PrivateData=jobs "
+            "unless you are root or an operator."
         )
     if signs["unfinished"]:
         yield (
