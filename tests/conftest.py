@@ -1,11 +1,12 @@
 import os
+from collections import Counter
 
 import duckdb
 import pytest
 import time_machine
 from hypothesis import HealthCheck, settings
 
-from tests.helpers import export
+from tests.helpers import THOROUGH, export
 from tests.services import opensearch
 
 settings.register_profile(
@@ -23,6 +24,18 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "opensearch_server" in item.fixturenames:
             item.add_marker(pytest.mark.service)
+    if not THOROUGH:
+        items[:] = _with_a_share_on_the_server(items)
+
+
+def _with_a_share_on_the_server(items):
+    """A test that runs on both kinds of GRACC takes all its cases on a file, and every third on a server."""
+    seen = Counter()
+    for item in items:
+        on_server = getattr(item, "callspec", None) and item.callspec.params.get("load") == "server"
+        seen[item.function] += bool(on_server)
+        if not on_server or seen[item.function] % 3 == 1:
+            yield item
 
 
 @pytest.fixture(autouse=True)

@@ -67,6 +67,8 @@ def test_its_commands_and_settings_bring_up_a_stack_that_finds_the_demos_drift(
             "COREHOURS_RETRY_SECONDS": "1",
         }  # fmt: skip
         subprocess.run([sys.executable, "docker/prepare.py"], env=environment, check=True)
+        config = Path(environment["COREHOURS_CONFIG"])  # One of the demo's sources shows as much.
+        config.write_text(config.read_text().partition("[sources.cluster]")[0])
         running = []
 
         def answer(method, path, **options):

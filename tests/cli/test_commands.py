@@ -47,7 +47,7 @@ def test_init_writes_a_config_whose_comments_are_valid_settings(monkeypatch, tmp
         line.removeprefix("# ") if " = " in line or "[s" in line else line
         for line in file.read_text().splitlines()
     ]
-    file.write_text("\n".join(line for line in lines if not line.startswith("schedd")))
+    file.write_text("\n".join(line for line in lines if not line.startswith(("schedd", "slurm"))))
     assert config.load().gracc.url == config.PUBLIC_GRACC
 
 

@@ -204,5 +204,5 @@ def test_each_days_status_is_true_or_incomplete_and_true_once_all_is_read(schedu
     with time_machine.travel(MIDNIGHT, tick=False) as clock:
         run_state_machine_as_test(
             lambda: Site(scheduler, clock),
-            settings=settings(max_examples=30 if THOROUGH else 5, stateful_step_count=16),
+            settings=settings(max_examples=30 if THOROUGH else 3, stateful_step_count=16),
         )

@@ -16,7 +16,7 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_s
 import corehours
 from corehours.core.errors import NothingReadableError
 from corehours.lake.layout import Lake
-from tests.helpers import DAY, GRIDENGINE, HTCONDOR, SLURM, append, contents, job, select
+from tests.helpers import DAY, GRIDENGINE, HTCONDOR, SLURM, THOROUGH, append, contents, job, select
 
 pytestmark = pytest.mark.slow
 
@@ -121,5 +121,6 @@ class Site(RuleBasedStateMachine):
 @pytest.mark.usefixtures("small_chunks")
 def test_any_sequence_ends_as_one_clean_pass(scheduler):
     run_state_machine_as_test(
-        lambda: Site(scheduler), settings=settings(max_examples=30, stateful_step_count=20)
+        lambda: Site(scheduler),
+        settings=settings(max_examples=30 if THOROUGH else 12, stateful_step_count=20),
     )

@@ -18,6 +18,7 @@ from tests.helpers import (
     GRIDENGINE,
     HTCONDOR,
     PROGRAM,
+    THOROUGH,
     append,
     both_schedulers,
     cli,
@@ -38,9 +39,9 @@ def start(*arguments):
     return subprocess.Popen([PROGRAM, *map(str, arguments)], stdout=subprocess.DEVNULL)
 
 
-def test_100_kills_at_random_moments_lose_and_double_nothing():
+def test_kills_at_random_moments_lose_and_double_nothing():
     """Each run has 12 days to add to, and dies a random while after it has begun to write."""
-    rng, killed = random.Random(1), 0
+    rng, killed, kills = random.Random(1), 0, 100 if THOROUGH else 30
     paths = {each: each.write([]) for each in (HTCONDOR, GRIDENGINE)}
     for round_ in range(400):
         for scheduler, path in paths.items():
@@ -57,9 +58,9 @@ def test_100_kills_at_random_moments_lose_and_double_nothing():
             run.kill()
         killed += run.wait() == -signal.SIGKILL
         assert select(TWICE) == [(0,)]
-        if killed == 100:
+        if killed == kills:
             break
-    assert killed == 100
+    assert killed == kills
     corehours.ingest(paths.values())
     corehours.ingest(paths.values(), lake="clean")
     assert contents() == contents("clean")

@@ -30,7 +30,9 @@ class Cluster:
         (folder := self._folder / user).mkdir(exist_ok=True)
         for name in _COMMANDS:
             entering = " ".join(self._entering(user))
-            (folder / name).write_text(f'#!/bin/sh\nexec {entering} /usr/bin/{name} "$@"\n')
+            (folder / name).write_text(
+                f'#!/bin/sh\nunset LD_PRELOAD\nexec {entering} /usr/bin/{name} "$@"\n'
+            )
             (folder / name).chmod(0o755)
         return folder
 
