@@ -74,4 +74,5 @@ class Inputs:
                 out.write(_SCHEDULERS[kind][0].encode())
                 out.writelines(pool.map(self.text, [kind] * len(days), days, [per_day] * len(days)))
 
-        return self.made(f"{kind}-{count}-{per_day}-{first_day}", write)
+        # Side by side, the files would pass for each other's rotations.
+        return self.made(f"{count}-{per_day}-{first_day}/{kind}", write)

@@ -73,7 +73,7 @@ def slurm(bench):
         with file.open() as lines, path.open("w") as out:
             csv.writer(out).writerows(line.removesuffix("\n").split("|") for line in lines)
 
-    rows = bench.inputs.made(f"{file.name}.csv", as_csv)
+    rows = bench.inputs.made(f"sacct-{count}.csv", as_csv)
     command = [Path(PROGRAM).with_name("slurm2sql"), database, "--csv-input", rows]
     # At ten times the size it would take over ten minutes.
     peer = None if bench.scale > 1 else bench.time(command, runs=1)

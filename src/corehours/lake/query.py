@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 from typing import Any, NamedTuple
 
 import duckdb
@@ -51,29 +50,29 @@ class Statement(NamedTuple):
         return {name: parameters[name] for name in self.names}
 
 
-@cache
-def statements(transform: str) -> list[Statement]:
+_PARSED: dict[str, list[Statement]] = {}
+
+
+def _statements(database: Connection, transform: str) -> list[Statement]:
     """The statements of a file of transforms/, by its path there without the ending."""
-    file = resources.folder("transforms") / f"{transform}.sql"
-    return parsed(file.read_text(encoding="utf-8"))
-
-
-def parsed(sql: str) -> list[Statement]:
-    """Each statement with the names of its parameters, as DuckDB's parser finds them."""
-    found = duckdb.extract_statements(sql)
-    return [Statement(each.query, set(each.named_parameters)) for each in found]
+    if transform not in _PARSED:
+        file = resources.folder("transforms") / f"{transform}.sql"
+        # The module's own function would open a second database.
+        found = database.extract_statements(file.read_text(encoding="utf-8"))
+        _PARSED[transform] = [Statement(each.query, set(each.named_parameters)) for each in found]
+    return _PARSED[transform]
 
 
 def run(database: Connection, transform: str, **parameters: object) -> Connection:
     """Runs a file of transforms/."""
-    for statement in statements(transform):
+    for statement in _statements(database, transform):
         database.execute(statement.text, statement.bound(parameters))
     return database
 
 
 def relation(database: Connection, transform: str, **parameters: object) -> duckdb.DuckDBPyRelation:
     """The answer of a one-statement transform, for a caller that wants it in Arrow."""
-    [statement] = statements(transform)
+    [statement] = _statements(database, transform)
     return database.sql(statement.text, params=statement.bound(parameters))
 
 

@@ -1,5 +1,5 @@
 -- A cause for every job without a document.
--- Reads: local_rows, local, pairs, documents, credited_owners, behind_entrypoint, quarantined, recent_records, last_runs
+-- Reads: local_rows, local, pairs, documents, credited_owners, behind_entrypoint, quarantined, recent_records, last_runs, skipped
 INSERT INTO causes BY NAME
 WITH
     unpaired AS (
@@ -10,16 +10,40 @@ WITH
         FROM local
         WHERE local_row NOT IN (SELECT local_row FROM pairs) AND role <> 'task'
     ),
+    -- These two are set apart, or each test of time below would be made for every job.
+    without_ads AS MATERIALIZED (FROM unpaired WHERE is_via AND ad_status IS NULL),
+    unrouted AS MATERIALIZED (
+        FROM unpaired WHERE NOT is_via AND NOT routed AND vo IS NULL AND EXISTS (FROM skipped)
+    ),
     -- A document that may be the job's shows when its ad was written, as after a stall of the router.
     sent_late AS (
         SELECT j.local_row
-        FROM (FROM unpaired WHERE is_via AND ad_status IS NULL) AS j
+        FROM without_ads AS j
         ASOF JOIN (
             FROM documents
             WHERE rowid NOT IN (SELECT document_row FROM pairs) AND sent_ms - end_ms > 3600000
                 AND may_lack_ads(end_ms, sent_ms, true)
         ) AS d ON d.owner = j.owner AND j.end_ms <= d.end_ms
         WHERE d.end_ms - j.end_ms <= $clock_tolerance * 1000
+    ),
+    may_be_unread AS (
+        -- An ad is written soon after its job completes, but days later if that was held or rerun.
+        SELECT local_row FROM without_ads
+        WHERE may_lack_ads(end_ms, end_ms + $clock_tolerance * 1000, false)
+            OR may_lack_ads(end_ms - $clock_tolerance * 1000, end_ms, true)
+            OR may_go_on(status, failed_code) AND may_lack_ads(end_ms, end_ms + 7 * 86400000, true)
+            OR were_ads_skipped(end_ms, end_ms + 7 * 86400000)
+        UNION ALL
+        FROM sent_late
+        UNION ALL
+        -- Its ad's wall time is not that of its runs, of which one may not have been read.
+        SELECT local_row FROM unpaired
+        WHERE ad_status IS NOT NULL AND coalesce(gracc_id, later_run_id) IS NULL
+            AND is_widely_blind(least(sent_start_ms, end_ms), left_ms)
+        UNION ALL
+        -- Whether its schedd is behind an entrypoint, and so holds it back, shows on the days around it.
+        SELECT local_row FROM unrouted
+        WHERE was_skipped(end_ms - 7 * 86400000, end_ms + 7 * 86400000) AND day NOT IN (SELECT day FROM behind_entrypoint)
     ),
     -- On a cluster without `users`, several owners whom GRACC does not know look like local users.
     unknown_owners AS (
@@ -42,20 +66,7 @@ SELECT
         WHEN is_unseen THEN 'between_polls'
         WHEN credited_cores IS NOT NULL THEN if(credited_cores <> cores, 'cores_differ', 'clock_differs')
         WHEN left_ms > $pending_since OR file_offset > recent_from THEN 'pending'
-        -- An ad is written soon after its job completes, but days later if that was held or rerun.
-        WHEN is_via AND ad_status IS NULL AND (
-            may_lack_ads(end_ms, end_ms + $clock_tolerance * 1000, false)
-            OR may_lack_ads(end_ms - $clock_tolerance * 1000, end_ms, true)
-            OR may_go_on(status, failed_code) AND may_lack_ads(end_ms, end_ms + 7 * 86400000, true)
-            OR were_ads_skipped(end_ms, end_ms + 7 * 86400000)
-            OR local_row IN (FROM sent_late)
-        ) THEN 'outside_history'
-        -- Its ad's wall time is not that of its runs, of which one may not have been read.
-        WHEN ad_status IS NOT NULL AND coalesce(gracc_id, later_run_id) IS NULL
-            AND is_widely_blind(least(sent_start_ms, end_ms), left_ms) THEN 'outside_history'
-        -- Whether its schedd is behind an entrypoint, and so holds it back, shows on the days around it.
-        WHEN NOT is_via AND NOT routed AND vo IS NULL AND was_skipped(end_ms - 7 * 86400000, end_ms + 7 * 86400000)
-            AND day NOT IN (SELECT day FROM behind_entrypoint) THEN 'outside_history'
+        WHEN local_row IN (FROM may_be_unread) THEN 'outside_history'
         WHEN looks_local THEN 'maybe_local'
         ELSE 'missing_in_gracc'
     END AS cause,

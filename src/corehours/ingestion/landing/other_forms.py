@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import partial
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -23,9 +24,11 @@ from corehours.ingestion.reading import Reading
 from corehours.ingestion.report import IngestResult
 from corehours.lake.coverage_store import editing_ledgers
 from corehours.lake.layout import Lake
-from corehours.lake.query import Row
 from corehours.lake.sources import editing_state, read_state
 from corehours.schedulers.reader import UnusableError
+
+if TYPE_CHECKING:  # Every ingest imports this, and DuckDB is slow to load.
+    from corehours.lake.query import Row
 
 
 def drop_spoilt(lake: Lake, source: str, readings: Sequence[Reading]) -> int:
