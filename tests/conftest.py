@@ -25,17 +25,19 @@ def pytest_collection_modifyitems(items):
         if "opensearch_server" in item.fixturenames:
             item.add_marker(pytest.mark.service)
     if not THOROUGH:
-        items[:] = _with_a_share_on_the_server(items)
+        items[:] = _share_of(items)
 
 
-def _with_a_share_on_the_server(items):
-    """A test that runs on both kinds of GRACC takes all its cases on a file, and every third on a server."""
-    seen = Counter()
+def _share_of(items):
+    """Every second case of a slow test that has many, and every third of those repeated on a server."""
+    cases, seen = Counter(item.function for item in items), Counter()
     for item in items:
-        on_server = getattr(item, "callspec", None) and item.callspec.params.get("load") == "server"
-        seen[item.function] += bool(on_server)
-        if not on_server or seen[item.function] % 3 == 1:
+        on_server = hasattr(item, "callspec") and item.callspec.params.get("load") == "server"
+        is_one_of_many = item.get_closest_marker("slow") and cases[item.function] >= 6
+        every = 3 if on_server else 2 if is_one_of_many else 1
+        if seen[item.function, on_server] % every == 0:
             yield item
+        seen[item.function, on_server] += 1
 
 
 @pytest.fixture(autouse=True)

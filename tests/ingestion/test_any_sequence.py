@@ -1,6 +1,7 @@
 """Whatever happens to the files and to the runs, the lake ends as after one clean pass."""
 
 import gzip
+import re
 import shutil
 import tempfile
 from contextlib import suppress
@@ -37,8 +38,10 @@ class Site(RuleBasedStateMachine):
         """A file may hold nothing but an oddity, which is an error though all has landed."""
         with suppress(NothingReadableError):
             warnings = corehours.ingest(path, **options).warnings
-            # A dump's name does not say that it is still being written.
-            assert all(self.scheduler is SLURM and "not a whole record" in w for w in warnings)
+            # A dump's name does not say that it is still being written, and a job that was
+            # submitted days after those numbered around it looks requeued.
+            harmless = re.compile("not a whole record|without -D")
+            assert all(self.scheduler is SLURM and harmless.search(w) for w in warnings), warnings
 
     def add(self, text):
         self.everything += text
