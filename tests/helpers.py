@@ -27,6 +27,8 @@ PROGRAM = str(Path(sys.executable).with_name("corehours"))
 THOROUGH = bool(os.getenv("THOROUGH"))
 """Whether the slowest tests take every case, and not a seeded share of them."""
 
+only_thorough = pytest.mark.skipif(not THOROUGH, reason="it takes minutes: set THOROUGH=1")
+
 MONDAY = date(2026, 3, 2)
 MIDNIGHT = Period(MONDAY, MONDAY).milliseconds[0] // 1000
 HOUR, DAY = 3600, 86400

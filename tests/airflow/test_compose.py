@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import requests
 
-from tests.helpers import ROOT, THOROUGH
+from tests.helpers import ROOT, only_thorough
 from tests.services import HOME, QUIET_AIRFLOW, databases, free_port, require, wait_for
 
 pytestmark = pytest.mark.service
@@ -43,7 +43,7 @@ def test_its_only_port_is_on_loopback(services):
     ] == [("127.0.0.1", 8080)]
 
 
-@pytest.mark.skipif(not THOROUGH, reason="it takes minutes, and test_running.py has Celery too")
+@only_thorough
 def test_its_commands_and_settings_bring_up_a_stack_that_finds_the_demos_drift(
     services, server, tmp_path
 ):

@@ -19,7 +19,7 @@ from corehours.core import periods
 from corehours.operations.local_airflow import LocalAirflow
 from tests.airflow import large_site
 from tests.airflow.conftest import Site
-from tests.helpers import cli, cli_json
+from tests.helpers import cli, cli_json, only_thorough
 from tests.services import QUIET_AIRFLOW, browser, free_port, wait_for
 from tests.services.proxy import proxy
 
@@ -182,6 +182,7 @@ def test_from_a_red_backfill_to_a_signed_off_day(airflow, site, page):
     expect(page.get_by_text("the lake or the config cannot be read")).to_be_visible()
 
 
+@only_thorough
 def test_a_gracc_that_hangs_shows_until_a_recheck_works(airflow, site, server, gracc, page):
     corehours.reconcile(day="2026-03-12", source="pool")
     working, frame = site.config.read_text(), page.frame_locator("iframe")

@@ -11,7 +11,7 @@ import requests
 from corehours.core import periods
 from corehours.demo.site import write_site
 from corehours.operations.local_airflow import LocalAirflow
-from tests.helpers import PROGRAM, cli, cli_json, contents, export
+from tests.helpers import PROGRAM, cli, cli_json, contents, export, only_thorough
 from tests.services import QUIET_AIRFLOW, databases, free_port, wait_for
 
 pytestmark = pytest.mark.service
@@ -132,6 +132,7 @@ def cluster(site):
                     databases.kill_family(worker)
 
 
+@only_thorough
 def test_on_celery_a_killed_worker_changes_nothing(site, cluster):
     airflow, database, workers = cluster
     site.config.write_text('[sources.pool]\npath = "history"\n')

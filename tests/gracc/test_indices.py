@@ -10,7 +10,7 @@ from corehours.demo.gracc import hit, iso
 from corehours.gracc import fetching
 from corehours.gracc.documents import Search
 from corehours.gracc.opening import open_gracc
-from tests.helpers import DAY, HOUR, HTCONDOR, MIDNIGHT, MONDAY, cli, job
+from tests.helpers import DAY, HOUR, HTCONDOR, MIDNIGHT, MONDAY, cli, job, only_thorough
 from tests.services.proxy import proxy
 
 RAW = "gracc.osg.raw3-"
@@ -59,6 +59,7 @@ def most_contexts(server, search):
         return found(url, search), max(counts)
 
 
+@only_thorough
 def test_among_600_shards_a_check_scrolls_only_its_own_months(server):
     months = [f"{RAW}{2026 - (n + 9) // 12}.{(2 - n) % 12 + 1:02}" for n in range(60)]
     for month in months:
